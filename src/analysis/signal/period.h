@@ -1,0 +1,16 @@
+#ifndef SONDE_ANALYSIS_SIGNAL_PERIOD_H
+#define SONDE_ANALYSIS_SIGNAL_PERIOD_H
+
+#include "analysis/signal/signal.h"
+
+struct cycle {
+    double length_samples;
+    double duty;     /* share of a cycle spent high */
+    double strength; /* 0..1: share of the variance, slow drift aside, that repeats */
+};
+
+/* Finds the main cycle, which must come about five times or more.
+ * Returns 1 if there is one, 0 if there is none, and -1 when out of memory. */
+int period_find(const struct signal *signal, struct cycle *cycle);
+
+#endif
