@@ -1,0 +1,13 @@
+# Each folder of C files is one benchmark program, which the scripts beside this file run.
+find_package(Threads REQUIRED)
+file(GLOB sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} */*.c)
+foreach(source IN LISTS sources)
+  get_filename_component(name ${source} DIRECTORY)
+  if(NOT TARGET bench_${name})
+    add_executable(bench_${name})
+    target_link_options(bench_${name} PRIVATE -Wl,--as-needed)
+    target_link_libraries(bench_${name} PRIVATE analysis record formats Threads::Threads)
+    set_target_properties(bench_${name} PROPERTIES OUTPUT_NAME ${name})
+  endif()
+  target_sources(bench_${name} PRIVATE ${source})
+endforeach()

@@ -1,0 +1,70 @@
+#include "base/hostlist.h"
+
+#include <ctype.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum {
+    MAX_DIGITS = 15
+};
+
+/* The length of the name without the number that ends it. */
+static size_t prefix_length(const char *name)
+{
+    size_t length = strlen(name), start = length;
+
+    while (start > 0 && length - start < MAX_DIGITS && isdigit((unsigned char)name[start - 1]))
+        start--;
+    return start;
+}
+
+static bool shares_prefix(const char *name, const char *other, size_t prefix)
+{
+    return prefix_length(other) == prefix && other[prefix] && strncmp(name, other, prefix) == 0;
+}
+
+static bool follows(const char *digits, const char *previous_digits)
+{
+    char expected[MAX_DIGITS + 8];
+
+    snprintf(expected, sizeof(expected), "%0*llu", (int)strnlen(previous_digits, MAX_DIGITS),
+             strtoull(previous_digits, NULL, 10) + 1);
+    return strcmp(digits, expected) == 0;
+}
+
+static void format_ranges(struct buffer *out, const char **names, size_t count, size_t prefix)
+{
+    buffer_append(out, names[0], prefix);
+    for (size_t first = 0, last; first < count; first = last + 1) {
+        for (last = first; last + 1 < count; last++)
+            if (!follows(names[last + 1] + prefix, names[last] + prefix))
+                break;
+        buffer_printf(out, "%c%s", first ? ',' : '[', names[first] + prefix);
+        if (last > first)
+            buffer_printf(out, "-%s", names[last] + prefix);
+    }
+    buffer_add(out, "]");
+}
+
+static int compare_names(const void *left, const void *right)
+{
+    return strverscmp(*(const char *const *)left, *(const char *const *)right);
+}
+
+void hostlist_format(struct buffer *out, const char **names, size_t count)
+{
+    if (count)
+        qsort(names, count, sizeof(*names), compare_names);
+    for (size_t first = 0, end; first < count; first = end) {
+        size_t prefix = prefix_length(names[first]);
+        for (end = first + 1; end < count && names[first][prefix]; end++)
+            if (!shares_prefix(names[first], names[end], prefix))
+                break;
+        buffer_add(out, first ? "," : "");
+        if (end - first > 1)
+            format_ranges(out, names + first, end - first, prefix);
+        else
+            buffer_add(out, names[first]);
+    }
+}

@@ -1,0 +1,30 @@
+/* A command is one file that defines a `struct command`, and one row of the table in main.c. */
+#pragma once
+
+#include <argp.h>
+#include <stdbool.h>
+#include <stddef.h>
+
+#include "base/error.h"
+
+enum {
+    EXIT_USAGE = 2
+};
+
+struct command {
+    const char *name, *summary;
+    /* argv[0] is "sonde NAME", ready for argp. Gives the exit status. */
+    int (*main)(int argc, char **argv);
+};
+
+/* Prints the error and gives EXIT_FAILURE. */
+int command_fail(const struct error *error);
+
+/* A command's arguments that are not options. */
+struct operands {
+    char **items;
+    size_t count;
+};
+
+/* The last case of an argp parser: takes the operands, and requires at least one. */
+error_t command_parse_operands(int key, struct argp_state *state, struct operands *operands);

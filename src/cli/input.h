@@ -1,0 +1,20 @@
+/* From the INPUTs on a command line to a job and its diagnosis. Errors name the input. */
+#pragma once
+
+#include <stdio.h>
+
+#include "cli/command.h"
+#include "model/diagnosis.h"
+
+/* Reads the inputs as parts of one job. */
+struct job *input_open(struct operands inputs, struct error *error);
+
+/* `--rules FILE`, for the `children` of every command that diagnoses. */
+extern const struct argp_child input_rule_options[];
+
+/* Opens the inputs and diagnoses the job. input_close() releases both. */
+struct diagnosis *input_diagnose(struct operands inputs, struct error *error);
+void input_close(struct diagnosis *diagnosis);
+
+/* Prints the text digest of the inputs. */
+int input_print_digest(struct operands inputs, FILE *out, struct error *error);

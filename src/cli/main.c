@@ -1,0 +1,72 @@
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/array.h"
+#include "cli/command.h"
+
+extern const struct command run_command __attribute__((weak)), digest_command __attribute__((weak)),
+    stages_command __attribute__((weak)), report_command __attribute__((weak)),
+    compare_command __attribute__((weak)), export_command __attribute__((weak)),
+    metrics_command __attribute__((weak)), rules_command __attribute__((weak)),
+    doctor_command __attribute__((weak));
+
+static const struct command *const commands[] = {
+    &run_command,    &digest_command,  &stages_command, &report_command, &compare_command,
+    &export_command, &metrics_command, &rules_command,  &doctor_command,
+};
+
+static void print_usage(FILE *out)
+{
+    fputs("Usage: sonde COMMAND [OPTION...]\n"
+          "Tells why a job was slow, and what to change.\n\n",
+          out);
+    for (size_t i = 0; i < ARRAY_LENGTH(commands); i++)
+        if (commands[i])
+            fprintf(out, "  %-9s %s\n", commands[i]->name, commands[i]->summary);
+    fputs("\nExample:\n  sonde run -- ./app input.dat\n\n"
+          "`sonde COMMAND --help` explains a command, and `sonde --version` gives the release.\n",
+          out);
+}
+
+static int dispatch(int argc, char **argv)
+{
+    static char program[32];
+    struct error error;
+
+    if (argc < 2) {
+        print_usage(stderr);
+        return EXIT_USAGE;
+    }
+    if (!strcmp(argv[1], "--help") || !strcmp(argv[1], "-h") || !strcmp(argv[1], "help")) {
+        print_usage(stdout);
+        return EXIT_SUCCESS;
+    }
+    if (!strcmp(argv[1], "--version")) {
+        puts("sonde " SONDE_VERSION);
+        return EXIT_SUCCESS;
+    }
+    for (size_t i = 0; i < ARRAY_LENGTH(commands); i++) {
+        if (commands[i] && !strcmp(argv[1], commands[i]->name)) {
+            snprintf(program, sizeof(program), "sonde %s", commands[i]->name);
+            argv[1] = program;
+            return commands[i]->main(argc - 1, argv + 1);
+        }
+    }
+    error_format(&error, "'%s' is not a command; see `sonde --help`", argv[1]);
+    error_print(&error);
+    return EXIT_USAGE;
+}
+
+int main(int argc, char **argv)
+{
+    argp_err_exit_status = EXIT_USAGE;
+    int status = dispatch(argc, argv);
+
+    if (status == EXIT_SUCCESS && (fflush(stdout) != 0 || ferror(stdout))) {
+        struct error error;
+        error_format_errno(&error, "cannot write standard output");
+        return command_fail(&error);
+    }
+    return status;
+}

@@ -1,0 +1,47 @@
+#include "model/diagnosis.h"
+
+#include <stdlib.h>
+
+void diagnosis_destroy(struct diagnosis *diagnosis)
+{
+    if (diagnosis)
+        arena_release(&diagnosis->arena);
+    free(diagnosis);
+}
+
+ptrdiff_t diagnosis_curve(const struct diagnosis *diagnosis, enum metric_id metric)
+{
+    for (size_t i = 0; i < diagnosis->curve_count; i++)
+        if (diagnosis->curves[i].metric == metric)
+            return (ptrdiff_t)i;
+    return -1;
+}
+
+const char *activity_name(enum activity activity)
+{
+    static const char *const names[ACTIVITY_COUNT] = {[ACTIVITY_COMPUTE] = "compute",
+                                                      [ACTIVITY_IO] = "io",
+                                                      [ACTIVITY_MPI] = "mpi",
+                                                      [ACTIVITY_IDLE] = "idle"};
+
+    return names[activity];
+}
+
+const char *stage_label_name(enum stage_label label)
+{
+    static const char *const names[STAGE_LABEL_COUNT] = {[STAGE_COMPUTE] = "compute",
+                                                         [STAGE_IO] = "io",
+                                                         [STAGE_COMMUNICATION] = "communication",
+                                                         [STAGE_IDLE] = "idle",
+                                                         [STAGE_MIXED] = "mixed"};
+
+    return names[label];
+}
+
+const char *stage_pattern_name(enum stage_pattern pattern)
+{
+    static const char *const names[STAGE_PATTERN_COUNT] = {
+        [STAGE_STEADY] = "steady", [STAGE_PERIODIC] = "periodic", [STAGE_BURSTY] = "bursty"};
+
+    return names[pattern];
+}

@@ -1,0 +1,49 @@
+/* A sign of waste, or the cause of one. Everything in it belongs to the diagnosis. */
+#pragma once
+
+#include <stddef.h>
+
+enum severity {
+    SEVERITY_NOTE,
+    SEVERITY_WARNING,
+    SEVERITY_CRITICAL,
+    SEVERITY_COUNT
+};
+
+struct text_list {
+    const char **items;
+    size_t count;
+};
+
+struct named_value {
+    const char *name;
+    double value;
+};
+
+struct finding {
+    const char *id, *title, *evidence, *advice;
+    enum severity severity;
+    double lost_s; /* wall time, that of its causes included; NaN where it costs no time */
+    double lost_core_s;
+    double lost_gpu_s;
+
+    size_t *stages;
+    size_t stage_count;
+    struct text_list nodes, files, sites;
+    int *ranks;
+    size_t rank_count;
+
+    struct named_value *values; /* the features that the rule looked at */
+    size_t value_count;
+    struct finding *causes;
+    size_t cause_count;
+};
+
+/* A rule that could not be tried. */
+struct unchecked {
+    const char *id;
+    const char *topic; /* what was not measured, as a phrase */
+    const char *reason;
+};
+
+const char *severity_name(enum severity severity);

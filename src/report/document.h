@@ -1,0 +1,17 @@
+/* The JSON document of a diagnosis, which scripts and the web views read. */
+#pragma once
+
+#include "base/json.h"
+#include "model/diagnosis.h"
+
+/* The long lists that a document can hold beyond the digest. */
+enum document_part {
+    DOCUMENT_DIGEST = 0,
+    DOCUMENT_STAGES = 1 << 0, /* each stage's figures for every metric */
+};
+
+void document_write(struct json *json, const char *key, const struct diagnosis *diagnosis,
+                    unsigned parts);
+/* Pieces of it, for other documents. */
+void document_write_job(struct json *json, const char *key, const struct job *job);
+void document_write_stages(struct json *json, const struct diagnosis *diagnosis, unsigned parts);
