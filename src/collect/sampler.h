@@ -1,0 +1,58 @@
+/* Measures one job on one node: all descendants of the recorder, and the machine around them. */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <sys/resource.h>
+#include <sys/types.h>
+
+#include "base/error.h"
+#include "model/job.h"
+
+struct sampler;
+
+struct sampler_options {
+    const char *root; /* "/", or a captured tree that holds proc and sys */
+    /* The recorder. It is a subreaper that does not ignore SIGCHLD, and is not part of the job. */
+    pid_t ancestor;
+};
+
+/* One series that the sampler measures. */
+struct channel {
+    const char *name;   /* of a metric in the catalogue */
+    const char *device; /* NULL for the node as a whole */
+    enum series_scope scope;
+    enum series_kind kind; /* SERIES_COUNTER for a running total, SERIES_TRAILING for a gauge */
+    double factor;         /* from raw values, or a counter's rate, to the metric's unit */
+    double quantum;        /* raw values can be rounded to multiples of this */
+};
+
+/* Call this just before the command is forked. A source that is absent or forbidden is no failure:
+ * its channels are left out. Descriptors are close-on-exec, and leave room under RLIMIT_NOFILE. */
+struct sampler *sampler_create(const struct sampler_options *options, struct error *error);
+void sampler_destroy(struct sampler *sampler);
+
+/* The channels never change, and belong to the sampler. */
+const struct channel *sampler_channels(const struct sampler *sampler, size_t *count);
+
+/* Takes a sample: one raw value for each channel, or NaN where it is missing. Counters start at 0
+ * and never step back. Call it once before the fork, then at any intervals, and once more after the
+ * command has been reaped. */
+void sampler_read(struct sampler *sampler, double *values);
+
+/* These two go around every wait4() that reaps a child of the recorder, be it the command or an
+ * orphan, with no sample between them. The first needs the child to be a zombie still: find it with
+ * waitid() and WNOWAIT. */
+void sampler_before_reap(struct sampler *sampler, pid_t pid);
+void sampler_after_reap(struct sampler *sampler, pid_t pid, const struct rusage *usage);
+
+/* Fills in what is known up to the last sample: the node's cores, threads_per_core, sockets,
+ * memory_limit_bytes, memory_total_bytes, memory_peak_bytes and net_link_bytes_per_s, and the job's
+ * programs and unavailable[]. It reads no file, and can be called at any time on a fresh job.
+ * -1 when out of memory. */
+int sampler_describe(const struct sampler *sampler, struct job *job, struct node *node);
+
+/* Whether the kernel had, by the last sample, killed a process in the job's cgroup for lack of
+ * memory. In a cgroup that other work shares, the victim may have been another's: blame memory only
+ * for a command that also ended by SIGKILL or with a failure. */
+bool sampler_saw_oom_kill(const struct sampler *sampler);
