@@ -1,5 +1,4 @@
-#ifndef SONDE_ANALYSIS_SIGNAL_PERIOD_H
-#define SONDE_ANALYSIS_SIGNAL_PERIOD_H
+#pragma once
 
 #include "analysis/signal/signal.h"
 
@@ -12,5 +11,3 @@ struct cycle {
 /* Finds the main cycle, which must come about five times or more.
  * Returns 1 if there is one, 0 if there is none, and -1 when out of memory. */
 int period_find(const struct signal *signal, struct cycle *cycle);
-
-#endif

@@ -1,5 +1,4 @@
-#ifndef SONDE_ANALYSIS_SIGNAL_SHAPES_H
-#define SONDE_ANALYSIS_SIGNAL_SHAPES_H
+#pragma once
 
 #include <stdbool.h>
 
@@ -14,5 +13,3 @@ struct shape_limits {
 /* Sets the bit `1u << SHAPE_x` of each shape seen; none for a signal without values.
  * Returns -1 only when out of memory. */
 int shapes_find(const struct signal *signal, const struct shape_limits *limits, unsigned *shapes);
-
-#endif

@@ -1,5 +1,4 @@
-#ifndef SONDE_ANALYSIS_SIGNAL_SIGNAL_H
-#define SONDE_ANALYSIS_SIGNAL_SIGNAL_H
+#pragma once
 
 #include <stddef.h>
 
@@ -15,5 +14,3 @@ static inline struct signal signal_slice(const struct signal *signal, size_t beg
 {
     return (struct signal){signal->values + begin, end - begin, signal->negligible};
 }
-
-#endif

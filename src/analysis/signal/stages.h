@@ -1,5 +1,4 @@
-#ifndef SONDE_ANALYSIS_SIGNAL_STAGES_H
-#define SONDE_ANALYSIS_SIGNAL_STAGES_H
+#pragma once
 
 #include "analysis/signal/signal.h"
 
@@ -19,5 +18,3 @@ struct segment {
  * The caller frees `*segments`. Returns -1 only when out of memory. */
 int stages_find(const struct signal *signals, size_t signal_count, struct segment **segments,
                 size_t *segment_count);
-
-#endif

@@ -1,5 +1,4 @@
-#ifndef SONDE_ANALYSIS_SIGNAL_TREND_H
-#define SONDE_ANALYSIS_SIGNAL_TREND_H
+#pragma once
 
 #include "analysis/signal/signal.h"
 
@@ -13,5 +12,3 @@ struct trend {
 
 /* Returns 0, or -1 when out of memory. A signal without values gives zeros. */
 int trend_find(const struct signal *signal, struct trend *trend);
-
-#endif

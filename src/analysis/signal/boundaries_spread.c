@@ -1,0 +1,179 @@
+#include <math.h>
+#include <stdlib.h>
+
+#include "analysis/signal/boundaries.h"
+
+enum {
+    FEWEST_SAMPLES = 30,
+    MOST_PLACES = 40
+};
+
+static const double LEAST_SHARE = 0.05;
+static const double LEAST_RATIO = 2.2;
+/* Fluctuation below this share of a curve's range is all the same. */
+static const double SMALLEST_SPREAD = 0.02;
+/* In log-likelihood. Differences of neighbours overlap, so this is less than it seems. */
+static const double CONVINCING_GAIN = 22;
+
+/* The differences between neighbours in one stage of one curve, cut back so that outliers and
+ * bursts do not count as fluctuation. */
+struct spread {
+    const float *values;
+    size_t length;
+    double floor, cap;
+};
+
+/* Sums of the squared differences before a place. */
+struct tally {
+    double count, squares;
+};
+
+struct change {
+    size_t begin, end; /* a stretch whose spread differs from that of the rest */
+    double gain;
+};
+
+static void tally_add(struct tally *tally, const struct spread *spread, size_t begin, size_t end)
+{
+    for (size_t i = size_max(begin, 1); i < end; i++) {
+        double change = fabsf(spread->values[i] - spread->values[i - 1]);
+        if (isnan(change))
+            continue;
+        change = change < spread->cap ? change : spread->cap;
+        tally->count++;
+        tally->squares += change * change + spread->floor * spread->floor;
+    }
+}
+
+static struct tally tally_less(struct tally all, struct tally part)
+{
+    return (struct tally){all.count - part.count, all.squares - part.squares};
+}
+
+static double log_likelihood(struct tally tally)
+{
+    return tally.count > 0 ? -tally.count / 2 * log(tally.squares / tally.count) : 0;
+}
+
+static double split_gain(struct tally all, struct tally part)
+{
+    return log_likelihood(part) + log_likelihood(tally_less(all, part)) - log_likelihood(all);
+}
+
+/* Tries stretches between evenly spread places. */
+static struct change roughly_find_change(const struct spread *spread, size_t shortest)
+{
+    struct tally before[MOST_PLACES + 1] = {{0}};
+    size_t places[MOST_PLACES + 1] = {0};
+    for (size_t k = 1; k <= MOST_PLACES; k++) {
+        places[k] = k * spread->length / MOST_PLACES;
+        before[k] = before[k - 1];
+        tally_add(&before[k], spread, places[k - 1], places[k]);
+    }
+    struct change best = {0};
+    for (size_t a = 0; a < MOST_PLACES; a++) {
+        for (size_t b = a + 1; b <= MOST_PLACES; b++) {
+            size_t after = spread->length - places[b];
+            if (places[b] - places[a] < shortest || (a > 0 && places[a] < shortest) ||
+                (after > 0 && after < shortest))
+                continue;
+            double gain = split_gain(before[MOST_PLACES], tally_less(before[b], before[a]));
+            if (gain > best.gain)
+                best = (struct change){places[a], places[b], gain};
+        }
+    }
+    return best;
+}
+
+/* The best sample near `place` to part `begin` from `end`, or 0 if the typical fluctuation on its
+ * two sides is not far apart. */
+static size_t locate(const struct spread *spread, size_t begin, size_t place, size_t end)
+{
+    size_t reach =
+        size_min(spread->length / MOST_PLACES + 5, size_min(place - begin, end - place) / 2);
+    struct tally left = {0};
+    tally_add(&left, spread, begin, place - reach);
+    struct tally all = left;
+    tally_add(&all, spread, place - reach, end);
+    size_t best = place;
+    double most = 0;
+    for (size_t i = place - reach; i < place + reach; i++) {
+        double gain = split_gain(all, left);
+        if (gain > most) {
+            most = gain;
+            best = i;
+        }
+        tally_add(&left, spread, i, i + 1);
+    }
+    /* Equal stretches beside the place, so that a gradual change does not pass. */
+    size_t width = size_min(size_min(best - begin, end - best), size_max(spread->length / 4, 100));
+    double a = hypot(samples_fast_noise(spread->values + best - width, width), spread->floor);
+    double b = hypot(samples_fast_noise(spread->values + best, width), spread->floor);
+    return fmax(a, b) >= LEAST_RATIO * fmin(a, b) ? best : 0;
+}
+
+static bool was_folded(const struct folded_job *job, size_t source, size_t begin, size_t end)
+{
+    for (size_t k = 0; k < job->runs.count; k++) {
+        const struct run *run = &job->runs.items[k];
+        if (run->source == source && run->begin < end && run->end > begin &&
+            run->kind != RUN_BURSTS)
+            return true;
+    }
+    return false;
+}
+
+static struct spread spread_of(const struct curve *curve, size_t begin, size_t end)
+{
+    struct spread spread = {
+        .values = curve->values + begin,
+        .length = end - begin,
+        .floor = fmax(curve->negligible, SMALLEST_SPREAD),
+    };
+    enum {
+        PARTS = 8
+    };
+    for (size_t part = 0; part < PARTS; part++)
+        spread.cap =
+            fmax(spread.cap, 4 * samples_fast_noise(spread.values + part * spread.length / PARTS,
+                                                    spread.length / PARTS));
+    return spread;
+}
+
+/* Returns a boundary within the stage, or 0. */
+static size_t split_stage(const struct folded_job *job, size_t begin, size_t end)
+{
+    size_t shortest = size_max((size_t)(LEAST_SHARE * (double)job->length), FEWEST_SAMPLES);
+    size_t best = 0;
+    double most = CONVINCING_GAIN;
+    for (size_t c = 0; c < job->curve_count && end - begin >= 2 * shortest; c++) {
+        if (was_folded(job, c, begin, end))
+            continue;
+        struct spread spread = spread_of(&job->curves[c], begin, end);
+        struct change change = roughly_find_change(&spread, shortest);
+        if (change.gain <= most)
+            continue;
+        size_t cut = change.begin > 0 ? locate(&spread, 0, change.begin, change.end) : 0;
+        if (cut == 0 && change.end < spread.length)
+            cut = locate(&spread, change.begin, change.end, spread.length);
+        if (cut > 0) {
+            most = change.gain;
+            best = begin + cut;
+        }
+    }
+    return best;
+}
+
+void boundaries_from_spread(const struct folded_job *job, struct cuts *cuts)
+{
+    size_t added = 0;
+    for (size_t k = 0; k + 1 < cuts->count && added < BOUNDARIES_MOST_FROM_SPREAD;) {
+        size_t cut = split_stage(job, cuts->at[k], cuts->at[k + 1]);
+        if (cut > 0) {
+            cuts_insert(cuts, cut);
+            added++;
+        } else {
+            k++;
+        }
+    }
+}

@@ -1,0 +1,38 @@
+/* Takes repetition out of a curve, so that a search for levels and ramps sees one stage where
+ * there are many pulses or steps. What was taken out is noted as a run. */
+#pragma once
+
+#include <stdbool.h>
+
+#include "analysis/signal/curve.h"
+
+enum run_kind {
+    RUN_CYCLES,
+    RUN_BURSTS,
+    RUN_STAIRS,
+};
+
+struct run {
+    enum run_kind kind;
+    size_t source;     /* which curve it was in */
+    size_t begin, end; /* from the start of the first pulse or step to the end of the last */
+    size_t count;      /* of pulses or steps */
+    double spacing;    /* their mean distance, in samples */
+    double width;      /* their mean width */
+    double height;     /* in the curve's units */
+};
+
+struct runs {
+    struct run *items; /* the owner frees it */
+    size_t count;
+};
+
+/* All of these return -1 when out of memory. */
+int runs_add(struct runs *runs, struct run run);
+
+/* Replaces each regular cycle by the level from which its pulse leaves. */
+int fold_cycles(struct curve *curve, struct runs *runs);
+/* Cuts off brief excursions that come five times or more. */
+int fold_bursts(struct curve *curve, struct runs *runs);
+/* Replaces five or more like steps in one direction by a ramp. */
+int fold_stairs(struct curve *curve, struct runs *runs);

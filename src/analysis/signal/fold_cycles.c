@@ -1,0 +1,174 @@
+#include <math.h>
+#include <stdlib.h>
+
+#include "analysis/signal/fold.h"
+#include "analysis/signal/samples.h"
+#include "analysis/signal/trains.h"
+#include "base/array.h"
+
+/* A train as pulses that leave a resting level. */
+struct pulses {
+    const struct train *train;
+    double height; /* negative for dips */
+    double width;
+    double noise;
+};
+
+/* The samples beyond one end of a train, counted outwards from it. */
+struct margin {
+    float *first;
+    ptrdiff_t step;
+    size_t length;
+    double rest;   /* the resting level of the outermost cycle */
+    bool in_pulse; /* the beat opens a pulse towards this side */
+};
+
+int runs_add(struct runs *runs, struct run run)
+{
+    struct run *added = ARRAY_APPEND(runs->items, runs->count);
+    if (!added)
+        return -1;
+    *added = run;
+    return 0;
+}
+
+static float *margin_at(const struct margin *margin, size_t distance)
+{
+    return margin->first + margin->step * (ptrdiff_t)distance;
+}
+
+/* Walks on while the samples are between `low` and `high` pulse heights from rest. Gaps and single
+ * outliers do not stop it. */
+static size_t walk(const struct margin *margin, const struct pulses *pulses, size_t from,
+                   double low, double high)
+{
+    size_t limit = size_min(margin->length, from + (size_t)(2 * pulses->train->period));
+    size_t reached = from;
+    int credit = 0;
+    for (size_t distance = from; distance < limit && credit > -4; distance++) {
+        double share = (*margin_at(margin, distance) - margin->rest) / pulses->height;
+        credit += share < low || share > high ? -2 : 1;
+        if (credit > 0) {
+            credit = 0;
+            reached = distance + 1;
+        }
+    }
+    return reached;
+}
+
+/* How far out one more whole pulse ends, or 0 if there is none. The stage beyond may lie on the
+ * pulse's side of the resting level, so a pulse also ends where its own level does. */
+static size_t reach_of_pulse(const struct margin *margin, const struct pulses *pulses)
+{
+    double rest_width = pulses->train->period - pulses->width;
+    size_t start = margin->in_pulse ? 0 : walk(margin, pulses, 0, -0.5, 0.5);
+    if (!margin->in_pulse && fabs((double)start - rest_width) > 0.4 * pulses->train->period)
+        return 0;
+    double longest = 1.6 * pulses->width + 2;
+    size_t end = walk(margin, pulses, start, 0.5, INFINITY);
+    if ((double)(end - start) <= longest)
+        return end > start ? end : 0;
+    double slack = 0.05 + 3 * pulses->noise / fabs(pulses->height);
+    end = walk(margin, pulses, start, 1 - slack, 1 + slack);
+    double width = (double)(end - start);
+    return width <= longest && width >= pulses->width / 2 ? end : 0;
+}
+
+/* How far out a wave goes on as it did one period further in. */
+static size_t reach_of_wave(const struct margin *margin, const struct pulses *pulses)
+{
+    size_t period = (size_t)lround(pulses->train->period);
+    double slack = 0.3 * fabs(pulses->height) + 3 * pulses->noise;
+    size_t reached = 0;
+    ptrdiff_t credit = 0;
+    for (size_t distance = 0; distance < size_min(margin->length, 2 * period); distance++) {
+        const float *sample = margin_at(margin, distance);
+        credit += fabsf(*sample - sample[-margin->step * (ptrdiff_t)period]) > slack ? -2 : 1;
+        if (credit > 0) {
+            credit = 0;
+            reached = distance + 1;
+        }
+    }
+    /* A little of a cycle at the end of the data is not worth a stage. */
+    return margin->length - reached < period / 4 ? margin->length : reached;
+}
+
+static size_t reach(const struct margin *margin, const struct pulses *pulses)
+{
+    bool is_square = pulses->train->scatter < 2 * pulses->noise + 0.05 * fabs(pulses->height);
+    return is_square ? reach_of_pulse(margin, pulses) : reach_of_wave(margin, pulses);
+}
+
+/* Flattens each cycle to the median of the resting levels around it, which keeps steps and ramps
+ * and drops what differs from cycle to cycle. */
+static void flatten(struct curve *curve, const struct train *train, const float *rests,
+                    const struct run *run, float *scratch)
+{
+    size_t cycles = train->beat_count - 1;
+    for (size_t k = 0; k + 1 < cycles; k++)
+        scratch[k] = rests[k + 1] - rests[k];
+    double drift = samples_median(scratch, cycles - 1);
+    if (!(fabs(drift) > 2 * samples_fast_noise(rests, cycles)))
+        drift = 0;
+    for (size_t k = 0; k < cycles; k++)
+        scratch[k] = rests[k] - (float)(drift * (double)k);
+
+    size_t window = cycles < 10 ? 3 : 5;
+    for (size_t k = 0; k < cycles; k++) {
+        size_t first = size_min(size_less(k, window / 2), cycles - window);
+        double rest = samples_median(scratch + first, window) + drift * (double)k;
+        double centre = (double)(train->beats[k] + train->beats[k + 1]) / 2;
+        size_t end = k + 1 < cycles ? train->beats[k + 1] : run->end;
+        for (size_t i = k > 0 ? train->beats[k] : run->begin; i < end; i++) {
+            if (!isnan(curve->values[i]))
+                curve->values[i] = (float)(rest + drift * ((double)i - centre) / train->period);
+        }
+    }
+}
+
+static int fold_train(struct curve *curve, const struct train *train, struct runs *runs)
+{
+    size_t cycles = train->beat_count - 1;
+    float *rests = calloc(2 * cycles, sizeof *rests);
+    if (!rests)
+        return -1;
+    bool dips = train->duty > 0.5;
+    double rest_share = dips ? 1 - train->duty / 2 : (1 - train->duty) / 2;
+    for (size_t k = 0; k < cycles; k++)
+        rests[k] = (float)samples_quantile(curve->values + train->beats[k],
+                                           train->beats[k + 1] - train->beats[k], rest_share);
+
+    size_t first = train->beats[0], last = train_last_beat(train);
+    struct pulses pulses = {
+        .train = train,
+        .height = dips ? train->low - train->high : train->high - train->low,
+        .width = train->period * fmin(train->duty, 1 - train->duty),
+        .noise = samples_fast_noise(curve->values + first, last - first),
+    };
+    bool beats_open = dips == (train->direction < 0);
+    struct margin before = {curve->values + first - 1, -1, first, rests[0], !beats_open};
+    struct margin after = {curve->values + last, 1, curve->length - last, rests[cycles - 1],
+                           beats_open};
+    struct run run = {
+        .kind = RUN_CYCLES,
+        .begin = first - reach(&before, &pulses),
+        .end = last + reach(&after, &pulses),
+        .count = train->beat_count,
+        .spacing = train->period,
+        .width = pulses.width,
+        .height = fabs(pulses.height),
+    };
+    flatten(curve, train, rests, &run, rests + cycles);
+    free(rests);
+    return runs_add(runs, run);
+}
+
+int fold_cycles(struct curve *curve, struct runs *runs)
+{
+    struct trains trains;
+    int result = trains_find(curve, &trains);
+    for (size_t k = 0; k < trains.count && result == 0; k++)
+        result = fold_train(curve, &trains.items[k], runs);
+    trains_release(&trains);
+    return result;
+}

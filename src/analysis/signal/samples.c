@@ -1,0 +1,226 @@
+#include "analysis/signal/samples.h"
+
+#include <math.h>
+#include <stdint.h>
+
+/* A median of this many samples is within 4% of a standard deviation of the true one. */
+enum {
+    SUBSET_SIZE = 1024
+};
+
+/* Differences at this lag, against those of neighbours, give the autocorrelation. */
+enum {
+    FAR_LAG = 8
+};
+
+/* Steps and outliers are in the largest fifth of the differences. The rest of a Gaussian has this
+ * share of its variance. */
+static const double KEPT_SHARE = 0.8;
+static const double KEPT_VARIANCE = 0.4377;
+
+/* Moves what is below `pivot`, or at most `pivot`, to the front without a branch on the data. */
+static size_t move_to_front(float *values, size_t count, float pivot, int with_equal)
+{
+    size_t front = 0;
+    for (size_t i = 0; i < count; i++) {
+        float value = values[i];
+        values[i] = values[front];
+        values[front] = value;
+        front += (size_t)(with_equal ? value <= pivot : value < pivot);
+    }
+    return front;
+}
+
+static float middle_of_three(float a, float b, float c)
+{
+    float low = a < b ? a : b;
+    float high = a < b ? b : a;
+    high = high < c ? high : c;
+    return low > high ? low : high;
+}
+
+float samples_select(float *values, size_t count, size_t rank)
+{
+    while (count > 1) {
+        float pivot = middle_of_three(values[count / 4], values[count / 2], values[count * 3 / 4]);
+        size_t front = move_to_front(values, count, pivot, 0);
+        if (front == 0) {
+            front = move_to_front(values, count, pivot, 1);
+            if (rank < front || front == 0)
+                return pivot;
+        }
+        if (rank < front) {
+            count = front;
+        } else {
+            values += front;
+            count -= front;
+            rank -= front;
+        }
+    }
+    return values[0];
+}
+
+/* Copies the values, or their differences at `lag`, without gaps. A long run gives one from each
+ * stretch, at a place that varies so that no cycle is always met in the same phase. */
+static size_t take_subset(const float *values, size_t count, size_t lag, float *subset)
+{
+    size_t usable = size_less(count, lag);
+    size_t stride = (usable + SUBSET_SIZE - 1) / SUBSET_SIZE;
+    size_t taken = 0;
+    uint32_t phase = 0;
+    for (size_t begin = 0; begin < usable; begin += stride) {
+        phase += 0x9e3779b9U; /* the golden ratio, in units of 2^-32 */
+        size_t i = size_min(begin + (size_t)(((uint64_t)phase * stride) >> 32), usable - 1);
+        subset[taken] = lag ? values[i + lag] - values[i] : values[i];
+        taken += isnan(subset[taken]) ? 0 : 1;
+    }
+    return taken;
+}
+
+double samples_quantile(const float *values, size_t count, double share)
+{
+    float subset[SUBSET_SIZE];
+    size_t taken = take_subset(values, count, 0, subset);
+    if (taken == 0)
+        return samples_mean(values, count);
+    return samples_select(subset, taken, size_min((size_t)(share * (double)taken), taken - 1));
+}
+
+double samples_median(const float *values, size_t count)
+{
+    return samples_quantile(values, count, 0.5);
+}
+
+double samples_mean(const float *values, size_t count)
+{
+    double sum = 0;
+    size_t present = 0;
+    for (size_t i = 0; i < count; i++) {
+        if (!isnan(values[i])) {
+            sum += values[i];
+            present++;
+        }
+    }
+    return present ? sum / (double)present : NAN;
+}
+
+double samples_variance(const float *values, size_t count)
+{
+    double mean = samples_mean(values, count);
+    double squares = 0;
+    size_t present = 0;
+    for (size_t i = 0; i < count; i++) {
+        if (!isnan(values[i])) {
+            squares += (values[i] - mean) * (values[i] - mean);
+            present++;
+        }
+    }
+    return present ? squares / (double)present : 0;
+}
+
+/* Half the variance of the differences at `lag`, steps and outliers aside. */
+static double semivariance(const float *values, size_t count, size_t lag)
+{
+    float subset[SUBSET_SIZE];
+    size_t taken = take_subset(values, count, lag, subset);
+    if (taken < 2)
+        return 0;
+    float drift = samples_select(subset, taken, taken / 2);
+    for (size_t i = 0; i < taken; i++)
+        subset[i] = (subset[i] - drift) * (subset[i] - drift);
+    size_t kept = (size_t)(KEPT_SHARE * (double)taken);
+    samples_select(subset, taken, kept);
+    return samples_mean(subset, kept) / KEPT_VARIANCE / 2;
+}
+
+double samples_fast_noise(const float *values, size_t count)
+{
+    return sqrt(semivariance(values, count, 1));
+}
+
+struct noise samples_noise(const float *values, size_t count)
+{
+    double near = semivariance(values, count, 1);
+    /* Wander that is slower than a fiftieth of the run is signal, not noise. */
+    double high = clamp(1 - 50 / (double)size_max(count, 1), 0, 0.97);
+    double far = high > 0 ? semivariance(values, count, FAR_LAG) : 0;
+    double correlation = 0;
+    for (int halving = 0; halving < 10 && high > 0; halving++) {
+        double middle = (correlation + high) / 2;
+        if (near * (1 - pow(middle, FAR_LAG)) < far * (1 - middle))
+            correlation = middle;
+        else
+            high = middle;
+    }
+    return (struct noise){
+        .fast = sqrt(near),
+        .total = sqrt(near / (1 - correlation)),
+        .long_run = sqrt(near * (1 + correlation)) / (1 - correlation),
+    };
+}
+
+struct line samples_line(const float *values, size_t count)
+{
+    double middle = (double)count / 2;
+    double present = 0, times = 0, squares = 0, sum = 0, products = 0;
+    for (size_t i = 0; i < count; i++) {
+        if (isnan(values[i]))
+            continue;
+        double time = (double)i - middle;
+        present++;
+        times += time;
+        squares += time * time;
+        sum += values[i];
+        products += time * values[i];
+    }
+    if (present < 2)
+        return (struct line){sum, 0};
+    double slope = (products - times * sum / present) / (squares - times * times / present);
+    return (struct line){sum / present - slope * (times / present + middle), slope};
+}
+
+void samples_fill(float *values, size_t begin, size_t end, double value)
+{
+    for (size_t i = begin; i < end; i++)
+        values[i] = isnan(values[i]) ? NAN : (float)value;
+}
+
+static float middle_of_five(const float *five)
+{
+    float low_a = five[0] < five[1] ? five[0] : five[1];
+    float high_a = five[0] > five[1] ? five[0] : five[1];
+    float low_b = five[3] < five[4] ? five[3] : five[4];
+    float high_b = five[3] > five[4] ? five[3] : five[4];
+    return middle_of_three(five[2], low_a > low_b ? low_a : low_b,
+                           high_a < high_b ? high_a : high_b);
+}
+
+void samples_despike(float *values, size_t count, double limit)
+{
+    float window[5] = {0};
+    size_t centre = 0, next = 0, seen = 0;
+    for (size_t i = 0; i < count; i++) {
+        if (isnan(values[i]))
+            continue;
+        window[0] = window[1];
+        window[1] = window[2];
+        window[2] = window[3];
+        window[3] = window[4];
+        window[4] = values[i];
+        if (++seen >= 5) {
+            float middle = middle_of_five(window);
+            if (fabsf(window[2] - middle) > limit)
+                values[centre] = middle;
+        }
+        centre = next;
+        next = i;
+    }
+}
+
+size_t samples_shrink(const float *values, size_t count, size_t block, float *means)
+{
+    size_t blocks = 0;
+    for (size_t begin = 0; begin < count; begin += block)
+        means[blocks++] = (float)samples_mean(values + begin, size_min(block, count - begin));
+    return blocks;
+}

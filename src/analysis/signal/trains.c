@@ -1,0 +1,262 @@
+#include "analysis/signal/trains.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "analysis/signal/chain.h"
+#include "analysis/signal/samples.h"
+
+enum {
+    MOST_TRAINS = 64,
+    SHRINK_FACTOR = 4,
+    CYCLES_MEASURED = 15,
+};
+
+/* White noise swings by five standard deviations about once in a hundred samples. */
+static const double SWING_IN_NOISE = 5;
+static const double SMALLEST_SWING = 0.04;
+static const double MOST_JITTER = 0.25;
+
+/* A chain is believed if its timing alone rules out chance, or, with less, if its pulses stand far
+ * out of the noise, so that they are events and not wander. */
+static const double CONVINCING_SURPRISE = 10;
+static const double CLEAR_PULSE_IN_SCATTER = 7;
+
+/* The curve at one resolution, and room to search it. */
+struct search {
+    const struct curve *curve;
+    float *values;
+    size_t length;
+    size_t block; /* samples of the curve in one value */
+    size_t *turns, *beats;
+    struct edge *edges;
+    struct trains *trains;
+};
+
+/* Splits one cycle at the middle of its range, and measures both parts. */
+static void measure_cycle(const float *values, size_t count, struct train *cycle)
+{
+    float least = INFINITY, most = -INFINITY;
+    for (size_t i = 0; i < count; i++) {
+        least = values[i] < least ? values[i] : least;
+        most = values[i] > most ? values[i] : most;
+    }
+    double sums[2] = {0}, counts[2] = {0}, squares = 0;
+    for (size_t i = 0; i < count; i++) {
+        if (isnan(values[i]))
+            continue;
+        int high = values[i] > (least + most) / 2;
+        sums[high] += values[i];
+        counts[high]++;
+        squares += (double)values[i] * values[i];
+    }
+    double present = fmax(counts[0] + counts[1], 1);
+    cycle->low = sums[0] / fmax(counts[0], 1);
+    cycle->high = sums[1] / fmax(counts[1], 1);
+    cycle->duty = counts[1] / present;
+    squares -= cycle->low * sums[0] + cycle->high * sums[1];
+    cycle->scatter = sqrt(fmax(squares, 0) / fmax(present - 2, 1));
+}
+
+/* Takes the levels, duty and scatter as medians over cycles spread along the train. */
+static void measure_train(const float *values, struct train *train)
+{
+    float lows[CYCLES_MEASURED], highs[CYCLES_MEASURED];
+    float duties[CYCLES_MEASURED], scatters[CYCLES_MEASURED];
+    size_t count = size_min(train->beat_count - 1, CYCLES_MEASURED);
+    for (size_t k = 0; k < count; k++) {
+        const size_t *beat = train->beats + k * (train->beat_count - 1) / count;
+        struct train cycle;
+        measure_cycle(values + beat[0], beat[1] - beat[0], &cycle);
+        lows[k] = (float)cycle.low;
+        highs[k] = (float)cycle.high;
+        duties[k] = (float)cycle.duty;
+        scatters[k] = (float)cycle.scatter;
+    }
+    train->low = samples_median(lows, count);
+    train->high = samples_median(highs, count);
+    train->duty = samples_median(duties, count);
+    train->scatter = samples_median(scatters, count);
+}
+
+static bool could_be_train(const struct search *search, const struct chain *chain)
+{
+    return chain->beat_count >= CHAIN_FEWEST_BEATS && chain->jitter <= MOST_JITTER &&
+           chain->period >= (search->block > 1 ? 6 : 2.5) && chain->surprise > 0 &&
+           3 * (chain->missed + chain->strays) <= chain->beat_count;
+}
+
+static bool is_train(const struct edge_list *list, const struct chain *chain,
+                     const struct train *train)
+{
+    if (chain->surprise >= CONVINCING_SURPRISE)
+        return true;
+    double others = (double)(list->count - chain->beat_count);
+    return train->high - train->low >= CLEAR_PULSE_IN_SCATTER * train->scatter &&
+           chain->surprise >= fmin(2 * others + (double)chain->missed, 6);
+}
+
+static bool overlap(const struct train *a, const struct train *b)
+{
+    size_t shared = size_less(size_min(train_last_beat(a), train_last_beat(b)),
+                              size_max(a->beats[0], b->beats[0]));
+    return (double)shared > fmin(a->period, b->period);
+}
+
+/* Takes over the train's beats. */
+static void keep_if_heaviest(struct trains *trains, struct train train)
+{
+    bool beaten =
+        trains->count == MOST_TRAINS && train.weight <= trains->items[MOST_TRAINS - 1].weight;
+    for (size_t k = 0; k < trains->count && trains->items[k].weight >= train.weight; k++)
+        beaten = beaten || overlap(&trains->items[k], &train);
+    if (beaten) {
+        free(train.beats);
+        return;
+    }
+    size_t kept = 0;
+    for (size_t k = 0; k < trains->count; k++) {
+        if (overlap(&trains->items[k], &train) || kept == MOST_TRAINS - 1)
+            free(trains->items[k].beats);
+        else
+            trains->items[kept++] = trains->items[k];
+    }
+    trains->count = kept + 1;
+    for (; kept > 0 && trains->items[kept - 1].weight < train.weight; kept--)
+        trains->items[kept] = trains->items[kept - 1];
+    trains->items[kept] = train;
+}
+
+/* Carries a train over from the search's resolution to the curve's. */
+static int add_train(struct search *search, struct train train)
+{
+    const struct curve *curve = search->curve;
+    size_t block = search->block;
+    size_t *beats = malloc(train.beat_count * sizeof *beats);
+    if (!beats)
+        return -1;
+    for (size_t k = 0; k < train.beat_count; k++) {
+        size_t time = train.beats[k] * block;
+        if (block > 1)
+            time = edges_crossing(curve->values, time - block,
+                                  size_min(time + block, curve->length - 1),
+                                  (train.low + train.high) / 2, train.direction);
+        beats[k] = time;
+    }
+    train.beats = beats;
+    train.period *= (double)block;
+    train.scatter *= sqrt((double)block);
+    keep_if_heaviest(search->trains, train);
+    return 0;
+}
+
+static int search_edges(struct search *search, const struct edge_list *list, int direction)
+{
+    for (size_t first = 0; first + CHAIN_FEWEST_BEATS <= list->count;) {
+        size_t next = first + 1;
+        /* The edge that follows the first may be a stray one. */
+        for (size_t second = first + 1; second <= first + 2; second++) {
+            struct chain chain = chain_follow(list, first, second, search->beats);
+            next = size_max(next, first + chain.beat_count / 4);
+            if (!could_be_train(search, &chain))
+                continue;
+            struct train train = {.beats = search->beats,
+                                  .beat_count = chain.beat_count,
+                                  .direction = direction,
+                                  .period = chain.period};
+            measure_train(search->values, &train);
+            if (train.high - train.low < search->curve->negligible ||
+                !is_train(list, &chain, &train))
+                continue;
+            double sound_beats = (double)(chain.beat_count - chain.strays) - 1;
+            train.weight = sound_beats * chain.period * (double)search->block * (1 - chain.jitter) *
+                           sqrt(train.high - train.low);
+            if (add_train(search, train) < 0)
+                return -1;
+            next = chain.last;
+            break;
+        }
+        first = next;
+    }
+    return 0;
+}
+
+/* Looks among ever larger swings, since small ones between the beats hide them. */
+static int search_swings(struct search *search, double noise)
+{
+    double threshold =
+        fmax(fmax(SWING_IN_NOISE * noise, search->curve->negligible), SMALLEST_SWING);
+    threshold = fmin(threshold, 0.5); /* a fast cycle is itself taken for noise */
+    size_t turn_count = search->length;
+    const size_t *among = NULL;
+    while (threshold < 0.9) {
+        size_t before = turn_count;
+        turn_count = edges_find_turns(search->values, among, before, threshold, search->turns);
+        if (turn_count < 2 * CHAIN_FEWEST_BEATS)
+            break;
+        for (int direction = 1; direction >= -1 && (!among || turn_count < before);
+             direction -= 2) {
+            struct edge_list list = {.edges = search->edges, .values = search->values};
+            list.count = edges_from_turns(search->values, search->turns, turn_count, direction,
+                                          search->edges);
+            if (search_edges(search, &list, direction) < 0)
+                return -1;
+        }
+        among = search->turns;
+        threshold *= 1.6;
+    }
+    return 0;
+}
+
+/* Narrow pulses show in the curve as it is, those among outliers once it is despiked, and shallow
+ * ones in its means. */
+static int search_resolutions(struct search *search)
+{
+    memcpy(search->values, search->curve->values, search->length * sizeof *search->values);
+    double noise = samples_fast_noise(search->values, search->length);
+    if (search_swings(search, noise) < 0)
+        return -1;
+    samples_despike(search->values, search->length, 3 * noise);
+    while (search->length >= 6 * CHAIN_FEWEST_BEATS) {
+        if (search_swings(search, noise) < 0)
+            return -1;
+        search->length =
+            samples_shrink(search->values, search->length, SHRINK_FACTOR, search->values);
+        search->block *= SHRINK_FACTOR;
+        noise = samples_fast_noise(search->values, search->length);
+    }
+    return 0;
+}
+
+int trains_find(const struct curve *curve, struct trains *trains)
+{
+    *trains = (struct trains){.items = calloc(MOST_TRAINS, sizeof *trains->items)};
+    size_t most_edges = curve->length / 2 + 1;
+    struct search search = {
+        .curve = curve,
+        .values = malloc(curve->length * sizeof *search.values),
+        .length = curve->length,
+        .block = 1,
+        .turns = malloc(curve->length * sizeof *search.turns),
+        .beats = malloc(most_edges * sizeof *search.beats),
+        .edges = malloc(most_edges * sizeof *search.edges),
+        .trains = trains,
+    };
+    int result = -1;
+    if (trains->items && search.values && search.turns && search.beats && search.edges)
+        result = search_resolutions(&search);
+    free(search.values);
+    free(search.turns);
+    free(search.beats);
+    free(search.edges);
+    return result;
+}
+
+void trains_release(struct trains *trains)
+{
+    for (size_t k = 0; k < trains->count; k++)
+        free(trains->items[k].beats);
+    free(trains->items);
+    *trains = (struct trains){0};
+}

@@ -1,0 +1,104 @@
+#include "analysis/signal/trend.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+#include "analysis/signal/curve.h"
+#include "analysis/signal/samples.h"
+
+enum {
+    LINE_PARTS = 32,
+    TENTHS = 10
+};
+
+/* A part moves on with the line if it gains this share of what the line does. */
+static const double LEAST_PACE = 0.2;
+
+struct point {
+    double time, value;
+};
+
+/* One point for each part of the curve that has values; returns their number. */
+static size_t summarise(const struct curve *curve, size_t parts,
+                        double (*level)(const float *, size_t), struct point *points)
+{
+    size_t count = 0;
+    parts = size_min(parts, curve->length);
+    for (size_t part = 0; part < parts; part++) {
+        size_t begin = part * curve->length / parts, end = (part + 1) * curve->length / parts;
+        double value = level(curve->values + begin, end - begin);
+        if (!isnan(value))
+            points[count++] = (struct point){(double)(begin + end - 1) / 2, value};
+    }
+    return count;
+}
+
+/* Theil and Sen's line, the median of the slopes between all pairs, through the parts' medians. */
+static struct line robust_line(const struct curve *curve)
+{
+    struct point points[LINE_PARTS];
+    float slopes[LINE_PARTS * LINE_PARTS / 2], starts[LINE_PARTS];
+    size_t count = summarise(curve, LINE_PARTS, samples_median, points);
+    size_t pairs = 0;
+    for (size_t a = 0; a < count; a++) {
+        for (size_t b = a + 1; b < count; b++)
+            slopes[pairs++] =
+                (float)((points[b].value - points[a].value) / (points[b].time - points[a].time));
+    }
+    double slope = pairs ? samples_median(slopes, pairs) : 0;
+    for (size_t k = 0; k < count; k++)
+        starts[k] = (float)(points[k].value - slope * points[k].time);
+    return (struct line){samples_median(starts, count), slope};
+}
+
+static double explained_share(const struct curve *curve, struct line line)
+{
+    double squares = 0, count = 0;
+    for (size_t i = 0; i < curve->length; i++) {
+        double residual = curve->values[i] - line_at(line, (double)i);
+        if (!isnan(residual)) {
+            squares += residual * residual;
+            count++;
+        }
+    }
+    double variance = samples_variance(curve->values, curve->length);
+    return variance > 0 ? clamp(1 - squares / count / variance, 0, 1) : 0;
+}
+
+/* Each tenth is judged by its two neighbours, so that a tread or a tooth as long as two tenths does
+ * not count against a leak. */
+static double steadiness(const struct curve *curve, double slope)
+{
+    struct point points[TENTHS];
+    size_t count = summarise(curve, TENTHS, samples_mean, points);
+    if (slope == 0 || count < 3)
+        return 0;
+    size_t moving = 0;
+    for (size_t k = 0; k < count; k++) {
+        const struct point *before = &points[size_min(size_less(k, 1), count - 3)];
+        const struct point *after = before + 2;
+        moving +=
+            (after->value - before->value) / (after->time - before->time) / slope >= LEAST_PACE;
+    }
+    return (double)moving / (double)count;
+}
+
+int trend_find(const struct signal *signal, struct trend *trend)
+{
+    struct signal exact = {signal->values, signal->length, 0};
+    struct curve curve;
+    int moves = curve_from_signal(&exact, CURVE_CLIP_EXTREMES, &curve);
+    double origin = isnan(curve.origin) ? 0 : curve.origin;
+    *trend = (struct trend){.first = origin, .last = origin};
+    if (moves != 1)
+        return moves;
+    struct line line = robust_line(&curve);
+    trend->first += curve.range * clamp(line.start, -2, 3);
+    trend->last += curve.range * clamp(line_at(line, (double)(curve.length - 1)), -2, 3);
+    trend->fit = explained_share(&curve, line);
+    /* The line of a plateau after one allocation may be all but level, and still be followed. */
+    double pace = fmax(fabs(line.slope), fabs(samples_line(curve.values, curve.length).slope));
+    trend->steadiness = line.slope == 0 ? 0 : steadiness(&curve, copysign(pace, line.slope));
+    free(curve.values);
+    return 0;
+}
