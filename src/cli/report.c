@@ -1,0 +1,139 @@
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+
+#include "base/buffer.h"
+#include "base/output.h"
+#include "base/text.h"
+#include "cli/input.h"
+#include "report/page.h"
+
+struct options {
+    struct operands inputs;
+    const char *output;
+};
+
+static error_t parse_option(int key, char *argument, struct argp_state *state)
+{
+    struct options *options = state->input;
+
+    if (key != 'o')
+        return command_parse_operands(key, state, &options->inputs);
+    if (!*argument)
+        argp_error(state, "the output's name is empty");
+    options->output = argument;
+    return 0;
+}
+
+static void cut_suffix(char *name, const char *suffix)
+{
+    if (text_ends_with(name, suffix) && strlen(name) > strlen(suffix))
+        name[strlen(name) - strlen(suffix)] = '\0';
+}
+
+/* "runs/app.sonde" gives "app.html". A folder, even ".", lends its whole name. NULL without memory.
+ */
+static char *default_output(const char *input)
+{
+    struct buffer output = {0};
+    struct stat status;
+    bool is_folder = stat(input, &status) == 0 && S_ISDIR(status.st_mode);
+    char *path = is_folder ? realpath(input, NULL) : strdup(input);
+
+    if (!path)
+        return NULL;
+    char *name = basename(path);
+    cut_suffix(name, ".parts");
+    cut_suffix(name, ".gz");
+    const char *extension = is_folder ? ".sonde" : strrchr(name, '.');
+    if (extension)
+        cut_suffix(name, extension);
+    buffer_printf(&output, "%s.html", *name ? name : "report");
+    free(path);
+    return buffer_take(&output);
+}
+
+static bool file_starts_with(const char *path, const char *prefix)
+{
+    char start[32] = "";
+    FILE *file = fopen(path, "re");
+
+    if (!file)
+        return false;
+    start[fread(start, 1, sizeof(start) - 1, file)] = '\0';
+    fclose(file);
+    return text_starts_with(start, prefix);
+}
+
+/* Only a page may be replaced, which also protects the files inside an input that is a folder. */
+static int check_output(const char *path, struct operands inputs, struct error *error)
+{
+    struct stat output, input;
+    bool holds_data = stat(path, &output) == 0 && S_ISREG(output.st_mode) && output.st_size > 0;
+
+    for (size_t i = 0; holds_data && i < inputs.count; i++)
+        if (stat(inputs.items[i], &input) == 0 && input.st_dev == output.st_dev &&
+            input.st_ino == output.st_ino)
+            return error_set(error, "%s is an input; name another file with -o", path);
+    if (text_ends_with(path, ".sonde") || (holds_data && file_starts_with(path, "SQLite format")))
+        return error_set(error, "%s names a record; name another file with -o", path);
+    if (holds_data && !text_ends_with(path, ".html") && !file_starts_with(path, PAGE_SIGNATURE))
+        return error_set(error, "%s exists and is not a report; name another file with -o", path);
+    return 0;
+}
+
+static int write_report(struct operands inputs, const char *path, struct error *error)
+{
+    struct output output;
+
+    if (check_output(path, inputs, error) < 0)
+        return -1;
+    struct diagnosis *diagnosis = input_diagnose(inputs, error);
+    if (!diagnosis)
+        return -1;
+    int status = output_open(&output, path, error);
+    if (status == 0) {
+        if ((status = page_write(output.stream, diagnosis, error)) < 0)
+            error_format_prefix(error, "%s", inputs.items[0]);
+        status = output_close(&output, status, error);
+    }
+    input_close(diagnosis);
+    return status;
+}
+
+static int report_main(int argc, char **argv)
+{
+    static const struct argp_option option_table[] = {
+        {"output", 'o', "FILE.html", 0,
+         "Where to write, or - for standard output (default: the first input's name with .html, "
+         "in the working directory)",
+         0},
+        {0},
+    };
+    const struct argp parser = {
+        .options = option_table,
+        .parser = parse_option,
+        .args_doc = "INPUT...",
+        .doc = "Writes a job's verdict, findings and charts as one HTML file that needs no network."
+               "\vExample:\n  sonde report flow-48213.sonde -o flow.html",
+        .children = input_rule_options,
+    };
+    struct options options = {0};
+    struct error error;
+
+    argp_parse(&parser, argc, argv, 0, NULL, &options);
+    char *path = options.output ? strdup(options.output) : default_output(options.inputs.items[0]);
+    int status = path ? write_report(options.inputs, path, &error) : error_no_memory(&error);
+    if (status == 0 && strcmp(path, "-") != 0) {
+        text_make_printable(path);
+        fprintf(strcmp(path, "/dev/stdout") == 0 ? stderr : stdout, "Wrote %s\n", path);
+    }
+    free(path);
+    return status == 0 ? EXIT_SUCCESS : command_fail(&error);
+}
+
+const struct command report_command = {
+    .name = "report",
+    .summary = "write the verdict, findings and charts as one offline page",
+    .main = report_main,
+};
