@@ -1,0 +1,94 @@
+#include "formats/clustercockpit/tree.h"
+
+#include <math.h>
+#include <string.h>
+
+#include "formats/bounds.h"
+
+/* yajl frees a tree by recursion, so its depth must be known to be small. */
+static bool nests_too_deeply(const char *text)
+{
+    bool quoted = false;
+
+    for (int depth = 0; *text; text++) {
+        if (quoted && *text == '\\' && text[1])
+            text++;
+        else if (*text == '"')
+            quoted = !quoted;
+        else if (!quoted)
+            depth += (*text == '[' || *text == '{') - (*text == ']' || *text == '}');
+        if (depth > MAX_NESTING)
+            return true;
+    }
+    return false;
+}
+
+int tree_fail(const char *message, struct error *error)
+{
+    if (strstr(message, "premature EOF"))
+        return error_set(error, "the JSON is cut short");
+    return error_set(error, "the JSON is damaged (%.*s)", (int)strcspn(message, "\n"), message);
+}
+
+yajl_val tree_read(struct source *source, struct error *error)
+{
+    struct buffer text = {0};
+    yajl_val tree = NULL;
+    char message[256] = "";
+    const char *data;
+    size_t length;
+    int status = 0;
+
+    while (text.length <= MAX_JSON_BYTES && !text.failed &&
+           (status = source_chunk(source, &data, &length, error)) > 0)
+        buffer_append(&text, data, length);
+    if (text.failed)
+        error_format(error, "out of memory");
+    else if (status > 0)
+        error_format(error, "the JSON is longer than the limit of %d MiB", MAX_JSON_BYTES >> 20);
+    else if (status == 0 && nests_too_deeply(buffer_text(&text)))
+        error_format(error, "the JSON is nested deeper than the limit of %d", MAX_NESTING);
+    else if (status == 0 && !(tree = yajl_tree_parse(buffer_text(&text), message, sizeof(message))))
+        tree_fail(message, error);
+    buffer_release(&text);
+    return tree;
+}
+
+yajl_val tree_member(yajl_val object, const char *key)
+{
+    return object ? yajl_tree_get(object, (const char *[]){key, NULL}, yajl_t_any) : NULL;
+}
+
+const char *tree_text(yajl_val object, const char *key)
+{
+    yajl_val member = tree_member(object, key);
+
+    return YAJL_IS_STRING(member) ? member->u.string : NULL;
+}
+
+double tree_number(yajl_val object, const char *key)
+{
+    yajl_val member = tree_member(object, key);
+
+    return YAJL_IS_DOUBLE(member) ? member->u.number.d : NAN;
+}
+
+size_t tree_length(yajl_val array)
+{
+    return YAJL_IS_ARRAY(array) ? array->u.array.len : 0;
+}
+
+yajl_val tree_item(yajl_val array, size_t index)
+{
+    return index < tree_length(array) ? array->u.array.values[index] : NULL;
+}
+
+yajl_val tree_named(yajl_val array, const char *name)
+{
+    for (size_t i = 0; name && i < tree_length(array); i++) {
+        const char *own = tree_text(tree_item(array, i), "name");
+        if (own && strcmp(own, name) == 0)
+            return tree_item(array, i);
+    }
+    return NULL;
+}
