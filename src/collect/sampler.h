@@ -56,3 +56,23 @@ int sampler_describe(const struct sampler *sampler, struct job *job, struct node
  * memory. In a cgroup that other work shares, the victim may have been another's: blame memory only
  * for a command that also ended by SIGKILL or with a failure. */
 bool sampler_saw_oom_kill(const struct sampler *sampler);
+
+/* What this machine can measure. The texts belong to the sampler. */
+struct source_status {
+    const char *name;
+    const char *reason, *remedy; /* why it is not measured and how to get it; NULL if it is */
+    bool gives[METRIC_COUNT];
+};
+
+/* False past the last source. */
+bool sampler_source(const struct sampler *sampler, size_t index, struct source_status *status);
+
+/* The cgroup that accounts for the recorder's memory. */
+struct cgroup_status {
+    int version; /* 0, with no path, where there is none */
+    const char *path;
+    const char *shared; /* why its usage is not the job's, or NULL if it is */
+    double quota_cores; /* NaN without a CPU quota */
+};
+
+struct cgroup_status sampler_cgroup(const struct sampler *sampler);

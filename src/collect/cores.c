@@ -1,0 +1,68 @@
+#include "collect/cores.h"
+
+#include <math.h>
+
+#include "collect/scan.h"
+
+bool cpu_list_has(const struct cpu_list *list, int64_t cpu)
+{
+    return cpu >= 0 && cpu < MAX_CPUS && (list->bits[cpu / 64] >> (cpu % 64) & 1);
+}
+
+/* Adds the CPUs of a text such as "0-3,8". False if it names none. */
+static bool add_cpus(struct cpu_list *list, const char *cursor)
+{
+    bool any = false;
+
+    for (int64_t first; (first = scan_number(&cursor)) >= 0; cursor++) {
+        int64_t last = *cursor == '-' ? (cursor++, scan_number(&cursor)) : first;
+        for (int64_t cpu = first; cpu <= last && cpu < MAX_CPUS; cpu++) {
+            list->bits[cpu / 64] |= UINT64_C(1) << (cpu % 64);
+            any = true;
+        }
+        if (*cursor != ',')
+            break;
+    }
+    return any;
+}
+
+/* The number of cores or sockets that the CPUs lie in, by the file that lists a CPU's siblings
+ * there. NaN if the machine does not say. */
+static double count_groups(struct root *root, const struct cpu_list *cpus, const char *file)
+{
+    struct cpu_list covered = {0};
+    double groups = 0;
+
+    for (int cpu = 0; cpu < MAX_CPUS; cpu++) {
+        if (!cpu_list_has(cpus, cpu) || cpu_list_has(&covered, cpu))
+            continue;
+        if (!add_cpus(&covered,
+                      root_read(root, NULL, "sys/devices/system/cpu/cpu%d/topology/%s", cpu, file)))
+            return NAN;
+        groups++;
+    }
+    return groups;
+}
+
+void cores_find(struct cores *cores, struct root *root, pid_t pid, double quota_cores)
+{
+    struct cpu_list online = {0};
+    int cpus = 0;
+
+    *cores = (struct cores){.cpus = NAN, .physical = NAN, .sockets = NAN, .usable = NAN};
+    add_cpus(&cores->allowed,
+             scan_after(root_read(root, NULL, "proc/%d/status", pid), "Cpus_allowed_list:"));
+    /* The affinity can name CPUs that are yet to be plugged in. */
+    bool knows_online = add_cpus(&online, root_read(root, NULL, "sys/devices/system/cpu/online"));
+    for (int word = 0; word < MAX_CPUS / 64; word++) {
+        if (knows_online)
+            cores->allowed.bits[word] &= online.bits[word];
+        cpus += __builtin_popcountll(cores->allowed.bits[word]);
+    }
+    if (cpus == 0)
+        return;
+    cores->cpus = cpus;
+    cores->physical = fmin(count_groups(root, &cores->allowed, "thread_siblings_list"), cpus);
+    cores->sockets = count_groups(root, &cores->allowed, "core_siblings_list");
+    cores->usable = fmin(cores->physical, quota_cores);
+}

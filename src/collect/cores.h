@@ -1,0 +1,26 @@
+/* The processors that the job may use. */
+#pragma once
+
+#include <sys/types.h>
+
+#include "collect/root.h"
+
+enum {
+    MAX_CPUS = 8192 /* the most that Linux can be built for */
+};
+
+struct cpu_list {
+    uint64_t bits[MAX_CPUS / 64];
+};
+
+struct cores {
+    struct cpu_list allowed;
+    /* All NaN if the affinity is not known. */
+    double cpus, physical, sockets;
+    double usable; /* the physical ones, or the quota if that is less */
+};
+
+/* `quota_cores` is NaN where there is none. */
+void cores_find(struct cores *cores, struct root *root, pid_t pid, double quota_cores);
+
+bool cpu_list_has(const struct cpu_list *list, int64_t cpu);
