@@ -1,0 +1,31 @@
+/* Starts the command in the state in which Sonde itself was started. */
+#pragma once
+
+#include <signal.h>
+#include <stdatomic.h>
+#include <sys/resource.h>
+#include <sys/types.h>
+
+#include "base/error.h"
+
+/* All that Sonde changes in itself and a child would inherit. */
+struct inheritance {
+    sigset_t mask;
+    struct sigaction on_child;
+    struct rlimit open_files;
+};
+
+/* Keeps Sonde's own files off any of descriptors 0 to 2 that are closed. They stay closed for the
+ * command. */
+void launch_reserve_streams(void);
+/* Blocks every signal, has children wait to be reaped, and makes this process a subreaper. */
+void launch_prepare(struct inheritance *inheritance);
+
+/* Gives 0 or, as a shell would, 127 or 126 with the reason. `pid` is set as soon as there is one.
+ */
+int launch_command(const struct inheritance *inheritance, char **command, _Atomic pid_t *pid,
+                   struct error *error);
+
+/* Closes Sonde's copies of the command's input, output, pipes and sockets, so that those at the
+ * other ends notice when the command closes its own. Standard error stays. */
+void launch_release_descriptors(void);

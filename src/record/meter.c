@@ -1,0 +1,213 @@
+#include "record/meter.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <sys/random.h>
+#include <time.h>
+#include <unistd.h>
+
+#include "base/clock.h"
+#include "record/summary.h"
+#include "store/liveness.h"
+
+enum {
+    /* What SIGKILL can cost, at the price of one small write a second to a shared file system. */
+    FLUSH_US = 1000000,
+    /* Descriptions are larger than samples and change slowly: they may lag by 1% of the job's age.
+     */
+    DESCRIPTIONS_PER_AGE = 100,
+    MAX_DESCRIPTION_US = 300000000,
+    /* A sample that is later than this, and than two intervals, was not just slow to be scheduled.
+     */
+    MIN_GAP_US = 500000,
+};
+
+static void name_run(struct part_header *header)
+{
+    uint64_t words[2] = {(uint64_t)clock_unix_ns(), (uint64_t)getpid()}, noise[2];
+
+    if (getrandom(noise, sizeof(noise), GRND_NONBLOCK) == sizeof(noise)) {
+        words[0] = noise[0];
+        words[1] = noise[1];
+    }
+    snprintf(header->run_id, sizeof(header->run_id), "%016llx%016llx", (unsigned long long)words[0],
+             (unsigned long long)words[1]);
+}
+
+int meter_open(struct meter *meter, const char *folder, const struct allocation *allocation,
+               double interval_s, struct error *error)
+{
+    struct part_header *header = &meter->header;
+
+    *meter = (struct meter){.allocation = allocation, .pace.fixed_us = llround(interval_s * 1e6)};
+    header->leads = true;
+    header->recorder = process_identify_self();
+    header->heartbeat_s = (double)pace_longest_us(&meter->pace) / 1e6;
+    name_run(header);
+    if (allocation->node)
+        snprintf(header->node, sizeof(header->node), "%s", allocation->node);
+    else
+        gethostname(header->node, sizeof(header->node) - 1);
+    return (meter->writer = part_writer_create(folder, header, error)) ? 0 : -1;
+}
+
+void meter_release(struct meter *meter)
+{
+    if (meter->sampler)
+        sampler_destroy(meter->sampler);
+    part_writer_destroy(meter->writer);
+    free(meter->values);
+}
+
+int64_t meter_age_us(const struct meter *meter)
+{
+    return (clock_monotonic_ns() - meter->header.origin.monotonic_ns) / 1000;
+}
+
+static int64_t own_cpu_us(void)
+{
+    struct timespec used;
+
+    clock_gettime(CLOCK_PROCESS_CPUTIME_ID, &used);
+    return (int64_t)used.tv_sec * 1000000 + used.tv_nsec / 1000;
+}
+
+/* A job that holds just this node, as the sampler sees it now. NULL when out of memory. */
+static struct job *observe(const struct meter *meter)
+{
+    struct job *seen = job_create();
+    struct node *node = seen ? job_node(seen, meter->header.node) : NULL;
+
+    if (node && (!meter->sampler || sampler_describe(meter->sampler, seen, node) == 0))
+        return seen;
+    job_destroy(seen);
+    return NULL;
+}
+
+static int add_channels(struct meter *meter, struct node *node, struct error *error)
+{
+    size_t count;
+    const struct channel *channels = sampler_channels(meter->sampler, &count);
+    double usable_cores = node->cores;
+
+    allocation_limit_node(meter->allocation, node);
+    meter->pace.cores = node->cores;
+    for (const struct channel *channel = channels; channel < channels + count; channel++) {
+        enum metric_id id = metric_find(channel->name);
+        const struct metric *metric = id == METRIC_FOREIGN ? NULL : &metric_catalogue[id];
+        struct series series = {.name = channel->name,
+                                .unit = metric ? metric->unit : "",
+                                .device = channel->device,
+                                .scope = channel->scope,
+                                .kind = channel->kind,
+                                .factor = channel->factor};
+        if (metric && metric->scale == SCALE_CORE_PERCENT && channel->scope == SERIES_JOB &&
+            node->cores < usable_cores)
+            series.factor *= usable_cores / node->cores;
+        if (part_writer_add_channel(meter->writer, &series, channel->quantum, error) < 0)
+            return -1;
+    }
+    return 0;
+}
+
+static int start_sampler(struct meter *meter, struct error *error)
+{
+    struct sampler_options options = {.root = "/", .ancestor = getpid()};
+    size_t count;
+
+    if (!(meter->sampler = sampler_create(&options, error)))
+        return -1;
+    sampler_channels(meter->sampler, &count);
+    if (!(meter->values = calloc(count + 1, sizeof(*meter->values))))
+        return error_no_memory(error);
+    sampler_read(meter->sampler, meter->values);
+    return 0;
+}
+
+int meter_start(struct meter *meter, struct error *error)
+{
+    int status = start_sampler(meter, error);
+
+    meter->header.origin = anchor_now();
+    part_writer_begin(meter->writer, &meter->header);
+    if (status == 0) {
+        struct job *seen = observe(meter);
+        status = seen ? add_channels(meter, seen->nodes[0], error) : error_no_memory(error);
+        job_destroy(seen);
+    }
+    if (status < 0 && meter->sampler) {
+        sampler_destroy(meter->sampler);
+        meter->sampler = NULL;
+    }
+    part_writer_add_sample(meter->writer, 0, meter->sampler ? meter->values : NULL);
+    meter->sample_due_us = pace_next_us(&meter->pace, 0, 0);
+    meter->cpu_us = own_cpu_us();
+    return status < 0 ? error_prefix(error, "nothing can be measured") : 0;
+}
+
+static void take_sample(struct meter *meter, int64_t age_us)
+{
+    int64_t interval_us = meter->pace.interval_us;
+
+    if (meter->sampler)
+        sampler_read(meter->sampler, meter->values);
+    int64_t read_us = meter_age_us(meter);
+    if (read_us - age_us > interval_us) /* held up in the middle */
+        age_us = read_us;
+    /* Without this mark, a gauge's value would stand for all the time that Sonde was stopped. */
+    if (age_us - meter->sample_due_us > MIN_GAP_US + 2 * interval_us)
+        part_writer_add_sample(meter->writer, age_us - interval_us, NULL);
+    part_writer_add_sample(meter->writer, age_us, meter->sampler ? meter->values : NULL);
+    meter->sampled_us = age_us;
+}
+
+void meter_sample(struct meter *meter)
+{
+    take_sample(meter, pace_round_us(&meter->pace, meter_age_us(meter)));
+
+    int64_t cpu_us = own_cpu_us();
+    meter->sample_due_us = pace_next_us(&meter->pace, meter->sampled_us, cpu_us - meter->cpu_us);
+    meter->cpu_us = cpu_us;
+}
+
+static void describe_node(struct meter *meter)
+{
+    struct anchor anchor = anchor_now();
+    struct job *seen = observe(meter);
+
+    part_writer_add_anchor(meter->writer, &anchor);
+    if (seen) {
+        allocation_limit_node(meter->allocation, seen->nodes[0]);
+        part_writer_describe_node(meter->writer, seen, seen->nodes[0]);
+    }
+    job_destroy(seen);
+}
+
+int meter_flush(struct meter *meter, struct error *error)
+{
+    int64_t age_us = meter->sampled_us;
+
+    if (age_us < meter->flush_due_us)
+        return 0;
+    int64_t interval_us = meter->pace.interval_us;
+    meter->flush_due_us = age_us + (interval_us < FLUSH_US ? FLUSH_US - interval_us / 2 : 1);
+    if (age_us >= meter->description_due_us) {
+        int64_t lag_us = age_us / DESCRIPTIONS_PER_AGE;
+        meter->description_due_us =
+            age_us + (lag_us < MAX_DESCRIPTION_US ? lag_us : MAX_DESCRIPTION_US);
+        describe_node(meter);
+    }
+    return part_writer_flush(meter->writer, error);
+}
+
+int meter_end(struct meter *meter, struct job *job, int status, struct error *error)
+{
+    part_writer_lift_bound(meter->writer);
+    take_sample(meter, meter_age_us(meter));
+    job->duration_s = (double)meter->sampled_us / 1e6;
+    summary_end(job, status, meter->sampler && sampler_saw_oom_kill(meter->sampler));
+    describe_node(meter);
+    part_writer_describe_job(meter->writer, job);
+    part_writer_end(meter->writer);
+    return part_writer_flush(meter->writer, error);
+}

@@ -1,0 +1,188 @@
+#include "record/recorder.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/prctl.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "base/clock.h"
+#include "record/meter.h"
+#include "record/summary.h"
+#include "store/merge.h"
+
+/* With no "sonde" in it, so that `pkill sonde` reaches the supervisor alone and is passed on. */
+static const char PROCESS_NAME[] = "job-recorder";
+
+struct recorder {
+    const struct run *run;
+    struct meter meter;
+    struct job *job;
+    bool warned;
+};
+
+void bulletin_post_end(struct bulletin *bulletin, int status)
+{
+    bulletin->status = status;
+    bulletin->ended_ns = clock_monotonic_ns();
+}
+
+static void warn_once(struct recorder *recorder, struct error *error, const char *consequence)
+{
+    if (recorder->warned)
+        return;
+    recorder->warned = true;
+    error_format(error, "%s; %s", error->text, consequence);
+    error_print(error);
+}
+
+static void rename_process(void)
+{
+    size_t room = strlen(program_invocation_name);
+
+    prctl(PR_SET_NAME, PROCESS_NAME);
+    memset(program_invocation_name, 0, room);
+    snprintf(program_invocation_name, room + 1, "%s", PROCESS_NAME);
+}
+
+static void reap(struct recorder *recorder, pid_t pid)
+{
+    struct sampler *sampler = recorder->meter.sampler;
+    struct rusage usage;
+
+    if (sampler)
+        sampler_before_reap(sampler, pid);
+    if (wait4(pid, NULL, __WALL, &usage) == pid && sampler)
+        sampler_after_reap(sampler, pid, &usage);
+}
+
+static void attend_to_children(struct recorder *recorder)
+{
+    struct bulletin *bulletin = recorder->run->bulletin;
+    pid_t supervisor = recorder->run->supervisor;
+    siginfo_t child = {0};
+
+    if (waitid(P_PID, (id_t)bulletin->command, &child, WSTOPPED | WCONTINUED | WNOHANG) == 0 &&
+        child.si_pid) {
+        bulletin->stop_signal = child.si_code == CLD_CONTINUED ? 0 : child.si_status;
+        kill(supervisor, child.si_code == CLD_CONTINUED ? SIGCONT : SIGCHLD);
+    }
+    while (waitid(P_ALL, 0, &child, WEXITED | WNOHANG | WNOWAIT | __WALL) == 0 && child.si_pid) {
+        /* The status is posted while the zombie still holds it, in case the reaping goes wrong. */
+        if (child.si_pid == bulletin->command && !bulletin->ended_ns) {
+            bool exited = child.si_code == CLD_EXITED;
+            bulletin_post_end(bulletin, exited ? W_EXITCODE(child.si_status, 0) : child.si_status);
+            kill(supervisor, SIGCONT);
+        }
+        reap(recorder, child.si_pid);
+    }
+}
+
+static void follow_command(struct recorder *recorder)
+{
+    struct bulletin *bulletin = recorder->run->bulletin;
+    struct meter *meter = &recorder->meter;
+    struct error error;
+    sigset_t all;
+
+    sigfillset(&all);
+    while (!bulletin->ended_ns) {
+        if (meter_age_us(meter) >= meter->sample_due_us)
+            meter_sample(meter);
+        if (meter_flush(meter, &error) < 0)
+            warn_once(recorder, &error, "the command goes on, and Sonde keeps trying");
+
+        int64_t wait_us = meter->sample_due_us - meter_age_us(meter);
+        struct timespec timeout = {wait_us / 1000000, wait_us % 1000000 * 1000};
+        int number = sigtimedwait(&all, NULL, wait_us > 0 ? &timeout : &(struct timespec){0});
+        if (number == SIGCHLD)
+            attend_to_children(recorder);
+        else if (number > 0)
+            bulletin->heard_ns[number] = clock_monotonic_ns();
+    }
+}
+
+/* Gives the path of the fullest data that there is, or NULL. */
+static const char *make_record(struct recorder *recorder)
+{
+    const struct destination *destination = &recorder->run->destination;
+    struct meter *meter = &recorder->meter;
+    struct merge_request request = {
+        .parts_path = destination->parts_path,
+        .record_path = destination->record_path,
+        .run_id = meter->header.run_id,
+        .replace = recorder->run->options->force,
+    };
+    struct error error;
+
+    bool written = meter_end(meter, recorder->job, recorder->run->bulletin->status, &error) == 0;
+    bool whole = written && part_writer_is_whole(meter->writer);
+    if (!whole && !(request.parts_path = part_writer_rescue(meter->writer))) {
+        if (written)
+            error_format(&error, "%s was removed", destination->parts_path);
+        warn_once(recorder, &error, "the recording is incomplete");
+        return NULL;
+    }
+    if (merge_to_record(&request, &error) == 0)
+        return destination->record_path;
+    error_format_prefix(&error, "cannot write %s", destination->record_path);
+    warn_once(recorder, &error, whole ? "its parts are kept" : "the recording was not saved");
+    return request.parts_path;
+}
+
+/* Gives 0 once the command runs, or the exit status for why it does not. */
+static int start(struct recorder *recorder, struct error *error)
+{
+    const struct run *run = recorder->run;
+    const struct run_options *options = run->options;
+    struct meter *meter = &recorder->meter;
+    struct error sampling_error;
+
+    if (!(recorder->job = job_create())) {
+        error_format(error, "out of memory");
+        return EXIT_FAILURE;
+    }
+    if (meter_open(meter, run->destination.parts_path, &run->allocation, options->interval_s,
+                   error) < 0)
+        return EXIT_FAILURE;
+    bool sampling = meter_start(meter, &sampling_error) == 0;
+    int status =
+        launch_command(&run->inheritance, options->command, &run->bulletin->command, error);
+    if (status != 0) {
+        unlink(part_writer_path(meter->writer));
+        return status;
+    }
+    kill(run->supervisor, SIGCHLD);
+    launch_release_descriptors();
+    if (!sampling)
+        warn_once(recorder, &sampling_error, "the command runs all the same");
+    summary_start(recorder->job, options->command, run->bulletin->command, &run->allocation);
+    recorder->job->start_unix_s = (double)meter->header.origin.unix_ns / 1e9;
+    part_writer_describe_job(meter->writer, recorder->job);
+    return 0;
+}
+
+void recorder_main(const struct run *run)
+{
+    struct recorder recorder = {.run = run};
+    struct error error;
+
+    prctl(PR_SET_PDEATHSIG, SIGKILL);
+    prctl(PR_SET_CHILD_SUBREAPER, 1);
+    rename_process();
+
+    int status = start(&recorder, &error);
+    if (status != 0) {
+        bulletin_post_end(run->bulletin, W_EXITCODE(status, 0));
+        destination_abandon(&run->destination);
+        error_print(&error);
+    } else {
+        follow_command(&recorder);
+        const char *path = make_record(&recorder);
+        if (path && run->options->report)
+            run->options->report(path);
+    }
+    meter_release(&recorder.meter);
+    job_destroy(recorder.job);
+}

@@ -1,0 +1,24 @@
+/* Runs a command and records it. Three processes take part:
+ *
+ *     supervisor -> recorder -> command
+ *
+ * The supervisor is the process that the user started. It only passes signals on and ends as the
+ * command did. All that can fail or hang (sampling, writing, the merge, the digest) happens in the
+ * recorder, and if that dies, the supervisor inherits the command. */
+#pragma once
+
+#include <stdbool.h>
+
+struct run_options {
+    char **command;
+    const char *output; /* NULL to choose a name */
+    double interval_s;  /* 0 to adapt it */
+    bool force;
+    /* Called in the recorder after the command has ended, with the path of its data. May be NULL.
+     */
+    void (*report)(const char *path);
+};
+
+/* Gives the status to exit with or, where a signal ended the command, dies by the same. Problems
+ * are printed on stderr. */
+int run_and_record(const struct run_options *options);

@@ -1,0 +1,405 @@
+#include "store/database.h"
+
+#include <ctype.h>
+#include <errno.h>
+#include <limits.h>
+#include <math.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "model/job.h"
+#include "wire/fields.h"
+
+_Static_assert((int)BLOCK_MAX_ROWS <= (int)SAMPLE_BLOCK_LENGTH, "a stored block fits the model's");
+
+static const char *const table_names[TABLE_COUNT] = {
+    [TABLE_JOB] = "job",
+    [TABLE_NODES] = "nodes",
+    [TABLE_PROGRAMS] = "programs",
+    [TABLE_SERIES] = "series",
+    [TABLE_UNAVAILABLE] = "unavailable",
+    [TABLE_WARNINGS] = "warnings",
+    [TABLE_ANCHORS] = "anchors",
+};
+
+/* Nobody sees the file until it is whole, so it needs no journal. Most tables fit one small page.
+ * The gaps take the application id, the version, and the columns of a node's figures. */
+static const char SCHEMA[] =
+    "PRAGMA page_size = 1024; PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF;"
+    "BEGIN; PRAGMA application_id = %d; PRAGMA user_version = %d;"
+    "CREATE TABLE job (run_id TEXT, written_by TEXT, id TEXT, name TEXT, command TEXT,"
+    " cluster TEXT, partition TEXT, user TEXT, account TEXT, scheduler TEXT, start_unix_s REAL,"
+    " duration_s REAL, state TEXT, exit_code REAL, signal REAL, complete INTEGER,"
+    " time_limit_s REAL, memory_is_default INTEGER, shares_nodes INTEGER);"
+    "CREATE TABLE nodes (node INTEGER PRIMARY KEY, name TEXT, boot_id TEXT, complete INTEGER%s);"
+    "CREATE TABLE programs (node INTEGER, name TEXT, user_s REAL, system_s REAL, processes REAL);"
+    "CREATE TABLE series (series INTEGER PRIMARY KEY, node INTEGER, name TEXT, device TEXT,"
+    " unit TEXT, scope TEXT, kind TEXT, factor REAL, quantum REAL, step_s REAL, offset_s REAL,"
+    " blocks INTEGER, samples INTEGER, covered_s REAL, min REAL, avg REAL, max REAL);"
+    "CREATE TABLE unavailable (metric TEXT PRIMARY KEY, reason TEXT) WITHOUT ROWID;"
+    "CREATE TABLE warnings (text TEXT);"
+    "CREATE TABLE anchors (node INTEGER, cycles INTEGER, monotonic_ns INTEGER, unix_ns INTEGER);"
+    "CREATE TABLE checksums (name TEXT PRIMARY KEY, checksum INTEGER) WITHOUT ROWID;"
+    "CREATE TABLE blocks (series INTEGER, number INTEGER, first_us INTEGER, last_us INTEGER,"
+    " checksum INTEGER, data BLOB);"
+    "CREATE UNIQUE INDEX blocks_by_series ON blocks (series, number, first_us, last_us);";
+static const char INSERT_BLOCK[] = "INSERT INTO blocks VALUES (?, ?, ?, ?, ?, ?)";
+static const char SELECT_BLOCK[] =
+    "SELECT checksum, data FROM blocks WHERE series = ? AND number = ?";
+
+struct database {
+    sqlite3 *sqlite;
+    char *path; /* of a finished record, for failures that come to light after it was opened */
+    sqlite3_stmt *inserts[TABLE_COUNT], *insert_block, *select_block;
+    struct block_codec codec;
+    struct buffer scratch;
+};
+
+static int fail(struct database *database, struct error *error)
+{
+    int code = sqlite3_errcode(database->sqlite), cause = sqlite3_system_errno(database->sqlite);
+
+    if (code == SQLITE_NOMEM)
+        return error_no_memory(error);
+    if (code == SQLITE_FULL)
+        return error_set(error, "%s", strerror(ENOSPC));
+    if ((code == SQLITE_IOERR || code == SQLITE_CANTOPEN) && cause)
+        return error_set(error, "%s", strerror(cause));
+    return error_set(error, "%s%s", database->path ? "the record is damaged: " : "",
+                     sqlite3_errmsg(database->sqlite));
+}
+
+static int keep_path(sqlite3_vfs *system, const char *path, int room, char *out)
+{
+    (void)system;
+    return memccpy(out, path, '\0', (size_t)room) ? SQLITE_OK : SQLITE_CANTOPEN;
+}
+
+/* SQLite's own file layer without locks, and without its limit of 512 bytes on an absolute path. */
+static const char *file_layer(void)
+{
+    static sqlite3_vfs layer;
+
+    if (!layer.zName) {
+        layer = *sqlite3_vfs_find("unix-none");
+        layer.zName = "sonde";
+        layer.mxPathname = PATH_MAX;
+        layer.xFullPathname = keep_path;
+        sqlite3_vfs_register(&layer, false);
+    }
+    return layer.zName;
+}
+
+static struct database *open_file(const char *path, bool finished, struct error *error)
+{
+    int flags = finished ? SQLITE_OPEN_READONLY : SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE;
+    struct database *database = calloc(1, sizeof(*database));
+
+    if (!database || (finished && !(database->path = strdup(path)))) {
+        free(database);
+        error_format(error, "out of memory");
+        return NULL;
+    }
+    struct buffer *uri = &database->scratch;
+    buffer_add(uri, "file:");
+    for (const unsigned char *byte = (const unsigned char *)path; *byte; byte++)
+        buffer_printf(uri, isalnum(*byte) ? "%c" : "%%%02x", *byte);
+    buffer_add(uri, finished ? "?immutable=1" : "");
+    if (uri->failed ||
+        sqlite3_open_v2(uri->data, &database->sqlite, flags | SQLITE_OPEN_URI | SQLITE_OPEN_NOMUTEX,
+                        file_layer()) != SQLITE_OK) {
+        fail(database, error);
+        database_close(database);
+        return NULL;
+    }
+    return database;
+}
+
+void database_close(struct database *database)
+{
+    if (!database)
+        return;
+    for (size_t i = 0; i < TABLE_COUNT; i++)
+        sqlite3_finalize(database->inserts[i]);
+    sqlite3_finalize(database->insert_block);
+    sqlite3_finalize(database->select_block);
+    sqlite3_close(database->sqlite);
+    block_codec_release(&database->codec);
+    buffer_release(&database->scratch);
+    free(database->path);
+    free(database);
+}
+
+static __attribute__((format(printf, 3, 4))) sqlite3_stmt *
+prepare(struct database *database, struct error *error, const char *format, ...)
+{
+    struct buffer sql = {0};
+    sqlite3_stmt *statement = NULL;
+    va_list arguments;
+
+    va_start(arguments, format);
+    buffer_vprintf(&sql, format, arguments);
+    va_end(arguments);
+    if (sql.failed)
+        error_format(error, "out of memory");
+    else if (sqlite3_prepare_v2(database->sqlite, sql.data, -1, &statement, NULL) != SQLITE_OK)
+        fail(database, error);
+    buffer_release(&sql);
+    return statement;
+}
+
+/* Runs a statement that gives no rows, and readies it for the next use. */
+static int execute(struct database *database, sqlite3_stmt *statement, struct error *error)
+{
+    int status = sqlite3_step(statement) == SQLITE_DONE ? 0 : fail(database, error);
+
+    sqlite3_reset(statement);
+    sqlite3_clear_bindings(statement);
+    return status;
+}
+
+static int create_tables(struct database *database, struct error *error)
+{
+    struct buffer figures = {0}, sql = {0};
+    int status = 0;
+
+    for (size_t i = 0; i < node_figure_count; i++)
+        buffer_printf(&figures, ", %s REAL", node_figures[i].name);
+    buffer_printf(&sql, SCHEMA, RECORD_APPLICATION_ID, RECORD_VERSION, buffer_text(&figures));
+    if (figures.failed || sql.failed)
+        status = error_no_memory(error);
+    else if (sqlite3_exec(database->sqlite, sql.data, NULL, NULL, NULL) != SQLITE_OK)
+        status = fail(database, error);
+    buffer_release(&figures);
+    buffer_release(&sql);
+    return status;
+}
+
+struct database *database_create(const char *path, struct error *error)
+{
+    struct database *database = open_file(path ? path : "", false, error);
+
+    if (database && create_tables(database, error) == 0 &&
+        (database->insert_block = prepare(database, error, INSERT_BLOCK)) &&
+        (database->select_block = prepare(database, error, SELECT_BLOCK)))
+        return database;
+    database_close(database);
+    return NULL;
+}
+
+struct database *database_open(const char *path, struct error *error)
+{
+    struct database *database = open_file(path, true, error);
+
+    if (database && (database->select_block = prepare(database, error, SELECT_BLOCK)))
+        return database;
+    database_close(database);
+    return NULL;
+}
+
+/* An INSERT whose parameters are named after the table's columns. */
+static sqlite3_stmt *prepare_insert(struct database *database, const char *table,
+                                    struct error *error)
+{
+    sqlite3_stmt *columns = prepare(database, error, "SELECT * FROM %s", table);
+    struct buffer *parameters = &database->scratch;
+
+    if (!columns)
+        return NULL;
+    buffer_clear(parameters);
+    for (int i = 0; i < sqlite3_column_count(columns); i++)
+        buffer_printf(parameters, "%s:%s", i ? ", " : "", sqlite3_column_name(columns, i));
+    sqlite3_finalize(columns);
+    return prepare(database, error, "REPLACE INTO %s VALUES (%s)", table, buffer_text(parameters));
+}
+
+int database_insert(struct database *database, enum table table, struct bytes fields,
+                    struct error *error)
+{
+    sqlite3_stmt **insert = &database->inserts[table];
+    struct field field;
+
+    if (fields.failed)
+        return error_no_memory(error);
+    if (!*insert && !(*insert = prepare_insert(database, table_names[table], error)))
+        return -1;
+    while (fields_next(&fields, &field)) {
+        char parameter[64];
+        snprintf(parameter, sizeof(parameter), ":%s", field.name);
+        int index = sqlite3_bind_parameter_index(*insert, parameter);
+        if (index && field.type == FIELD_TEXT)
+            sqlite3_bind_text(*insert, index, field.text, -1, SQLITE_STATIC);
+        else if (index && field.type == FIELD_INTEGER)
+            sqlite3_bind_int64(*insert, index, field.integer);
+        else if (index)
+            sqlite3_bind_double(*insert, index, field.number);
+    }
+    return execute(database, *insert, error);
+}
+
+/* It covers the block's place too, so that a damaged index cannot pass one block for another. */
+static uint32_t block_checksum(int64_t series, int64_t number, struct bytes data)
+{
+    uint8_t place[2 * VARINT_MAX_BYTES];
+    uint8_t *end = varint_write(varint_write(place, (uint64_t)series), (uint64_t)number);
+
+    return bytes_checksum(bytes_checksum(0, (struct bytes){place, (size_t)(end - place), false}),
+                          data);
+}
+
+int database_insert_block(struct database *database, int64_t series, int64_t number,
+                          const int64_t *times_us, const int64_t *values, size_t rows,
+                          struct error *error)
+{
+    sqlite3_stmt *insert = database->insert_block;
+    struct buffer *data = &database->scratch;
+
+    buffer_clear(data);
+    block_begin(&database->codec, times_us, rows);
+    block_add_column(&database->codec, 0, values);
+    block_end(&database->codec, data);
+    if (data->failed)
+        return error_no_memory(error);
+    sqlite3_bind_int64(insert, 1, series);
+    sqlite3_bind_int64(insert, 2, number);
+    sqlite3_bind_int64(insert, 3, times_us[0]);
+    sqlite3_bind_int64(insert, 4, times_us[rows - 1]);
+    sqlite3_bind_int64(insert, 5, block_checksum(series, number, bytes_of(data)));
+    sqlite3_bind_blob64(insert, 6, data->data, data->length, SQLITE_STATIC);
+    return execute(database, insert, error);
+}
+
+static int decode_block(const struct stored_series *series, int64_t number,
+                        struct sample_block *block)
+{
+    sqlite3_stmt *row = series->database->select_block;
+    struct bytes data = {.data = sqlite3_column_blob(row, 1)};
+    int64_t times_us[BLOCK_MAX_ROWS], values[BLOCK_MAX_ROWS];
+    struct block_reader reader;
+    uint64_t channel;
+
+    data.length = data.data ? (size_t)sqlite3_column_bytes(row, 1) : 0;
+    if (sqlite3_column_int64(row, 0) != block_checksum(series->id, number, data) ||
+        block_open(&series->database->codec, data, &reader, times_us) < 0 ||
+        block_next_column(&reader, &channel, values) <= 0)
+        return -1;
+    block->count = reader.rows;
+    for (size_t i = 0; i < reader.rows; i++) {
+        block->times_s[i] = (double)times_us[i] / 1e6;
+        block->values[i] = values[i] == BLOCK_MISSING ? NAN : (double)values[i] * series->quantum;
+    }
+    return 0;
+}
+
+int database_read_block(const struct series *series, size_t index, struct sample_block *block,
+                        struct error *error)
+{
+    const struct stored_series *stored = series->source;
+    struct database *database = stored->database;
+    int64_t number = (int64_t)index;
+    int status = 1;
+
+    if (number >= stored->block_count)
+        return 0;
+    sqlite3_bind_int64(database->select_block, 1, stored->id);
+    sqlite3_bind_int64(database->select_block, 2, number);
+    int step = sqlite3_step(database->select_block);
+    if (step != SQLITE_ROW && step != SQLITE_DONE)
+        status = fail(database, error);
+    else if (step == SQLITE_DONE || decode_block(stored, number, block) < 0)
+        status = error_set(error, "the record is damaged in the samples of %s", series->name);
+    sqlite3_reset(database->select_block);
+    return status < 0 && database->path ? error_prefix(error, "%s", database->path) : status;
+}
+
+static void put_row(struct buffer *out, sqlite3_stmt *row)
+{
+    for (int i = 0; i < sqlite3_column_count(row); i++) {
+        const char *name = sqlite3_column_name(row, i);
+        int type = sqlite3_column_type(row, i);
+        if (!name)
+            out->failed = true;
+        else if (type == SQLITE_TEXT)
+            fields_put_text(out, name, (const char *)sqlite3_column_text(row, i));
+        else if (type == SQLITE_INTEGER)
+            fields_put_integer(out, name, sqlite3_column_int64(row, i));
+        else if (type == SQLITE_FLOAT)
+            fields_put_number(out, name, sqlite3_column_double(row, i));
+    }
+}
+
+static int scan(struct database *database, enum table table,
+                int (*visit)(struct bytes fields, void *context, struct error *error),
+                void *context, struct error *error)
+{
+    sqlite3_stmt *rows = prepare(database, error, "SELECT * FROM %s", table_names[table]);
+    struct buffer fields = {0};
+    int status = rows ? 0 : -1;
+
+    for (int step; status == 0 && (step = sqlite3_step(rows)) != SQLITE_DONE;) {
+        if (step != SQLITE_ROW) {
+            status = fail(database, error);
+            break;
+        }
+        buffer_clear(&fields);
+        put_row(&fields, rows);
+        status = fields.failed ? error_no_memory(error) : visit(bytes_of(&fields), context, error);
+    }
+    sqlite3_finalize(rows);
+    buffer_release(&fields);
+    return status;
+}
+
+static int add_to_checksum(struct bytes fields, void *context, struct error *error)
+{
+    uint32_t *checksum = context;
+
+    (void)error;
+    /* The zero makes a row of nothing but NULLs count, which is what a damaged page can give. */
+    *checksum = bytes_checksum(bytes_checksum(*checksum, fields),
+                               (struct bytes){(const uint8_t *)"", 1, false});
+    return 0;
+}
+
+int database_finish(struct database *database, struct error *error)
+{
+    sqlite3_stmt *insert = prepare(database, error, "INSERT INTO checksums VALUES (?, ?)");
+    int status = insert ? 0 : -1;
+
+    for (enum table table = 0; status == 0 && table < TABLE_COUNT; table++) {
+        uint32_t checksum = 0;
+        if ((status = scan(database, table, add_to_checksum, &checksum, error)) < 0)
+            break;
+        sqlite3_bind_text(insert, 1, table_names[table], -1, SQLITE_STATIC);
+        sqlite3_bind_int64(insert, 2, checksum);
+        status = execute(database, insert, error);
+    }
+    sqlite3_finalize(insert);
+    if (status == 0 && sqlite3_exec(database->sqlite, "COMMIT", NULL, NULL, NULL) != SQLITE_OK)
+        return fail(database, error);
+    return status;
+}
+
+static int verify(struct database *database, enum table table, struct error *error)
+{
+    const char *name = table_names[table];
+    uint32_t checksum = 0;
+
+    if (scan(database, table, add_to_checksum, &checksum, error) < 0)
+        return -1;
+    sqlite3_stmt *stored =
+        prepare(database, error, "SELECT checksum FROM checksums WHERE name = '%s'", name);
+    if (!stored)
+        return -1;
+    bool same = sqlite3_step(stored) == SQLITE_ROW && sqlite3_column_int64(stored, 0) == checksum;
+    sqlite3_finalize(stored);
+    return same ? 0 : error_set(error, "the record is damaged in its table \"%s\"", name);
+}
+
+int database_each_row(struct database *database, enum table table,
+                      int (*visit)(struct bytes fields, void *context, struct error *error),
+                      void *context, struct error *error)
+{
+    return verify(database, table, error) < 0 ? -1 : scan(database, table, visit, context, error);
+}

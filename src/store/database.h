@@ -1,0 +1,60 @@
+/* The SQLite file that a record is: its tables, its rows as fields, and its checksums. */
+#pragma once
+
+#include <sqlite3.h>
+
+#include "base/error.h"
+#include "model/series.h"
+#include "wire/block.h"
+
+enum {
+    RECORD_APPLICATION_ID = 0x536f6e64, /* "Sond" */
+    /* Raised only for a change that an older reader would misread. New tables and columns are not.
+     */
+    RECORD_VERSION = 1,
+};
+
+/* The tables of descriptions, in the order in which a reader needs them. */
+enum table {
+    TABLE_JOB,
+    TABLE_NODES,
+    TABLE_PROGRAMS,
+    TABLE_SERIES,
+    TABLE_UNAVAILABLE,
+    TABLE_WARNINGS,
+    TABLE_ANCHORS,
+    TABLE_COUNT
+};
+
+struct database;
+
+/* Begins a record in a new file or, with a NULL path, in SQLite's own temporary space. */
+struct database *database_create(const char *path, struct error *error);
+/* Opens a finished record without locks. */
+struct database *database_open(const char *path, struct error *error);
+void database_close(struct database *database);
+
+/* Adds a row, or replaces the one with the same key. Fields with no column are left out. */
+int database_insert(struct database *database, enum table table, struct bytes fields,
+                    struct error *error);
+/* Adds a series' block of that number. */
+int database_insert_block(struct database *database, int64_t series, int64_t number,
+                          const int64_t *times_us, const int64_t *values, size_t rows,
+                          struct error *error);
+/* Stores the tables' checksums and commits. */
+int database_finish(struct database *database, struct error *error);
+
+/* Calls `visit` with each row, once the table has matched its checksum. Stops at its first -1. */
+int database_each_row(struct database *database, enum table table,
+                      int (*visit)(struct bytes fields, void *context, struct error *error),
+                      void *context, struct error *error);
+
+/* The `source` of a series whose `read_block` is database_read_block(). */
+struct stored_series {
+    struct database *database;
+    int64_t id, block_count;
+    double quantum;
+};
+
+int database_read_block(const struct series *series, size_t index, struct sample_block *block,
+                        struct error *error);

@@ -1,0 +1,255 @@
+#include "store/part_writer.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/sendfile.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "base/array.h"
+#include "store/description.h"
+#include "store/parts.h"
+#include "wire/block.h"
+#include "wire/frame.h"
+
+enum {
+    ROWS_PER_BLOCK = 128,
+    /* At 150 bytes a sample, this outlasts a full disk for an hour, and a long job's for ten. */
+    MAX_WAITING_BYTES = 1 << 20,
+};
+
+struct column {
+    double quantum;
+    int64_t values[ROWS_PER_BLOCK];
+};
+
+struct part_writer {
+    char *path, rescue_path[32];
+    int fd, rescue_fd;
+    off_t written_bytes;
+    struct buffer waiting, payload;
+    struct block_codec codec;
+
+    struct column *columns;
+    size_t column_count, rows, measured_rows;
+    int64_t times_us[ROWS_PER_BLOCK];
+    int64_t unreported_losses;
+    bool unbounded;
+};
+
+struct part_writer *part_writer_create(const char *folder, const struct part_header *header,
+                                       struct error *error)
+{
+    struct part_writer *writer = calloc(1, sizeof(*writer));
+
+    if (!writer || !(writer->path = parts_name(folder, header))) {
+        free(writer);
+        error_format(error, "out of memory");
+        return NULL;
+    }
+    writer->rescue_fd = -1;
+    writer->fd = open(writer->path, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
+    if (writer->fd < 0) {
+        error_format_errno(error, "cannot write in %s", folder);
+        part_writer_destroy(writer);
+        return NULL;
+    }
+    return writer;
+}
+
+void part_writer_begin(struct part_writer *writer, const struct part_header *header)
+{
+    part_put_header(&writer->waiting, header);
+}
+
+void part_writer_destroy(struct part_writer *writer)
+{
+    if (!writer)
+        return;
+    if (writer->fd >= 0)
+        close(writer->fd);
+    if (writer->rescue_fd >= 0)
+        close(writer->rescue_fd);
+    buffer_release(&writer->waiting);
+    buffer_release(&writer->payload);
+    block_codec_release(&writer->codec);
+    free(writer->columns);
+    free(writer->path);
+    free(writer);
+}
+
+const char *part_writer_path(const struct part_writer *writer)
+{
+    return writer->path;
+}
+
+static bool has_room(const struct part_writer *writer)
+{
+    return writer->unbounded || writer->waiting.length < MAX_WAITING_BYTES;
+}
+
+/* Makes a frame of what was put in `payload`. */
+static void add_frame(struct part_writer *writer, enum frame_type type)
+{
+    frame_put(&writer->waiting, type, bytes_of(&writer->payload));
+    buffer_clear(&writer->payload);
+}
+
+int part_writer_add_channel(struct part_writer *writer, const struct series *series, double quantum,
+                            struct error *error)
+{
+    if (writer->column_count == BLOCK_MAX_COLUMNS)
+        return error_set(error, "a part holds at most %d series", BLOCK_MAX_COLUMNS);
+    struct column *column = ARRAY_APPEND(writer->columns, writer->column_count);
+    if (!column)
+        return error_no_memory(error);
+    column->quantum = quantum;
+    fields_put_integer(&writer->payload, "channel", (int64_t)writer->column_count - 1);
+    description_put_series(&writer->payload, series, quantum);
+    add_frame(writer, FRAME_CHANNEL);
+    return 0;
+}
+
+static void add_row(struct part_writer *writer, int64_t time_us, const double *values)
+{
+    for (size_t i = 0; i < writer->column_count; i++) {
+        struct column *column = &writer->columns[i];
+        column->values[writer->rows] =
+            values ? block_quantize(values[i], column->quantum) : BLOCK_MISSING;
+    }
+    writer->times_us[writer->rows++] = time_us;
+    writer->measured_rows += values != NULL;
+}
+
+static void add_block(struct part_writer *writer)
+{
+    size_t rows = writer->rows, measured_rows = writer->measured_rows;
+
+    writer->rows = writer->measured_rows = 0;
+    if (!rows)
+        return;
+    if (!has_room(writer)) {
+        writer->unreported_losses += (int64_t)measured_rows;
+        add_row(writer, writer->times_us[rows - 1], NULL);
+        return;
+    }
+    if (writer->unreported_losses) {
+        fields_put_integer(&writer->payload, "samples", writer->unreported_losses);
+        add_frame(writer, FRAME_LOSS);
+        writer->unreported_losses = 0;
+    }
+    block_begin(&writer->codec, writer->times_us, rows);
+    for (size_t i = 0; i < writer->column_count; i++)
+        block_add_column(&writer->codec, i, writer->columns[i].values);
+    block_end(&writer->codec, &writer->payload);
+    add_frame(writer, FRAME_SAMPLES);
+}
+
+void part_writer_add_sample(struct part_writer *writer, int64_t time_us, const double *values)
+{
+    if (writer->rows == ROWS_PER_BLOCK)
+        add_block(writer);
+    add_row(writer, time_us, values);
+}
+
+void part_writer_add_anchor(struct part_writer *writer, const struct anchor *anchor)
+{
+    if (has_room(writer)) {
+        anchor_put(&writer->payload, anchor);
+        add_frame(writer, FRAME_ANCHOR);
+    }
+}
+
+void part_writer_describe_job(struct part_writer *writer, const struct job *job)
+{
+    description_put_job(&writer->payload, job);
+    add_frame(writer, FRAME_JOB);
+}
+
+void part_writer_describe_node(struct part_writer *writer, const struct job *job,
+                               const struct node *node)
+{
+    if (!has_room(writer))
+        return;
+    description_put_node(&writer->payload, node);
+    add_frame(writer, FRAME_NODE);
+    for (size_t id = 0; id < METRIC_COUNT; id++)
+        fields_put_text(&writer->payload, metric_catalogue[id].name, job->unavailable[id]);
+    add_frame(writer, FRAME_UNAVAILABLE);
+    for (size_t i = 0; i < job->program_count; i++) {
+        fields_put_integer(&writer->payload, "first", i == 0);
+        description_put_program(&writer->payload, &job->programs[i]);
+        add_frame(writer, FRAME_PROGRAM);
+    }
+}
+
+void part_writer_lift_bound(struct part_writer *writer)
+{
+    writer->unbounded = true;
+}
+
+void part_writer_end(struct part_writer *writer)
+{
+    add_block(writer);
+    add_frame(writer, FRAME_END);
+}
+
+/* Gives how much was written. If that is not all, errno tells why. */
+static size_t write_at(int fd, const struct buffer *data, off_t offset)
+{
+    size_t done = 0;
+
+    while (done < data->length) {
+        ssize_t length = pwrite(fd, data->data + done, data->length - done, offset + (off_t)done);
+        if (length > 0)
+            done += (size_t)length;
+        else if (length == 0 || errno != EINTR)
+            break;
+    }
+    return done;
+}
+
+int part_writer_flush(struct part_writer *writer, struct error *error)
+{
+    struct buffer *waiting = &writer->waiting;
+
+    add_block(writer);
+    size_t done = write_at(writer->fd, waiting, writer->written_bytes);
+    if (done) {
+        writer->written_bytes += (off_t)done;
+        waiting->length -= done;
+        memmove(waiting->data, waiting->data + done, waiting->length + 1);
+    }
+    if (waiting->length)
+        return error_errno(error, "cannot write %s", writer->path);
+    return waiting->failed ? error_no_memory(error) : 0;
+}
+
+bool part_writer_is_whole(const struct part_writer *writer)
+{
+    struct stat status;
+
+    return !writer->waiting.length && stat(writer->path, &status) == 0 &&
+           status.st_size == writer->written_bytes;
+}
+
+const char *part_writer_rescue(struct part_writer *writer)
+{
+    off_t offset = 0;
+
+    if ((writer->rescue_fd = memfd_create("part", MFD_CLOEXEC)) < 0)
+        return NULL;
+    while (offset < writer->written_bytes) {
+        size_t left = (size_t)(writer->written_bytes - offset);
+        if (sendfile(writer->rescue_fd, writer->fd, &offset, left) <= 0)
+            return NULL;
+    }
+    if (write_at(writer->rescue_fd, &writer->waiting, offset) < writer->waiting.length)
+        return NULL;
+    snprintf(writer->rescue_path, sizeof(writer->rescue_path), "/proc/self/fd/%d",
+             writer->rescue_fd);
+    return writer->rescue_path;
+}

@@ -1,0 +1,35 @@
+/* The folder NAME.sonde.parts, and the parts in it. */
+#pragma once
+
+#include <stddef.h>
+#include <time.h>
+
+#include "wire/part.h"
+
+#define RECORD_SUFFIX ".sonde"
+#define PARTS_SUFFIX ".parts"
+
+/* Paths for free(), or NULL when out of memory. */
+char *parts_folder(const char *record_path);
+char *parts_name(const char *folder, const struct part_header *header);
+
+struct part {
+    char *path;
+    const char *name; /* the end of the path */
+    char *problem;    /* why it cannot be read; then it has no header */
+    struct part_header header;
+    time_t modified_unix_s;
+};
+
+struct parts {
+    struct part *items;
+    size_t count;
+};
+
+/* Lists a folder's parts, or the one part that `path` is. The part that leads the newest run comes
+ * first and unreadable ones last; the rest are in the order of their nodes. */
+int parts_list(const char *path, struct parts *parts, struct error *error);
+void parts_release(struct parts *parts);
+
+/* Removes every part in the folder, and then the folder unless it holds something else. */
+void parts_remove(const char *folder);
