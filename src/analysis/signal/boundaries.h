@@ -6,9 +6,9 @@
 
 /* The signals that move, with their repetition folded away. */
 struct folded_job {
-    struct curve *curves;
-    double *deviations; /* of each curve, before folding */
-    size_t curve_count;
+    struct contour *contours;
+    struct contour *unfolded; /* the same, as they were */
+    size_t contour_count;
     size_t length;
     struct runs runs;
 };

@@ -12,6 +12,8 @@ enum {
     MOST_SEARCHES = 3
 };
 static const double PASSAGE_SHARE = 0.05;
+/* Nothing shorter than this share of the job is a stage. */
+static const double BRIEFEST_SHARE = 0.004;
 
 struct search {
     const struct folded_job *job;
@@ -20,16 +22,41 @@ struct search {
     bool hidden[RASTER_MOST_CELLS];
 };
 
+/* The standard deviation that the cells would have without folding, outliers aside. */
+static double unfolded_deviation(const struct contour *unfolded, size_t block)
+{
+    float cells[RASTER_MOST_CELLS];
+    size_t count = samples_shrink(unfolded->values, unfolded->length, block, cells);
+    double with_outliers = sqrt(samples_variance(cells, count));
+    samples_despike(cells, count, 4 * samples_fast_noise(cells, count));
+    return fmax(sqrt(samples_variance(cells, count)), with_outliers / 2);
+}
+
+static double folded_noise(const struct runs *runs, size_t source)
+{
+    double noise = 0;
+    for (size_t k = 0; k < runs->count; k++) {
+        if (runs->items[k].source == source)
+            noise = fmax(noise, runs->items[k].noise);
+    }
+    return noise;
+}
+
 static int fill_raster(struct search *search)
 {
     const struct folded_job *job = search->job;
     if (raster_init(&search->raster, (job->length + search->block - 1) / search->block,
-                    job->curve_count) < 0)
+                    job->contour_count) < 0)
         return -1;
-    for (size_t c = 0; c < job->curve_count; c++) {
+    for (size_t c = 0; c < job->contour_count; c++) {
         float cells[RASTER_MOST_CELLS];
-        samples_shrink(job->curves[c].values, job->length, search->block, cells);
-        if (raster_add(&search->raster, cells, job->deviations[c], job->curves[c].negligible) < 0)
+        samples_shrink(job->contours[c].values, job->length, search->block, cells);
+        struct lane_scale scale = {
+            .deviation = unfolded_deviation(&job->unfolded[c], search->block),
+            .least_noise = folded_noise(&job->runs, c) / sqrt((double)search->block),
+            .negligible = job->contours[c].negligible,
+        };
+        if (raster_add(&search->raster, cells, scale) < 0)
             return -1;
     }
     return 0;
@@ -39,14 +66,14 @@ static int fill_raster(struct search *search)
 static bool leads_elsewhere(const struct raster *raster, const size_t at[4])
 {
     double across = 0;
-    for (size_t c = 0; c < raster->channel_count; c++) {
-        const struct channel *channel = &raster->channels[c];
-        struct moments before = channel_moments(channel, at[0], at[1]);
-        struct moments after = channel_moments(channel, at[2], at[3]);
+    for (size_t c = 0; c < raster->lane_count; c++) {
+        const struct lane *lane = &raster->lanes[c];
+        struct moments before = lane_moments(lane, at[0], at[1]);
+        struct moments after = lane_moments(lane, at[2], at[3]);
         if (before.count < 1 || after.count < 1)
             continue;
         double change =
-            (before.value / before.count - after.value / after.count) / channel->blurred_noise;
+            (before.value / before.count - after.value / after.count) / lane->blurred_noise;
         across += change * change * fmin(fmin(before.count, after.count), 4 * PASSAGE_CELLS) / 2;
     }
     return across > raster_penalty(raster);
@@ -55,6 +82,8 @@ static bool leads_elsewhere(const struct raster *raster, const size_t at[4])
 static bool is_passage(const struct raster *raster, const struct cuts *cuts, size_t index)
 {
     size_t width = cuts->at[index + 1] - cuts->at[index];
+    if ((double)width < BRIEFEST_SHARE * (double)raster->length)
+        return true;
     if (width >= PASSAGE_CELLS || (double)width > PASSAGE_SHARE * (double)raster->length)
         return false;
     return index == 0 || index + 2 == cuts->count || leads_elsewhere(raster, cuts->at + index - 1);
@@ -95,11 +124,11 @@ static double cost_of_left(const struct search *search, const size_t at[3], size
 {
     double cell = ((double)sample + 0.5) / (double)search->block - 0.5;
     double cost = 0;
-    for (size_t c = 0; c < search->raster.channel_count; c++) {
-        const struct channel *channel = &search->raster.channels[c];
-        double left = line_at(channel_line(channel, at[0], at[1]), cell);
-        double right = line_at(channel_line(channel, at[1], at[2]), cell);
-        double value = (search->job->curves[c].values[sample] - channel->origin) / channel->unit;
+    for (size_t c = 0; c < search->raster.lane_count; c++) {
+        const struct lane *lane = &search->raster.lanes[c];
+        double left = line_at(lane_line(lane, at[0], at[1]), cell);
+        double right = line_at(lane_line(lane, at[1], at[2]), cell);
+        double value = (search->job->contours[c].values[sample] - lane->origin) / lane->unit;
         if (isnan(left + right + value))
             continue;
         /* A transient far beyond both levels says no more than one at either. */

@@ -2,7 +2,7 @@
 
 #include "analysis/signal/boundaries.h"
 
-/* To make a stage by itself, a run must be this share of its curve's range high, and it and what
+/* To make a stage by itself, a run must be this share of its contour's range high, and it and what
  * it is parted from must last this share of the job. */
 static const double LEAST_HEIGHT = 0.2;
 static const double LEAST_SHARE = 0.04;
@@ -18,7 +18,7 @@ static double longest_pause(const struct run *run)
     return fmax(span * (pow(PAUSE_CHANCE, -1 / (double)(run->count - 1)) - 1), span / 8);
 }
 
-/* Whether the same curve goes on pulsing in the same way just beyond `position`. */
+/* Whether the same contour goes on pulsing in the same way just beyond `position`. */
 static bool goes_on(const struct runs *runs, const struct run *run, size_t position, bool forward)
 {
     for (size_t k = 0; k < runs->count; k++) {
@@ -38,6 +38,23 @@ static bool goes_on(const struct runs *runs, const struct run *run, size_t posit
             return true;
     }
     return false;
+}
+
+/* Whether the contour swings as widely in each of the two periods beyond an end of a run, at no
+ * other beat. Then the cycle has only become too ragged to follow. */
+static bool swings_on(const struct folded_job *job, const struct run *run, bool forward)
+{
+    size_t period = (size_t)ceil(run->spacing);
+    if (run->kind != RUN_CYCLES || (forward ? job->length - run->end : run->begin) < 2 * period)
+        return false;
+    const float *beyond =
+        job->contours[run->source].values + (forward ? run->end : run->begin - 2 * period);
+    for (const float *cycle = beyond; cycle <= beyond + period; cycle += period) {
+        if (!(samples_quantile(cycle, period, 1) - samples_quantile(cycle, period, 0) >
+              0.7 * run->height))
+            return false;
+    }
+    return true;
 }
 
 static bool has_cut_between(const struct cuts *cuts, double low, double high)
@@ -75,10 +92,10 @@ static void mark_ends(const struct folded_job *job, const struct run *run, struc
     double outward = fmax(longest_pause(run), least);
     double inward = fmin(fmax(2 * run->spacing, least), (end - begin) / 3);
     if (!has_cut_between(cuts, begin - outward, begin + inward) &&
-        !goes_on(&job->runs, run, run->begin, false))
+        !goes_on(&job->runs, run, run->begin, false) && !swings_on(job, run, false))
         cuts_insert(cuts, run->begin);
     if (!has_cut_between(cuts, end - inward, end + outward) &&
-        !goes_on(&job->runs, run, run->end, true))
+        !goes_on(&job->runs, run, run->end, true) && !swings_on(job, run, true))
         cuts_insert(cuts, run->end);
 }
 

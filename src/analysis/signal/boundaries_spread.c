@@ -5,17 +5,18 @@
 
 enum {
     FEWEST_SAMPLES = 30,
-    MOST_PLACES = 40
+    MOST_PLACES = 40,
+    MOST_CHANGES = 512
 };
 
 static const double LEAST_SHARE = 0.05;
-static const double LEAST_RATIO = 2.2;
-/* Fluctuation below this share of a curve's range is all the same. */
+static const double LEAST_RATIO = 2;
+/* Fluctuation below this share of a contour's range is all the same. */
 static const double SMALLEST_SPREAD = 0.02;
 /* In log-likelihood. Differences of neighbours overlap, so this is less than it seems. */
 static const double CONVINCING_GAIN = 22;
 
-/* The differences between neighbours in one stage of one curve, cut back so that outliers and
+/* The differences between neighbours in one stage of one contour, cut back so that outliers and
  * bursts do not count as fluctuation. */
 struct spread {
     const float *values;
@@ -85,6 +86,31 @@ static struct change roughly_find_change(const struct spread *spread, size_t sho
     return best;
 }
 
+/* The median difference of neighbours, which flicker and outliers do not reach. */
+static double typical_change(const struct spread *spread, size_t begin, size_t length)
+{
+    float changes[MOST_CHANGES];
+    size_t count = size_min(length - 1, MOST_CHANGES);
+    for (size_t k = 0; k < count; k++) {
+        const float *pair = spread->values + begin + k * (length - 1) / count;
+        changes[k] = fabsf(pair[1] - pair[0]);
+    }
+    return hypot(samples_median(changes, count), spread->floor);
+}
+
+/* Compares two halves on each side of `place`, so that neither a flurry nor a gradual change
+ * passes. */
+static bool differs_throughout(const struct spread *spread, size_t place, size_t width)
+{
+    size_t half = width / 2;
+    double before[] = {typical_change(spread, place - 2 * half, half),
+                       typical_change(spread, place - half, half)};
+    double after[] = {typical_change(spread, place, half),
+                      typical_change(spread, place + half, half)};
+    return fmin(before[0], before[1]) >= LEAST_RATIO * fmax(after[0], after[1]) ||
+           fmin(after[0], after[1]) >= LEAST_RATIO * fmax(before[0], before[1]);
+}
+
 /* The best sample near `place` to part `begin` from `end`, or 0 if the typical fluctuation on its
  * two sides is not far apart. */
 static size_t locate(const struct spread *spread, size_t begin, size_t place, size_t end)
@@ -105,11 +131,9 @@ static size_t locate(const struct spread *spread, size_t begin, size_t place, si
         }
         tally_add(&left, spread, i, i + 1);
     }
-    /* Equal stretches beside the place, so that a gradual change does not pass. */
+
     size_t width = size_min(size_min(best - begin, end - best), size_max(spread->length / 4, 100));
-    double a = hypot(samples_fast_noise(spread->values + best - width, width), spread->floor);
-    double b = hypot(samples_fast_noise(spread->values + best, width), spread->floor);
-    return fmax(a, b) >= LEAST_RATIO * fmin(a, b) ? best : 0;
+    return differs_throughout(spread, best, width) ? best : 0;
 }
 
 static bool was_folded(const struct folded_job *job, size_t source, size_t begin, size_t end)
@@ -117,18 +141,18 @@ static bool was_folded(const struct folded_job *job, size_t source, size_t begin
     for (size_t k = 0; k < job->runs.count; k++) {
         const struct run *run = &job->runs.items[k];
         if (run->source == source && run->begin < end && run->end > begin &&
-            run->kind != RUN_BURSTS)
+            (run->kind != RUN_BURSTS || run->width >= 3))
             return true;
     }
     return false;
 }
 
-static struct spread spread_of(const struct curve *curve, size_t begin, size_t end)
+static struct spread spread_of(const struct contour *contour, size_t begin, size_t end)
 {
     struct spread spread = {
-        .values = curve->values + begin,
+        .values = contour->values + begin,
         .length = end - begin,
-        .floor = fmax(curve->negligible, SMALLEST_SPREAD),
+        .floor = fmax(contour->negligible, SMALLEST_SPREAD),
     };
     enum {
         PARTS = 8
@@ -146,10 +170,10 @@ static size_t split_stage(const struct folded_job *job, size_t begin, size_t end
     size_t shortest = size_max((size_t)(LEAST_SHARE * (double)job->length), FEWEST_SAMPLES);
     size_t best = 0;
     double most = CONVINCING_GAIN;
-    for (size_t c = 0; c < job->curve_count && end - begin >= 2 * shortest; c++) {
+    for (size_t c = 0; c < job->contour_count && end - begin >= 2 * shortest; c++) {
         if (was_folded(job, c, begin, end))
             continue;
-        struct spread spread = spread_of(&job->curves[c], begin, end);
+        struct spread spread = spread_of(&job->unfolded[c], begin, end);
         struct change change = roughly_find_change(&spread, shortest);
         if (change.gain <= most)
             continue;

@@ -43,7 +43,7 @@ static struct beat next_beat(const struct edge_list *list, const struct chain *c
     size_t passed = 0;
     for (size_t k = chain->last + 1; k < list->count && k <= chain->last + 8; k++) {
         double periods = (double)(list->edges[k].time - from) / chain->period;
-        double rounds = fmax(round(periods), 1);
+        double rounds = periods < 1 ? 1 : (double)(size_t)(periods + 0.5);
         if (best.index && rounds > best.rounds)
             break;
         if (!alike(list->edges[k].size, chain->size))
@@ -57,7 +57,7 @@ static struct beat next_beat(const struct edge_list *list, const struct chain *c
     if (best.rounds < 2)
         return best;
     double gaps = (double)count_gaps(list->values, from, list->edges[best.index].time);
-    best.excused = gaps > fmax(best.rounds - 3, 0) * chain->period;
+    best.excused = gaps > 0 && gaps > (best.rounds - 3) * chain->period;
     if (!best.excused && (best.rounds > 3 || best.rounds >= (double)chain->beat_count))
         best.index = 0;
     return best;
@@ -103,8 +103,8 @@ struct chain chain_follow(const struct edge_list *list, size_t first, size_t sec
         chain.last = beat.index;
         chain.period = (double)(time - beats[0]) / rounds;
         chain.size += (edges[beat.index].size - chain.size) / (double)chain.beat_count;
-        chain.jitter = sqrt(fmax(squares / (chain.period * chain.period) - rounds, 0) /
-                            (double)(chain.beat_count - 2));
+        double scatter = squares / (chain.period * chain.period) - rounds;
+        chain.jitter = scatter > 0 ? sqrt(scatter / (double)(chain.beat_count - 2)) : 0;
         size_t missed = beat.excused ? 0 : (size_t)beat.rounds - 1;
         chain.missed += missed;
         chain.strays += beat.strays;
@@ -112,6 +112,7 @@ struct chain chain_follow(const struct edge_list *list, size_t first, size_t sec
         if (faults == 0 || (faults == 1 && !missed))
             sound = chain;
     }
-    sound.surprise = surprise(list, &sound);
+    if (sound.beat_count >= CHAIN_FEWEST_BEATS)
+        sound.surprise = surprise(list, &sound);
     return sound;
 }

@@ -3,18 +3,18 @@
 #include <math.h>
 #include <stdlib.h>
 
-#include "analysis/signal/curve.h"
+#include "analysis/signal/contour.h"
 #include "analysis/signal/samples.h"
 
 /* Standard errors of Fisher's z. A job has some hundred pairs of metrics, and chance should link
  * none of them. */
 static const double CONVINCING_ERRORS = 3.7;
 
-static void detrend(struct curve *curve)
+static void detrend(struct contour *contour)
 {
-    struct line line = samples_line(curve->values, curve->length);
-    for (size_t i = 0; i < curve->length; i++)
-        curve->values[i] -= (float)line_at(line, (double)i);
+    struct line line = samples_line(contour->values, contour->length);
+    for (size_t i = 0; i < contour->length; i++)
+        contour->values[i] -= (float)line_at(line, (double)i);
 }
 
 static double mean_product(const float *a, const float *b, size_t count)
@@ -29,32 +29,32 @@ static double mean_product(const float *a, const float *b, size_t count)
     return present > 0 ? sum / present : 0;
 }
 
-/* The correlation of neighbouring samples, of a curve whose mean is zero. */
-static double smoothness(const struct curve *curve, double variance)
+/* The correlation of neighbouring samples, of a contour whose mean is zero. */
+static double smoothness(const struct contour *contour, double variance)
 {
-    return clamp(mean_product(curve->values, curve->values + 1, curve->length - 1) / variance, 0,
-                 1);
+    return clamp(mean_product(contour->values, contour->values + 1, contour->length - 1) / variance,
+                 0, 1);
 }
 
-/* Whether the detrended curve ever strays by an amount that matters. */
-static int strays(const struct curve *curve)
+/* Whether the detrended contour ever strays by an amount that matters. */
+static int strays(const struct contour *contour)
 {
     float least = 0, most = 0;
-    for (size_t i = 0; i < curve->length; i++) {
-        least = curve->values[i] < least ? curve->values[i] : least;
-        most = curve->values[i] > most ? curve->values[i] : most;
+    for (size_t i = 0; i < contour->length; i++) {
+        least = contour->values[i] < least ? contour->values[i] : least;
+        most = contour->values[i] > most ? contour->values[i] : most;
     }
     /* The clipped ends of a straight line are all that is left of it. */
-    return most - least > fmax(curve->negligible, 1e-4);
+    return most - least > fmax(contour->negligible, 1e-4);
 }
 
-static double correlate(struct curve *a, struct curve *b)
+static double correlate(struct contour *a, struct contour *b)
 {
     size_t count = 0;
     for (size_t i = 0; i < a->length; i++) {
         /* What a job's start and end do to every metric is no link between them. */
-        int at_edge = a->length > 10 * CURVE_EDGE_SAMPLES &&
-                      size_min(i, a->length - 1 - i) < CURVE_EDGE_SAMPLES + 2;
+        int at_edge = a->length > 10 * CONTOUR_EDGE_SAMPLES &&
+                      size_min(i, a->length - 1 - i) < CONTOUR_EDGE_SAMPLES + 2;
         if (at_edge || isnan(a->values[i] + b->values[i]))
             a->values[i] = b->values[i] = NAN;
         else
@@ -78,10 +78,10 @@ static double correlate(struct curve *a, struct curve *b)
 
 double signal_correlation(const struct signal *a, const struct signal *b)
 {
-    struct curve first = {0}, second = {0};
+    struct contour first = {0}, second = {0};
     double correlation = NAN;
-    if (a->length == b->length && curve_from_signal(a, CURVE_CLIP_EXTREMES, &first) == 1 &&
-        curve_from_signal(b, CURVE_CLIP_EXTREMES, &second) == 1)
+    if (a->length == b->length && contour_from_signal(a, CONTOUR_CLIP_EXTREMES, &first) == 1 &&
+        contour_from_signal(b, CONTOUR_CLIP_EXTREMES, &second) == 1)
         correlation = correlate(&first, &second);
     free(first.values);
     free(second.values);

@@ -1,10 +1,10 @@
-/* Takes repetition out of a curve, so that a search for levels and ramps sees one stage where
+/* Takes repetition out of a contour, so that a search for levels and ramps sees one stage where
  * there are many pulses or steps. What was taken out is noted as a run. */
 #pragma once
 
 #include <stdbool.h>
 
-#include "analysis/signal/curve.h"
+#include "analysis/signal/contour.h"
 
 enum run_kind {
     RUN_CYCLES,
@@ -14,12 +14,13 @@ enum run_kind {
 
 struct run {
     enum run_kind kind;
-    size_t source;     /* which curve it was in */
+    size_t source;     /* which contour it was in */
     size_t begin, end; /* from the start of the first pulse or step to the end of the last */
     size_t count;      /* of pulses or steps */
     double spacing;    /* their mean distance, in samples */
     double width;      /* their mean width */
-    double height;     /* in the curve's units */
+    double height;     /* in the contour's units */
+    double noise;      /* the long-run noise that folding has smoothed away */
 };
 
 struct runs {
@@ -31,8 +32,8 @@ struct runs {
 int runs_add(struct runs *runs, struct run run);
 
 /* Replaces each regular cycle by the level from which its pulse leaves. */
-int fold_cycles(struct curve *curve, struct runs *runs);
+int fold_cycles(struct contour *contour, struct runs *runs);
 /* Cuts off brief excursions that come five times or more. */
-int fold_bursts(struct curve *curve, struct runs *runs);
+int fold_bursts(struct contour *contour, struct runs *runs);
 /* Replaces five or more like steps in one direction by a ramp. */
-int fold_stairs(struct curve *curve, struct runs *runs);
+int fold_stairs(struct contour *contour, struct runs *runs);

@@ -6,46 +6,50 @@
 
 enum {
     FEWEST_BURSTS = 5,
+    WIDEST_OUTLIERS = 7,
+    NEARBY_SAMPLES = 20,
     MOST_BLOCKS = 256,
-    /* The baseline is a median over an eighth of the curve, so a burst lasts under a sixteenth. */
+    /* The baseline is a median over an eighth of the contour, so a burst lasts under a sixteenth.
+     */
     BASELINE_PARTS = 8,
 };
 
 static const double BURST_IN_NOISE = 5;
 static const double SMALLEST_BURST = 0.04;
+static const double ONE_SIDED_RATIO = 3;
 /* An excursion that is so much wider and larger than all but a few is a stage of its own. */
 static const double OUTSTANDING_WIDTH = 5;
 static const double OUTSTANDING_AREA = 15;
-/* A pause parts two runs of bursts if it is this share of the curve, and too long for chance. */
+/* A pause parts two runs of bursts if it is this share of the contour, and too long for chance. */
 static const double PAUSE_SHARE = 0.1;
 static const double PAUSE_IN_SPACINGS = 10;
 
 struct baseline {
     size_t block;
+    double threshold;
     float level[MOST_BLOCKS];
-    float low[MOST_BLOCKS], high[MOST_BLOCKS]; /* also of the next blocks, to allow for a step */
+    /* Half the threshold beyond the level here and in the next blocks, which allows for a step. */
+    float low[MOST_BLOCKS], high[MOST_BLOCKS];
 };
 
 struct excursion {
     size_t begin, end;
-    double area;
+    double area, peak;
 };
 
 struct excursions {
     struct excursion *items;
     size_t count;
-    size_t total_width;
+
     double total_area;
 };
 
-static void find_baseline(const struct curve *curve, double threshold, struct baseline *baseline)
+static void find_baseline(const struct contour *contour, double threshold,
+                          struct baseline *baseline)
 {
     float medians[MOST_BLOCKS];
-    size_t block = (curve->length + MOST_BLOCKS - 1) / MOST_BLOCKS;
-    size_t count = 0;
-    for (size_t begin = 0; begin < curve->length; begin += block)
-        medians[count++] =
-            (float)samples_median(curve->values + begin, size_min(block, curve->length - begin));
+    size_t block = (contour->length + MOST_BLOCKS - 1) / MOST_BLOCKS;
+    size_t count = samples_block_medians(contour->values, contour->length, block, medians);
     size_t half = size_max(count / BASELINE_PARTS / 2, 4);
     for (size_t k = 0; k < count; k++) {
         size_t begin = size_less(k, half), width = size_min(k + half + 1, count) - begin;
@@ -54,31 +58,48 @@ static void find_baseline(const struct curve *curve, double threshold, struct ba
     for (size_t k = 0; k < count; k++) {
         float before = baseline->level[size_less(k, 1)];
         float after = baseline->level[size_min(k + 1, count - 1)];
-        baseline->low[k] = fminf(fminf(before, after), baseline->level[k]) - (float)threshold;
-        baseline->high[k] = fmaxf(fmaxf(before, after), baseline->level[k]) + (float)threshold;
+        baseline->low[k] = fminf(fminf(before, after), baseline->level[k]) - (float)threshold / 2;
+        baseline->high[k] = fmaxf(fmaxf(before, after), baseline->level[k]) + (float)threshold / 2;
     }
     baseline->block = block;
+    baseline->threshold = threshold;
 }
 
-static void find_excursions(const struct curve *curve, const struct baseline *baseline, int sign,
-                            struct excursions *found)
+static void add_excursion(const struct baseline *baseline, struct excursion excursion,
+                          struct excursions *found)
 {
-    *found = (struct excursions){.items = found->items};
-    for (size_t k = 0; k * baseline->block < curve->length; k++) {
+    if (excursion.peak > baseline->threshold / 2) {
+        found->items[found->count++] = excursion;
+        found->total_area += excursion.area;
+    }
+}
+
+/* An excursion passes the threshold, and lasts until two samples are back within half of it. */
+static void find_excursions(const struct contour *contour, const struct baseline *baseline,
+                            int sign, struct excursions *found)
+{
+    struct excursion current = {0};
+    size_t calm = 2;
+    for (size_t k = 0; k * baseline->block < contour->length; k++) {
         float limit = sign > 0 ? baseline->high[k] : baseline->low[k];
-        size_t end = size_min((k + 1) * baseline->block, curve->length);
+        size_t end = size_min((k + 1) * baseline->block, contour->length);
         for (size_t i = k * baseline->block; i < end; i++) {
-            if (!((float)sign * (curve->values[i] - limit) > 0))
+            float beyond = (float)sign * (contour->values[i] - limit);
+            if (!(beyond > 0)) {
+                calm += beyond <= 0;
                 continue;
-            if (found->count == 0 || found->items[found->count - 1].end + 1 < i)
-                found->items[found->count++] = (struct excursion){.begin = i};
-            double height = fabsf(curve->values[i] - baseline->level[k]);
-            found->items[found->count - 1].end = i + 1;
-            found->items[found->count - 1].area += height;
-            found->total_width++;
-            found->total_area += height;
+            }
+            if (calm >= 2) {
+                add_excursion(baseline, current, found);
+                current = (struct excursion){.begin = i};
+            }
+            calm = 0;
+            current.end = i + 1;
+            current.area += fabsf(contour->values[i] - baseline->level[k]);
+            current.peak = beyond > current.peak ? beyond : current.peak;
         }
     }
+    add_excursion(baseline, current, found);
 }
 
 static void keep_largest(double largest[FEWEST_BURSTS], double value)
@@ -102,7 +123,8 @@ static void drop_outstanding(struct excursions *found)
         struct excursion excursion = found->items[k];
         double width = (double)(excursion.end - excursion.begin);
         if (width <= OUTSTANDING_WIDTH * widths[FEWEST_BURSTS - 1] &&
-            (width <= 2 || excursion.area <= OUTSTANDING_AREA * areas[FEWEST_BURSTS - 1]))
+            (width <= 2 * widths[FEWEST_BURSTS - 1] ||
+             excursion.area <= OUTSTANDING_AREA * areas[FEWEST_BURSTS - 1]))
             found->items[kept++] = excursion;
     }
     found->count = kept;
@@ -129,10 +151,11 @@ static int add_run(const struct excursion *bursts, size_t count, struct runs *ru
                           });
 }
 
-static int add_runs(const struct curve *curve, const struct excursions *found, struct runs *runs)
+static int add_runs(const struct contour *contour, const struct excursions *found,
+                    struct runs *runs)
 {
     const struct excursion *bursts = found->items;
-    double long_pause = PAUSE_SHARE * (double)curve->length;
+    double long_pause = PAUSE_SHARE * (double)contour->length;
     double spacings = 0, spacing_count = 0;
     for (size_t k = 1; k < found->count; k++) {
         if ((double)(bursts[k].begin - bursts[k - 1].end) < long_pause) {
@@ -152,30 +175,98 @@ static int add_runs(const struct curve *curve, const struct excursions *found, s
     return 0;
 }
 
-int fold_bursts(struct curve *curve, struct runs *runs)
+/* Keeps the narrow excursions that also stand out of the noise right around them. */
+static void keep_outliers(const struct contour *contour, struct excursions *found)
 {
-    double noise = samples_noise(curve->values, curve->length).total;
+    size_t kept = 0;
+    for (size_t k = 0; k < found->count; k++) {
+        struct excursion excursion = found->items[k];
+        size_t begin = size_less(excursion.begin, NEARBY_SAMPLES);
+        size_t end = size_min(excursion.end + NEARBY_SAMPLES, contour->length);
+        if (excursion.end - excursion.begin <= WIDEST_OUTLIERS &&
+            excursion.peak > 3 * samples_fast_noise(contour->values + begin, end - begin))
+            found->items[kept++] = excursion;
+    }
+    found->count = kept;
+}
+
+static void cut_off(struct contour *contour, const struct baseline *baseline,
+                    const struct excursions *found)
+{
+    for (size_t k = 0; k < found->count; k++) {
+        for (size_t i = found->items[k].begin; i < found->items[k].end; i++)
+            samples_fill(contour->values, i, i + 1, baseline->level[i / baseline->block]);
+    }
+}
+
+/* Beside a step, and where bursts crowd, the median is no baseline. So this walks from the middle
+ * of a run in one direction, cuts off whatever else looks like its bursts, and widens the run. */
+static void sweep(struct contour *contour, struct run *run, double signed_height, ptrdiff_t step)
+{
+    float *values = contour->values;
+    double level = samples_median(values + run->begin, run->end - run->begin);
+    size_t longest = (size_t)(OUTSTANDING_WIDTH * run->width);
+    size_t at_rest = (run->begin + run->end) / 2;
+    for (size_t i = at_rest; i < contour->length; i += (size_t)step) {
+        size_t begin = size_min(at_rest, i) + 1, end = size_max(at_rest, i);
+        bool outside = i < run->begin || i >= run->end;
+        if (outside && size_less(end, begin) > longest)
+            break;
+        if (!(fabs(values[i] - level) < run->height / 4))
+            continue;
+        at_rest = i;
+        if (end <= begin || end - begin > longest)
+            continue;
+        double share = (samples_mean(values + begin, end - begin) - level) / signed_height;
+        double pause = (double)(size_less(run->begin, end) + size_less(begin, run->end));
+        if (share > 0.5 && share < 2 && pause < PAUSE_IN_SPACINGS * run->spacing) {
+            samples_fill(values, begin, end, level);
+            run->begin = size_min(run->begin, begin);
+            run->end = size_max(run->end, end);
+        }
+    }
+}
+
+static int fold_one_sided(struct contour *contour, const struct baseline *baseline,
+                          struct excursions *found, int sign, struct runs *runs)
+{
+    drop_outstanding(found);
+    cut_off(contour, baseline, found);
+    size_t first_run = runs->count;
+    if (add_runs(contour, found, runs) < 0)
+        return -1;
+    for (struct run *run = runs->items + first_run; first_run < runs->count; first_run++, run++) {
+        sweep(contour, run, sign * run->height, -1);
+        sweep(contour, run, sign * run->height, 1);
+    }
+    return 0;
+}
+
+int fold_bursts(struct contour *contour, struct runs *runs)
+{
+    double noise = samples_noise(contour->values, contour->length).total;
     struct baseline baseline = {0};
-    find_baseline(curve, fmax(fmax(BURST_IN_NOISE * noise, curve->negligible), SMALLEST_BURST),
+    find_baseline(contour, fmax(fmax(BURST_IN_NOISE * noise, contour->negligible), SMALLEST_BURST),
                   &baseline);
-    size_t room = curve->length / 2 + 1;
+    size_t room = contour->length / 2 + 1;
     struct excursion *items = malloc(2 * room * sizeof *items);
     if (!items)
         return -1;
     struct excursions up = {.items = items}, down = {.items = items + room};
-    find_excursions(curve, &baseline, 1, &up);
-    find_excursions(curve, &baseline, -1, &down);
+    find_excursions(contour, &baseline, 1, &up);
+    find_excursions(contour, &baseline, -1, &down);
 
-    /* Bursts go one way. Excursions to both sides are noise, or many short stages. */
-    struct excursions *found = up.total_area > down.total_area ? &up : &down;
+    /* Bursts go one way. Excursions to both sides are outliers, or many short stages. */
     int result = 0;
-    if (found->total_area > 0.75 * (up.total_area + down.total_area)) {
-        drop_outstanding(found);
-        for (size_t k = 0; k < found->count; k++) {
-            for (size_t i = found->items[k].begin; i < found->items[k].end; i++)
-                samples_fill(curve->values, i, i + 1, baseline.level[i / baseline.block]);
-        }
-        result = add_runs(curve, found, runs);
+    if (up.total_area > ONE_SIDED_RATIO * down.total_area) {
+        result = fold_one_sided(contour, &baseline, &up, 1, runs);
+    } else if (down.total_area > ONE_SIDED_RATIO * up.total_area) {
+        result = fold_one_sided(contour, &baseline, &down, -1, runs);
+    } else if (up.count + down.count >= 2 * FEWEST_BURSTS) {
+        keep_outliers(contour, &up);
+        keep_outliers(contour, &down);
+        cut_off(contour, &baseline, &up);
+        cut_off(contour, &baseline, &down);
     }
     free(items);
     return result;

@@ -12,6 +12,9 @@ struct pulses {
     double height; /* negative for dips */
     double width;
     double noise;
+    bool is_square;  /* it has a level of rest, unlike a wave or a sawtooth */
+    bool is_clean;   /* and nothing but noise happens at that level */
+    bool beats_open; /* the beats are where pulses start, not where they end */
 };
 
 /* The samples beyond one end of a train, counted outwards from it. */
@@ -66,8 +69,14 @@ static size_t reach_of_pulse(const struct margin *margin, const struct pulses *p
         return 0;
     double longest = 1.6 * pulses->width + 2;
     size_t end = walk(margin, pulses, start, 0.5, INFINITY);
-    if ((double)(end - start) <= longest)
-        return end > start ? end : 0;
+    if (end == start)
+        return 0;
+    double share =
+        (samples_mean(margin_at(margin, margin->step > 0 ? start : end - 1), end - start) -
+         margin->rest) /
+        pulses->height;
+    if ((double)(end - start) <= longest && (margin->in_pulse || share > 0.75))
+        return end;
     double slack = 0.05 + 3 * pulses->noise / fabs(pulses->height);
     end = walk(margin, pulses, start, 1 - slack, 1 + slack);
     double width = (double)(end - start);
@@ -95,15 +104,25 @@ static size_t reach_of_wave(const struct margin *margin, const struct pulses *pu
 
 static size_t reach(const struct margin *margin, const struct pulses *pulses)
 {
-    bool is_square = pulses->train->scatter < 2 * pulses->noise + 0.05 * fabs(pulses->height);
-    return is_square ? reach_of_pulse(margin, pulses) : reach_of_wave(margin, pulses);
+    return pulses->is_square ? reach_of_pulse(margin, pulses) : reach_of_wave(margin, pulses);
+}
+
+/* Whether a sample of a cycle is far enough from its pulses to be kept, with any step in it. */
+static bool is_at_rest(const struct pulses *pulses, size_t cycle, size_t sample)
+{
+    const size_t *beat = pulses->train->beats + cycle;
+    double near = 2, far = 1.5 * pulses->width + 3;
+    return pulses->is_clean &&
+           (double)sample >= (double)beat[0] + (pulses->beats_open ? far : near) &&
+           (double)sample < (double)beat[1] - (pulses->beats_open ? near : far);
 }
 
 /* Flattens each cycle to the median of the resting levels around it, which keeps steps and ramps
  * and drops what differs from cycle to cycle. */
-static void flatten(struct curve *curve, const struct train *train, const float *rests,
+static void flatten(struct contour *contour, const struct pulses *pulses, const float *rests,
                     const struct run *run, float *scratch)
 {
+    const struct train *train = pulses->train;
     size_t cycles = train->beat_count - 1;
     for (size_t k = 0; k + 1 < cycles; k++)
         scratch[k] = rests[k + 1] - rests[k];
@@ -120,35 +139,54 @@ static void flatten(struct curve *curve, const struct train *train, const float 
         double centre = (double)(train->beats[k] + train->beats[k + 1]) / 2;
         size_t end = k + 1 < cycles ? train->beats[k + 1] : run->end;
         for (size_t i = k > 0 ? train->beats[k] : run->begin; i < end; i++) {
-            if (!isnan(curve->values[i]))
-                curve->values[i] = (float)(rest + drift * ((double)i - centre) / train->period);
+            if (!isnan(contour->values[i]) && !is_at_rest(pulses, k, i))
+                contour->values[i] = (float)(rest + drift * ((double)i - centre) / train->period);
         }
     }
 }
 
-static int fold_train(struct curve *curve, const struct train *train, struct runs *runs)
+static struct pulses pulses_of(const struct contour *contour, const struct train *train)
+{
+    double height = train->high - train->low;
+    double noise = samples_fast_noise(contour->values + train->beats[0],
+                                      train_last_beat(train) - train->beats[0]);
+    /* The differences within a short wave pass for noise. */
+    bool rests_in_noise = train->period > 20 && train->rest_scatter < 1.3 * noise;
+    return (struct pulses){
+        .train = train,
+        .height = train->duty > 0.5 ? -height : height,
+        .width = train->period * fmin(train->duty, 1 - train->duty),
+        .noise = noise,
+        .is_clean = train->rest_scatter < 1.3 * noise + 0.01 * height && noise < 0.1 * height,
+        .beats_open = (train->duty > 0.5) == (train->direction < 0),
+        .is_square = rests_in_noise || train->rest_scatter < 0.15 * height,
+    };
+}
+
+static double resting_level(const struct pulses *pulses, const float *cycle, size_t length)
+{
+    double duty = pulses->train->duty;
+    if (!pulses->is_square)
+        return samples_mean(cycle, length);
+    return samples_quantile(cycle, length, pulses->height < 0 ? 1 - duty / 2 : (1 - duty) / 2);
+}
+
+static int fold_train(struct contour *contour, const struct train *train, struct runs *runs)
 {
     size_t cycles = train->beat_count - 1;
     float *rests = calloc(2 * cycles, sizeof *rests);
     if (!rests)
         return -1;
-    bool dips = train->duty > 0.5;
-    double rest_share = dips ? 1 - train->duty / 2 : (1 - train->duty) / 2;
+    struct pulses pulses = pulses_of(contour, train);
     for (size_t k = 0; k < cycles; k++)
-        rests[k] = (float)samples_quantile(curve->values + train->beats[k],
-                                           train->beats[k + 1] - train->beats[k], rest_share);
+        rests[k] = (float)resting_level(&pulses, contour->values + train->beats[k],
+                                        train->beats[k + 1] - train->beats[k]);
 
     size_t first = train->beats[0], last = train_last_beat(train);
-    struct pulses pulses = {
-        .train = train,
-        .height = dips ? train->low - train->high : train->high - train->low,
-        .width = train->period * fmin(train->duty, 1 - train->duty),
-        .noise = samples_fast_noise(curve->values + first, last - first),
-    };
-    bool beats_open = dips == (train->direction < 0);
-    struct margin before = {curve->values + first - 1, -1, first, rests[0], !beats_open};
-    struct margin after = {curve->values + last, 1, curve->length - last, rests[cycles - 1],
-                           beats_open};
+
+    struct margin before = {contour->values + first - 1, -1, first, rests[0], !pulses.beats_open};
+    struct margin after = {contour->values + last, 1, contour->length - last, rests[cycles - 1],
+                           pulses.beats_open};
     struct run run = {
         .kind = RUN_CYCLES,
         .begin = first - reach(&before, &pulses),
@@ -157,18 +195,19 @@ static int fold_train(struct curve *curve, const struct train *train, struct run
         .spacing = train->period,
         .width = pulses.width,
         .height = fabs(pulses.height),
+        .noise = samples_fast_noise(rests, cycles) * sqrt(train->period),
     };
-    flatten(curve, train, rests, &run, rests + cycles);
+    flatten(contour, &pulses, rests, &run, rests + cycles);
     free(rests);
     return runs_add(runs, run);
 }
 
-int fold_cycles(struct curve *curve, struct runs *runs)
+int fold_cycles(struct contour *contour, struct runs *runs)
 {
     struct trains trains;
-    int result = trains_find(curve, &trains);
+    int result = trains_find(contour, &trains);
     for (size_t k = 0; k < trains.count && result == 0; k++)
-        result = fold_train(curve, &trains.items[k], runs);
+        result = fold_train(contour, &trains.items[k], runs);
     trains_release(&trains);
     return result;
 }

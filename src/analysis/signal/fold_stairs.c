@@ -20,11 +20,11 @@ struct step {
 };
 
 /* Steps are taken over two samples, since a sample may fall in the middle of one. */
-static size_t find_steps(const struct curve *curve, double threshold, struct step *steps)
+static size_t find_steps(const struct contour *contour, double threshold, struct step *steps)
 {
-    const float *values = curve->values;
+    const float *values = contour->values;
     size_t count = 0;
-    for (size_t i = 2; i < curve->length; i++) {
+    for (size_t i = 2; i < contour->length; i++) {
         double change = values[i] - values[i - 2];
         if (!(fabs(change) > threshold))
             continue;
@@ -63,17 +63,21 @@ static size_t flight_length(const struct step *steps, size_t count)
 
 /* A tread before the first step and after the last may belong to the stairs or not. Hiding them
  * lets the other signals, or the end of the job, decide. */
-static int straighten(struct curve *curve, const struct step *steps, size_t count,
+static int straighten(struct contour *contour, const struct step *steps, size_t count,
                       struct runs *runs)
 {
-    float *values = curve->values;
+    float *values = contour->values;
     size_t begin = steps[0].begin + 1, end = steps[count - 1].end - 1;
     double spacing = distance(steps, &steps[count - 1]) / (double)(count - 1);
     double from = values[steps[0].begin], to = values[steps[count - 1].end];
-    double stepped = 0;
-    for (size_t k = 0; k < count; k++)
+    double stepped = 0, rising_samples = 0;
+    for (size_t k = 0; k < count; k++) {
         stepped += steps[k].size;
-    if (!(fabs(to - from - stepped) < fabs(stepped) / 2))
+        rising_samples += (double)(steps[k].end - steps[k].begin) - 3;
+    }
+    bool has_treads =
+        fabs(to - from - stepped) < fabs(stepped) / 4 && rising_samples < (double)(end - begin) / 8;
+    if (!has_treads)
         return 0;
 
     for (size_t i = begin; i < end; i++)
@@ -82,9 +86,9 @@ static int straighten(struct curve *curve, const struct step *steps, size_t coun
     double slack = fabs(stepped) / (double)count / 2;
     if (begin <= tread && fabs(samples_median(values, begin) - from) < slack)
         samples_fill(values, 0, begin, NAN);
-    if (curve->length - end <= tread &&
-        fabs(samples_median(values + end, curve->length - end) - to) < slack)
-        samples_fill(values, end, curve->length, NAN);
+    if (contour->length - end <= tread &&
+        fabs(samples_median(values + end, contour->length - end) - to) < slack)
+        samples_fill(values, end, contour->length, NAN);
     return runs_add(runs, (struct run){.kind = RUN_STAIRS,
                                        .begin = begin,
                                        .end = end,
@@ -93,18 +97,18 @@ static int straighten(struct curve *curve, const struct step *steps, size_t coun
                                        .height = 2 * slack});
 }
 
-int fold_stairs(struct curve *curve, struct runs *runs)
+int fold_stairs(struct contour *contour, struct runs *runs)
 {
-    struct step *steps = malloc(curve->length * sizeof *steps);
+    struct step *steps = malloc(contour->length * sizeof *steps);
     if (!steps)
         return -1;
-    double noise = samples_fast_noise(curve->values, curve->length);
-    size_t count = find_steps(curve, fmax(STEP_IN_NOISE * noise, SMALLEST_STEP), steps);
+    double noise = samples_fast_noise(contour->values, contour->length);
+    size_t count = find_steps(contour, fmax(STEP_IN_NOISE * noise, SMALLEST_STEP), steps);
     int result = 0;
     for (size_t first = 0; first < count && result == 0;) {
         size_t length = flight_length(steps + first, count - first);
         if (length >= FEWEST_STEPS)
-            result = straighten(curve, steps + first, length, runs);
+            result = straighten(contour, steps + first, length, runs);
         first += length >= FEWEST_STEPS ? length : 1;
     }
     free(steps);

@@ -15,8 +15,8 @@ struct node {
 static double explained(const struct raster *raster, size_t begin, size_t end, double ramp_penalty)
 {
     double sum = 0;
-    for (size_t c = 0; c < raster->channel_count; c++)
-        sum += channel_explained(&raster->channels[c], begin, end, 1, ramp_penalty);
+    for (size_t c = 0; c < raster->lane_count; c++)
+        sum += lane_explained(&raster->lanes[c], begin, end, 1, ramp_penalty);
     return sum;
 }
 

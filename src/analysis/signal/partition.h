@@ -2,7 +2,7 @@
 
 #include "analysis/signal/raster.h"
 
-/* Cuts the raster into stretches in which each channel is a level or a ramp. The raster's sums must
+/* Cuts the raster into stretches in which each lane is a level or a ramp. The raster's sums must
  * be up to date, and `cuts` must have room for its length plus one. Returns -1 when out of memory.
  */
 int partition_find(const struct raster *raster, struct cuts *cuts);

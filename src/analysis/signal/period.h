@@ -1,6 +1,11 @@
 #pragma once
 
+#include <stdbool.h>
+
 #include "analysis/signal/signal.h"
+
+/* A shorter cycle cannot be told from the beat of the sampling against some clock. */
+#define PERIOD_SHORTEST_SAMPLES 3.5
 
 struct cycle {
     double length_samples;
@@ -11,3 +16,6 @@ struct cycle {
 /* Finds the main cycle, which must come about five times or more.
  * Returns 1 if there is one, 0 if there is none, and -1 when out of memory. */
 int period_find(const struct signal *signal, struct cycle *cycle);
+
+/* Whether two lengths are within a tenth of each other. */
+bool period_is_same(double a, double b);

@@ -13,65 +13,74 @@ enum {
     SHORTEST_DESPIKED = 30
 };
 
-int raster_init(struct raster *raster, size_t length, size_t most_channels)
+int raster_init(struct raster *raster, size_t length, size_t most_lanes)
 {
     *raster = (struct raster){
-        .channels = calloc(most_channels + 1, sizeof *raster->channels),
+        .lanes = calloc(most_lanes + 1, sizeof *raster->lanes),
         .length = length,
         .shortest = length < SHORTEST_DESPIKED ? 2 : 3,
     };
-    return raster->channels ? 0 : -1;
+    return raster->lanes ? 0 : -1;
 }
 
-int raster_add(struct raster *raster, const float *cells, double deviation, double negligible)
+int raster_add(struct raster *raster, const float *cells, struct lane_scale scale)
 {
     size_t length = raster->length;
-    struct channel *channel = &raster->channels[raster->channel_count++];
-    channel->cells = malloc(length * sizeof *channel->cells);
-    channel->sums = malloc((length + 1) * sizeof *channel->sums);
-    if (!channel->cells || !channel->sums)
+    struct lane *lane = &raster->lanes[raster->lane_count++];
+    lane->cells = malloc(2 * length * sizeof *lane->cells);
+    lane->sums = malloc((length + 1) * sizeof *lane->sums);
+    if (!lane->cells || !lane->sums)
         return -1;
-    memcpy(channel->cells, cells, length * sizeof *cells);
+    lane->raw = lane->cells + length;
+    memcpy(lane->raw, cells, length * sizeof *cells);
+    memcpy(lane->cells, cells, length * sizeof *cells);
     if (length >= SHORTEST_DESPIKED)
-        samples_despike(channel->cells, length, 4 * samples_fast_noise(cells, length));
+        samples_despike(lane->cells, length, 4 * samples_fast_noise(cells, length));
 
-    double noise = fmax(samples_noise(channel->cells, length).long_run, negligible / 4);
-    double unit = fmax(fmax(noise, SHARP_FLOOR * deviation), 1e-6);
-    double mean = samples_mean(channel->cells, length);
-    for (size_t i = 0; i < length; i++)
-        channel->cells[i] = (float)((channel->cells[i] - mean) / unit);
-    channel->origin = mean;
-    channel->unit = unit;
-    channel->negligible = negligible / unit;
-    channel->variance = deviation * deviation / (unit * unit);
-    channel->blurred_noise = fmax(BLURRED_FLOOR * deviation / unit, 1);
+    struct noise noise = samples_noise(lane->cells, length);
+    double deviation = scale.deviation;
+    double least = fmax(fmax(scale.least_noise, scale.negligible / 4), SHARP_FLOOR * deviation);
+    /* Steps and cycles inflate the long-run noise, so the search is bolder and the review decides.
+     */
+    double bold = cbrt(noise.total * noise.total * noise.long_run);
+    double unit = fmax(fmax(bold, least), 1e-6);
+    lane->noise = (struct noise){noise.fast / unit, noise.total / unit, noise.long_run / unit};
+    lane->least_jump = hypot(least, M_SQRT2 * noise.fast) / unit;
+    double mean = samples_mean(lane->cells, length);
+    for (size_t i = 0; i < 2 * length; i++)
+        lane->cells[i] = (float)((lane->cells[i] - mean) / unit);
+    lane->origin = mean;
+    lane->unit = unit;
+    lane->negligible = scale.negligible / unit;
+    lane->variance = deviation * deviation / (unit * unit);
+    lane->blurred_noise = fmax(BLURRED_FLOOR * deviation / unit, 1);
     return 0;
 }
 
 void raster_release(struct raster *raster)
 {
-    for (size_t c = 0; c < raster->channel_count; c++) {
-        free(raster->channels[c].cells);
-        free(raster->channels[c].sums);
+    for (size_t c = 0; c < raster->lane_count; c++) {
+        free(raster->lanes[c].cells);
+        free(raster->lanes[c].sums);
     }
-    free(raster->channels);
+    free(raster->lanes);
     *raster = (struct raster){0};
 }
 
 void raster_hide(struct raster *raster, size_t begin, size_t end)
 {
-    for (size_t c = 0; c < raster->channel_count; c++)
-        samples_fill(raster->channels[c].cells, begin, end, NAN);
+    for (size_t c = 0; c < raster->lane_count; c++)
+        samples_fill(raster->lanes[c].cells, begin, end, NAN);
 }
 
 void raster_sum(struct raster *raster)
 {
-    for (size_t c = 0; c < raster->channel_count; c++) {
-        struct channel *channel = &raster->channels[c];
+    for (size_t c = 0; c < raster->lane_count; c++) {
+        struct lane *lane = &raster->lanes[c];
         struct moments sum = {0};
-        channel->sums[0] = sum;
+        lane->sums[0] = sum;
         for (size_t i = 0; i < raster->length; i++) {
-            double time = (double)i, value = channel->cells[i];
+            double time = (double)i, value = lane->cells[i];
             if (!isnan(value)) {
                 sum.count++;
                 sum.time += time;
@@ -79,7 +88,7 @@ void raster_sum(struct raster *raster)
                 sum.value += value;
                 sum.product += time * value;
             }
-            channel->sums[i + 1] = sum;
+            lane->sums[i + 1] = sum;
         }
     }
 }
@@ -87,7 +96,7 @@ void raster_sum(struct raster *raster)
 /* Laurent and Massart's bound: a chi-square of d degrees passes it once in `length` times. */
 double raster_penalty(const struct raster *raster)
 {
-    double degrees = (double)raster->channel_count, places = log((double)raster->length);
+    double degrees = (double)raster->lane_count, places = log((double)raster->length);
     return degrees + 2 * sqrt(degrees * places) + 2 * places;
 }
 
@@ -96,9 +105,9 @@ double raster_ramp_penalty(const struct raster *raster)
     return log((double)raster->length);
 }
 
-struct line channel_line(const struct channel *channel, size_t begin, size_t end)
+struct line lane_line(const struct lane *lane, size_t begin, size_t end)
 {
-    struct moments m = channel_moments(channel, begin, end);
+    struct moments m = lane_moments(lane, begin, end);
     if (m.count < 2)
         return (struct line){m.count > 0 ? m.value : NAN, 0};
     double slope =

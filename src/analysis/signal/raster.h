@@ -15,18 +15,21 @@ struct moments {
     double count, time, time_squared, value, product;
 };
 
-struct channel {
+struct lane {
     float *cells;         /* NaN is a gap */
+    float *raw;           /* the same, with their spikes */
     struct moments *sums; /* of the cells before each index */
     double origin, unit;  /* the source's value at 0, and its rise from there to 1 */
     double negligible;
     double variance;
+    struct noise noise;
+    double least_jump;    /* the usual move between nearby cells is taken to be no smaller */
     double blurred_noise; /* the least noise assumed where a change is not sharp */
 };
 
 struct raster {
-    struct channel *channels;
-    size_t channel_count;
+    struct lane *lanes;
+    size_t lane_count;
     size_t length;
     size_t shortest; /* no stretch has fewer cells */
 };
@@ -37,10 +40,16 @@ struct cuts {
     size_t count;
 };
 
+/* What the cells themselves may not show, in their units. */
+struct lane_scale {
+    double deviation; /* the standard deviation before anything was folded away */
+    double least_noise;
+    double negligible;
+};
+
 /* These return -1 when out of memory. Release the raster in either case. */
-int raster_init(struct raster *raster, size_t length, size_t most_channels);
-/* Copies the cells. `deviation` is their standard deviation before anything was folded away. */
-int raster_add(struct raster *raster, const float *cells, double deviation, double negligible);
+int raster_init(struct raster *raster, size_t length, size_t most_lanes);
+int raster_add(struct raster *raster, const float *cells, struct lane_scale scale);
 void raster_release(struct raster *raster);
 
 /* Makes the cells from `begin` to `end` gaps; call raster_sum afterwards. */
@@ -49,23 +58,22 @@ void raster_sum(struct raster *raster);
 
 /* What a boundary must explain, in units of noise variance, to be more than chance. */
 double raster_penalty(const struct raster *raster);
-/* Likewise for a ramp in place of a level, in one channel. */
+/* Likewise for a ramp in place of a level, in one lane. */
 double raster_ramp_penalty(const struct raster *raster);
 
-static inline struct moments channel_moments(const struct channel *channel, size_t begin,
-                                             size_t end)
+static inline struct moments lane_moments(const struct lane *lane, size_t begin, size_t end)
 {
-    const struct moments *a = &channel->sums[begin], *b = &channel->sums[end];
+    const struct moments *a = &lane->sums[begin], *b = &lane->sums[end];
     return (struct moments){b->count - a->count, b->time - a->time,
                             b->time_squared - a->time_squared, b->value - a->value,
                             b->product - a->product};
 }
 
 /* The weighted sum of squares that a level explains, or a ramp if that pays its penalty. */
-static inline double channel_explained(const struct channel *channel, size_t begin, size_t end,
-                                       double weight, double ramp_penalty)
+static inline double lane_explained(const struct lane *lane, size_t begin, size_t end,
+                                    double weight, double ramp_penalty)
 {
-    struct moments m = channel_moments(channel, begin, end);
+    struct moments m = lane_moments(lane, begin, end);
     if (m.count < 2)
         return weight * m.value * m.value;
     double share = 1 / m.count;
@@ -77,7 +85,7 @@ static inline double channel_explained(const struct channel *channel, size_t beg
 
 /* The line through a stretch, over the raster's indices. Its start is NaN if there are no values.
  */
-struct line channel_line(const struct channel *channel, size_t begin, size_t end);
+struct line lane_line(const struct lane *lane, size_t begin, size_t end);
 
 void cuts_remove(struct cuts *cuts, size_t index);
 /* Does nothing if the boundary is there already. */

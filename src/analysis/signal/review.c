@@ -6,98 +6,170 @@
 
 #include "analysis/signal/partition.h"
 
-/* A bend without a jump must explain this share of a channel's variance. */
+/* Lines fit any smooth wander, so a bend without a jump must either explain this share of the
+ * variance, or pass with a margin that grows with the smoothness of what the lines leave. */
 static const double BEND_SHARE = 0.1;
+static const double BEND_MARGIN = 5;
+static const double WIDEST_BEND_MARGIN = 100;
+/* A stretch shows its own noise once it lasts this many times the noise's memory. */
+static const double MEMORIES_TO_TRUST = 5;
+/* For white noise, a difference of two medians of five has less than a third of the variance of a
+ * difference of two cells. For smooth noise it has as much. */
+static const double JUMP_WEIGHT = 1.3;
+static const double HIGHEST_CORRELATION = 0.98;
 /* Heights of a jump, in standard deviations of the noise beside it. */
 static const double JUMP_IN_NOISE = 2;
 static const double SHARP_JUMP_IN_NOISE = 6;
 
 enum {
-    JUMP_CELLS = 5
+    JUMP_CELLS = 5,
+    JUMP_LAG = 4,
+    BRIEF_CELLS = 12
 };
 
-/* One channel on one side of a boundary. */
+/* One lane on one side of a boundary. */
 struct side {
+    size_t begin, end;
     struct line line;
     double count, mean;
     double squares, neighbour_products; /* of what the line leaves */
+    double lag_squares, lag_count;      /* of its changes over the reach of a jump */
     double beside;                      /* the level next to the boundary */
 };
 
-static struct side measure_side(const struct channel *channel, size_t from, size_t to)
+/* One lane at one boundary. */
+struct change {
+    struct side left, right;
+    double jump;
+    double size; /* the largest of the jump, the change of mean, and what a bend amounts to */
+    double variance, long_run_variance; /* of the noise on both sides */
+    double memory;                      /* the cells that it takes to make one independent value */
+};
+
+static struct side measure_side(const struct lane *lane, size_t from, size_t to)
 {
     size_t begin = size_min(from, to), end = size_max(from, to);
-    struct side side = {.line = channel_line(channel, begin, end)};
+    struct side side = {.begin = begin, .end = end, .line = lane_line(lane, begin, end)};
     float nearest[JUMP_CELLS];
     size_t count = 0;
-    double previous = 0;
+    double recent[JUMP_LAG] = {0};
     for (size_t step = 0; step < end - begin; step++) {
         size_t i = from < to ? from + step : from - 1 - step;
-        if (isnan(channel->cells[i]))
+        if (isnan(lane->cells[i]))
             continue;
         if (count < JUMP_CELLS)
-            nearest[count] = channel->cells[i];
+            nearest[count] = lane->cells[i];
         count++;
-        double residual = channel->cells[i] - line_at(side.line, (double)i);
+        double residual = lane->cells[i] - line_at(side.line, (double)i);
         side.squares += residual * residual;
-        side.neighbour_products += residual * previous;
-        previous = residual;
+        side.neighbour_products += residual * recent[(count - 1) % JUMP_LAG];
+        if (count > JUMP_LAG) {
+            double change = residual - recent[count % JUMP_LAG];
+            side.lag_squares += change * change;
+            side.lag_count++;
+        }
+        recent[count % JUMP_LAG] = residual;
     }
     side.count = (double)count;
-    side.mean = channel_moments(channel, begin, end).value / side.count;
+    side.mean = lane_moments(lane, begin, end).value / side.count;
     side.beside = samples_median(nearest, size_min(count, JUMP_CELLS));
     return side;
 }
 
-/* How far a single line, or the two sides' own, would have to move to describe the other side. */
-static double size_of_change(const struct side *left, const struct side *right, double jump)
+/* The most that a brief stretch can count, if the cells of its neighbour often go as far. In noise
+ * with heavy tails, a few of those in a row pass for a level. */
+static double brief_gain_limit(const struct lane *lane, const struct side *brief,
+                               const struct side *other)
 {
-    double bend = fabs(left->line.slope - right->line.slope) * fmin(left->count, right->count);
-    return fmax(fmax(fabs(left->mean - right->mean), jump), bend / 2);
+    double offset = brief->mean - other->mean, as_far = 0;
+    for (size_t i = other->begin; i < other->end; i++)
+        as_far += (lane->raw[i] - line_at(other->line, (double)i)) / offset > 0.7;
+    return as_far < 2 ? INFINITY : -brief->count * log(as_far / other->count);
 }
 
-/* The inverse of the variance against which the channel's change at `at[1]` is judged. */
-static double channel_weight(const struct raster *raster, const struct channel *channel,
-                             const size_t at[3])
+static struct change measure_change(const struct lane *lane, const size_t at[3])
 {
-    struct side left = measure_side(channel, at[1], at[0]);
-    struct side right = measure_side(channel, at[1], at[2]);
-    if (left.count < 2 || right.count < 2)
-        return 0;
-    double jump = fabs(right.beside - left.beside);
-    if (size_of_change(&left, &right, jump) < channel->negligible)
-        return 0;
+    struct change change = {.left = measure_side(lane, at[1], at[0]),
+                            .right = measure_side(lane, at[1], at[2])};
+    const struct side *left = &change.left, *right = &change.right;
+    if (left->count < 2 || right->count < 2)
+        return change;
+    /* A few stray cells beside the boundary make no jump unless the lines part as well. */
+    double apart = fabs(line_at(right->line, (double)at[1]) - line_at(left->line, (double)at[1]));
+    change.jump = fmin(fabs(right->beside - left->beside), 1.5 * apart);
+    double bend = fabs(left->line.slope - right->line.slope) * fmin(left->count, right->count);
+    change.size = fmax(fmax(fabs(left->mean - right->mean), change.jump), bend / 2);
 
-    double count = left.count + right.count, squares = left.squares + right.squares;
+    double count = left->count + right->count, squares = left->squares + right->squares;
     /* The shorter side's mean is the less certain, so its noise counts for more. */
     double crossed =
-        left.squares / left.count * right.count + right.squares / right.count * left.count;
-    double variance = fmax(squares, crossed) / count;
+        left->squares / left->count * right->count + right->squares / right->count * left->count;
+    change.variance = fmax(squares, crossed) / count;
     double correlation =
-        clamp((left.neighbour_products + right.neighbour_products) / fmax(squares, 1e-12), 0, 0.97);
-    double long_run = variance * (1 + correlation) / (1 - correlation);
+        clamp((left->neighbour_products + right->neighbour_products) / fmax(squares, 1e-12), 0, 1);
+    /* Fitted lines take up some of the wander, more so in short stretches. */
+    correlation = fmin(correlation + (1 + 2 * correlation) / count, HIGHEST_CORRELATION);
+    change.memory = (1 + correlation) / (1 - correlation);
+    change.long_run_variance = change.variance * change.memory;
+    /* Stretches of a few correlation times cannot show their own noise, so the lane's counts. */
+    double overall = lane->noise.long_run * lane->noise.long_run;
+    double memory =
+        MEMORIES_TO_TRUST * overall / fmax(lane->noise.total * lane->noise.total, 1e-12);
+    change.long_run_variance = fmax(change.long_run_variance, overall * memory / (memory + count));
+    return change;
+}
 
-    double blurred = channel->blurred_noise;
-    double least = 1;
-    if (jump < SHARP_JUMP_IN_NOISE * sqrt(variance) + 1)
-        least = blurred * blurred;
-    if (jump < JUMP_IN_NOISE * sqrt(variance) + least / blurred / 2)
-        least = fmax(least, BEND_SHARE * (double)raster->length * channel->variance /
-                                raster_penalty(raster));
-    return 1 / fmax(long_run, least);
+/* The less sharp a change is, the more it must explain. */
+static double variance_to_beat(const struct raster *raster, const struct lane *lane,
+                               const struct change *change)
+{
+    double scatter = sqrt(change->variance), blurred = lane->blurred_noise;
+    if (change->jump >= SHARP_JUMP_IN_NOISE * scatter + 1)
+        return fmax(change->long_run_variance, 1);
+    double variance = fmax(change->long_run_variance, blurred * blurred);
+    if (change->jump >= JUMP_IN_NOISE * scatter + blurred / 2)
+        return variance;
+    /* The more signals there are, the likelier it is that one of them wanders. */
+    double for_share = BEND_SHARE * (double)(raster->lane_count * raster->length) * lane->variance /
+                       raster_penalty(raster);
+    double margin = fmin(BEND_MARGIN * change->memory, WIDEST_BEND_MARGIN);
+    return fmax(variance, fmin(for_share, margin * change->long_run_variance));
+}
+
+/* A jump far beyond the usual moves counts even where the levels beside it wander. */
+static double jump_gain(const struct lane *lane, const struct change *change)
+{
+    const struct side *left = &change->left, *right = &change->right;
+    double jump = change->jump - JUMP_LAG * fmax(fabs(left->line.slope), fabs(right->line.slope));
+    double usual =
+        (left->lag_squares + right->lag_squares) / fmax(left->lag_count + right->lag_count - 2, 1);
+    return jump > 0 ? JUMP_WEIGHT * jump * jump / fmax(usual, lane->least_jump * lane->least_jump)
+                    : 0;
+}
+
+static double lane_gain(const struct raster *raster, const struct lane *lane, const size_t at[3])
+{
+    struct change change = measure_change(lane, at);
+    if (change.size <= lane->negligible)
+        return 0;
+    double weight = 1 / variance_to_beat(raster, lane, &change);
+    double ramp_penalty = raster_ramp_penalty(raster);
+    double gain = lane_explained(lane, at[0], at[1], weight, ramp_penalty) +
+                  lane_explained(lane, at[1], at[2], weight, ramp_penalty) -
+                  lane_explained(lane, at[0], at[2], weight, ramp_penalty);
+    gain = fmax(gain, jump_gain(lane, &change));
+    if (change.left.count < fmin(change.right.count, BRIEF_CELLS))
+        return fmin(gain, brief_gain_limit(lane, &change.left, &change.right));
+    if (change.right.count < BRIEF_CELLS)
+        return fmin(gain, brief_gain_limit(lane, &change.right, &change.left));
+    return gain;
 }
 
 static double cut_gain(const struct raster *raster, const size_t at[3])
 {
-    double ramp_penalty = raster_ramp_penalty(raster);
     double gain = 0;
-    for (size_t c = 0; c < raster->channel_count; c++) {
-        const struct channel *channel = &raster->channels[c];
-        double weight = channel_weight(raster, channel, at);
-        gain += channel_explained(channel, at[0], at[1], weight, ramp_penalty) +
-                channel_explained(channel, at[1], at[2], weight, ramp_penalty) -
-                channel_explained(channel, at[0], at[2], weight, ramp_penalty);
-    }
+    for (size_t c = 0; c < raster->lane_count; c++)
+        gain += lane_gain(raster, &raster->lanes[c], at);
     return gain;
 }
 
@@ -107,8 +179,13 @@ static void remove_cut(const struct raster *raster, struct cuts *cuts, double *g
     cuts_remove(cuts, index);
     memmove(gains + index, gains + index + 1, (cuts->count - index) * sizeof *gains);
     double unused = 0;
-    for (size_t k = size_max(index - 1, 1); k <= index && k + 1 < cuts->count; k++)
-        cuts->at[k] = partition_best_cut(raster, cuts->at[k - 1], cuts->at[k + 1], &unused);
+    for (size_t k = size_max(index - 1, 1); k <= index && k + 1 < cuts->count; k++) {
+        size_t moved[] = {cuts->at[k - 1],
+                          partition_best_cut(raster, cuts->at[k - 1], cuts->at[k + 1], &unused),
+                          cuts->at[k + 1]};
+        if (cut_gain(raster, moved) >= cut_gain(raster, cuts->at + k - 1))
+            cuts->at[k] = moved[1];
+    }
     for (size_t k = size_max(size_less(index, 2), 1); k <= index + 1 && k + 1 < cuts->count; k++)
         gains[k] = cut_gain(raster, cuts->at + k - 1);
 }

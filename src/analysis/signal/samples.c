@@ -1,11 +1,16 @@
 #include "analysis/signal/samples.h"
 
 #include <math.h>
+#include <stdbool.h>
 #include <stdint.h>
 
 /* A median of this many samples is within 4% of a standard deviation of the true one. */
 enum {
     SUBSET_SIZE = 1024
+};
+/* Blocks come in hundreds, and their errors average out. */
+enum {
+    BLOCK_SUBSET_SIZE = 48
 };
 
 /* Differences at this lag, against those of neighbours, give the autocorrelation. */
@@ -19,7 +24,7 @@ static const double KEPT_SHARE = 0.8;
 static const double KEPT_VARIANCE = 0.4377;
 
 /* Moves what is below `pivot`, or at most `pivot`, to the front without a branch on the data. */
-static size_t move_to_front(float *values, size_t count, float pivot, int with_equal)
+static size_t move_to_front(float *values, size_t count, float pivot, bool with_equal)
 {
     size_t front = 0;
     for (size_t i = 0; i < count; i++) {
@@ -43,9 +48,9 @@ float samples_select(float *values, size_t count, size_t rank)
 {
     while (count > 1) {
         float pivot = middle_of_three(values[count / 4], values[count / 2], values[count * 3 / 4]);
-        size_t front = move_to_front(values, count, pivot, 0);
+        size_t front = move_to_front(values, count, pivot, false);
         if (front == 0) {
-            front = move_to_front(values, count, pivot, 1);
+            front = move_to_front(values, count, pivot, true);
             if (rank < front || front == 0)
                 return pivot;
         }
@@ -62,10 +67,10 @@ float samples_select(float *values, size_t count, size_t rank)
 
 /* Copies the values, or their differences at `lag`, without gaps. A long run gives one from each
  * stretch, at a place that varies so that no cycle is always met in the same phase. */
-static size_t take_subset(const float *values, size_t count, size_t lag, float *subset)
+static size_t take_subset(const float *values, size_t count, size_t lag, float *subset, size_t room)
 {
     size_t usable = size_less(count, lag);
-    size_t stride = (usable + SUBSET_SIZE - 1) / SUBSET_SIZE;
+    size_t stride = (usable + room - 1) / room;
     size_t taken = 0;
     uint32_t phase = 0;
     for (size_t begin = 0; begin < usable; begin += stride) {
@@ -77,13 +82,27 @@ static size_t take_subset(const float *values, size_t count, size_t lag, float *
     return taken;
 }
 
-double samples_quantile(const float *values, size_t count, double share)
+static double quantile_of_subset(const float *values, size_t count, double share, size_t room)
 {
     float subset[SUBSET_SIZE];
-    size_t taken = take_subset(values, count, 0, subset);
+    size_t taken = take_subset(values, count, 0, subset, room);
     if (taken == 0)
         return samples_mean(values, count);
     return samples_select(subset, taken, size_min((size_t)(share * (double)taken), taken - 1));
+}
+
+double samples_quantile(const float *values, size_t count, double share)
+{
+    return quantile_of_subset(values, count, share, SUBSET_SIZE);
+}
+
+size_t samples_block_medians(const float *values, size_t count, size_t block, float *medians)
+{
+    size_t blocks = 0;
+    for (size_t begin = 0; begin < count; begin += block)
+        medians[blocks++] = (float)quantile_of_subset(
+            values + begin, size_min(block, count - begin), 0.5, BLOCK_SUBSET_SIZE);
+    return blocks;
 }
 
 double samples_median(const float *values, size_t count)
@@ -122,7 +141,7 @@ double samples_variance(const float *values, size_t count)
 static double semivariance(const float *values, size_t count, size_t lag)
 {
     float subset[SUBSET_SIZE];
-    size_t taken = take_subset(values, count, lag, subset);
+    size_t taken = take_subset(values, count, lag, subset, SUBSET_SIZE);
     if (taken < 2)
         return 0;
     float drift = samples_select(subset, taken, taken / 2);
@@ -207,7 +226,10 @@ void samples_despike(float *values, size_t count, double limit)
         window[2] = window[3];
         window[3] = window[4];
         window[4] = values[i];
-        if (++seen >= 5) {
+        /* Three of five near the centre hold the median there, which is the usual case. */
+        bool is_calm =
+            fabsf(window[2] - window[1]) <= limit && fabsf(window[2] - window[3]) <= limit;
+        if (++seen >= 5 && !is_calm) {
             float middle = middle_of_five(window);
             if (fabsf(window[2] - middle) > limit)
                 values[centre] = middle;

@@ -62,3 +62,5 @@ void samples_despike(float *values, size_t count, double limit);
 
 /* Writes the mean of each `block` samples and returns their number. `means` may be `values`. */
 size_t samples_shrink(const float *values, size_t count, size_t block, float *means);
+/* Likewise for their medians, which are rough for long blocks. */
+size_t samples_block_medians(const float *values, size_t count, size_t block, float *medians);

@@ -3,7 +3,7 @@
 #include <math.h>
 #include <stdlib.h>
 
-#include "analysis/signal/curve.h"
+#include "analysis/signal/contour.h"
 #include "analysis/signal/partition.h"
 #include "analysis/signal/review.h"
 #include "analysis/signal/trend.h"
@@ -56,7 +56,7 @@ static int find_trend_shape(const struct signal *signal, unsigned *shape)
     return 0;
 }
 
-/* The curve as levels and ramps. */
+/* The contour as levels and ramps. */
 struct outline {
     struct raster raster;
     struct cuts cuts;
@@ -64,18 +64,16 @@ struct outline {
     size_t positions[MOST_CELLS + 1];
 };
 
-static int find_outline(const struct curve *curve, struct outline *outline)
+static int find_outline(const struct contour *contour, struct outline *outline)
 {
     float cells[MOST_CELLS];
-    outline->block = (curve->length + MOST_CELLS - 1) / MOST_CELLS;
+    outline->block = (contour->length + MOST_CELLS - 1) / MOST_CELLS;
     outline->cuts.at = outline->positions;
-    size_t count = 0;
-    for (size_t begin = 0; begin < curve->length; begin += outline->block)
-        cells[count++] = (float)samples_median(curve->values + begin,
-                                               size_min(outline->block, curve->length - begin));
+    size_t count = samples_block_medians(contour->values, contour->length, outline->block, cells);
+    struct lane_scale scale = {.deviation = sqrt(samples_variance(cells, count)),
+                               .negligible = contour->negligible};
     if (raster_init(&outline->raster, count, 1) < 0 ||
-        raster_add(&outline->raster, cells, sqrt(samples_variance(cells, count)),
-                   curve->negligible) < 0)
+        raster_add(&outline->raster, cells, scale) < 0)
         return -1;
     raster_sum(&outline->raster);
     if (partition_find(&outline->raster, &outline->cuts) < 0)
@@ -86,15 +84,15 @@ static int find_outline(const struct curve *curve, struct outline *outline)
 /* Steps and wide spikes are the outline's; stretches too short to be plateaus are passed over. */
 static unsigned outline_shapes(const struct outline *outline, bool trending)
 {
-    const struct channel *channel = &outline->raster.channels[0];
+    const struct lane *lane = &outline->raster.lanes[0];
     const struct cuts *cuts = &outline->cuts;
-    double least = fmax(channel->negligible, sqrt(channel->variance) * (trending ? 1 : 0.25));
+    double least = fmax(lane->negligible, sqrt(lane->variance) * (trending ? 1 : 0.25));
     double plateau_end = NAN; /* the level at which the last plateau ended */
     bool left_it = false;
     unsigned shapes = 0;
     for (size_t k = 0; k + 1 < cuts->count; k++) {
         size_t begin = cuts->at[k], end = cuts->at[k + 1];
-        struct line line = channel_line(channel, begin, end);
+        struct line line = lane_line(lane, begin, end);
         if ((double)(end - begin) < SPIKE_TIME_SHARE * (double)outline->raster.length) {
             left_it = true;
             continue;
@@ -110,29 +108,29 @@ static unsigned outline_shapes(const struct outline *outline, bool trending)
     return shapes;
 }
 
-/* Leaves in the curve what the outline does not explain. Beside a boundary that is unknown. */
-static void subtract_outline(struct curve *curve, const struct outline *outline)
+/* Leaves in the contour what the outline does not explain. Beside a boundary that is unknown. */
+static void subtract_outline(struct contour *contour, const struct outline *outline)
 {
-    const struct channel *channel = &outline->raster.channels[0];
+    const struct lane *lane = &outline->raster.lanes[0];
     size_t block = outline->block;
     for (size_t k = 0; k + 1 < outline->cuts.count; k++) {
         const size_t *at = outline->cuts.at + k;
-        struct line line = channel_line(channel, at[0], at[1]);
-        size_t begin = at[0] * block, end = size_min(at[1] * block, curve->length);
+        struct line line = lane_line(lane, at[0], at[1]);
+        size_t begin = at[0] * block, end = size_min(at[1] * block, contour->length);
         for (size_t i = begin; i < end; i++) {
             double cell = ((double)i + 0.5) / (double)block - 0.5;
-            curve->values[i] -= (float)(channel->origin + channel->unit * line_at(line, cell));
+            contour->values[i] -= (float)(lane->origin + lane->unit * line_at(line, cell));
         }
         if (k > 0)
-            samples_fill(curve->values, begin - block, size_min(begin + block, end), NAN);
+            samples_fill(contour->values, begin - block, size_min(begin + block, end), NAN);
     }
 }
 
-static bool has_spike(const struct curve *rest, double scatter, double level)
+static bool has_spike(const struct contour *rest, double scatter, double level)
 {
     double threshold =
         fmax(fmax(SPIKE_IN_NOISE * scatter, rest->negligible), PLATEAU_SCATTER * level);
-    size_t edge = size_min(CURVE_EDGE_SAMPLES, size_max(rest->length / 10, 1));
+    size_t edge = size_min(CONTOUR_EDGE_SAMPLES, size_max(rest->length / 10, 1));
     for (size_t i = edge; i + edge < rest->length; i++) {
         if (fabsf(rest->values[i]) > threshold)
             return true;
@@ -141,30 +139,30 @@ static bool has_spike(const struct curve *rest, double scatter, double level)
 }
 
 /* A standard deviation that the farthest tenth of the samples does not sway. */
-static double scatter_of(const struct curve *rest)
+static double scatter_of(const struct contour *rest)
 {
     return (samples_quantile(rest->values, rest->length, 0.9) -
             samples_quantile(rest->values, rest->length, 0.1)) /
            2.56;
 }
 
-static int find_moving_shapes(struct curve *curve, bool periodic, unsigned *shapes)
+static int find_moving_shapes(struct contour *contour, bool periodic, unsigned *shapes)
 {
     bool trending = *shapes & (bit(SHAPE_GROWTH) | bit(SHAPE_FALL));
     double level =
-        fabs(curve->origin / curve->range + samples_median(curve->values, curve->length));
+        fabs(contour->origin / contour->range + samples_median(contour->values, contour->length));
     struct outline outline = {0};
-    int result = find_outline(curve, &outline);
+    int result = find_outline(contour, &outline);
     if (result == 0) {
         bool swinging = !trending && outline.cuts.count > FREQUENT_SWINGS + 1;
         unsigned found =
             periodic || swinging ? bit(SHAPE_OSCILLATION) : outline_shapes(&outline, trending);
-        double whole_scatter = scatter_of(curve);
-        subtract_outline(curve, &outline);
-        double scatter = scatter_of(curve);
-        double calm = fmax(PLATEAU_SCATTER * level, curve->negligible);
+        double whole_scatter = scatter_of(contour);
+        subtract_outline(contour, &outline);
+        double scatter = scatter_of(contour);
+        double calm = fmax(PLATEAU_SCATTER * level, contour->negligible);
         if (!(found & bit(SHAPE_OSCILLATION))) {
-            if (has_spike(curve, scatter, level))
+            if (has_spike(contour, scatter, level))
                 found |= bit(SHAPE_SPIKE);
             if (!trending && !(found & bit(SHAPE_STEP)))
                 found |= bit(whole_scatter > calm ? SHAPE_NOISE : SHAPE_PLATEAU);
@@ -180,17 +178,17 @@ static int find_moving_shapes(struct curve *curve, bool periodic, unsigned *shap
 int shapes_find(const struct signal *signal, const struct shape_limits *limits, unsigned *shapes)
 {
     *shapes = limit_shapes(signal, limits);
-    struct curve curve;
-    int moves = curve_from_signal(signal, CURVE_KEEP_EXTREMES, &curve);
+    struct contour contour;
+    int moves = contour_from_signal(signal, CONTOUR_KEEP_EXTREMES, &contour);
     if (moves != 1) {
-        *shapes |= isnan(curve.origin) ? 0 : bit(SHAPE_PLATEAU);
+        *shapes |= isnan(contour.origin) ? 0 : bit(SHAPE_PLATEAU);
         return moves;
     }
     unsigned trend = 0;
     int result = find_trend_shape(signal, &trend);
     *shapes |= trend;
     if (result == 0)
-        result = find_moving_shapes(&curve, limits->periodic, shapes);
-    free(curve.values);
+        result = find_moving_shapes(&contour, limits->periodic, shapes);
+    free(contour.values);
     return result;
 }

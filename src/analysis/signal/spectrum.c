@@ -1,277 +1,62 @@
 #include "analysis/signal/spectrum.h"
 
-#include <kiss_fftr.h>
 #include <math.h>
-#include <stdbool.h>
-#include <stdlib.h>
 
+#include "analysis/signal/autocorrelation.h"
 #include "analysis/signal/samples.h"
 
 enum {
-    FEWEST_SAMPLES = 15,
-    MOST_TRIALS = 5,
-    HARMONICS = 6,
-    FFT_ROOM = 2 * SPECTRUM_MOST_SAMPLES,
-    LAG_ROOM = SPECTRUM_MOST_SAMPLES / 2,
+    SHORTEST_LAG = 2,
+    SHORTEST_LAG_IN_MEANS = 8,
+    ZOOM_FACTOR = 32,
 };
 
-static const double FEWEST_CYCLES = 4.6;
-static const double LEAST_STRENGTH = 0.15;
-/* Five rounds make four pairs of neighbours, which are never quite equal. */
-static const double FEWEST_LIKE_PAIRS = 3.3;
-/* A shorter lag that repeats this share of what the best one does is the true period. */
-static const double FUNDAMENTAL_SHARE = 0.65;
-/* Minus the logarithm of the chance that noise shows such lines at some frequency. */
-static const double CONVINCING_SURPRISE = 5;
-
-struct analysis {
-    size_t count, fft_size, longest_lag;
-    kiss_fftr_cfg fft;
-    float values[SPECTRUM_MOST_SAMPLES]; /* without gaps or trend */
-    float scratch[FFT_ROOM];
-    kiss_fft_cpx bins[FFT_ROOM / 2 + 1];
-    float power[FFT_ROOM / 2 + 1];
-    double covariance[LAG_ROOM];
-    double covariance_sums[LAG_ROOM + 1];
-    double repeating[LAG_ROOM]; /* the variance that returns after each lag */
-    bool candidate[LAG_ROOM];
-};
-
-static void bridge_and_detrend(struct analysis *analysis, const float *values)
+/* Looks at means of `block` samples, as many as a spectrum takes, from `begin` on. */
+static int cycle_in_excerpt(const struct contour *contour, size_t begin, size_t block,
+                            struct cycle *cycle)
 {
-    struct line line = samples_line(values, analysis->count);
-    float *out = analysis->values;
-    size_t known = 0; /* everything before it is written */
-    for (size_t i = 0; i < analysis->count; i++) {
-        out[i] = 0;
-        if (isnan(values[i]))
-            continue;
-        out[i] = (float)(values[i] - line_at(line, (double)i));
-        for (size_t k = known; known > 0 && k < i; k++)
-            out[k] = out[k - 1] + (out[i] - out[known - 1]) / (float)(i - known + 1);
-        known = i + 1;
+    float means[AUTOCORRELATION_MOST_SAMPLES];
+    const float *values = contour->values + begin;
+    size_t length = size_min(contour->length - begin, block * AUTOCORRELATION_MOST_SAMPLES);
+    size_t count = samples_shrink(values, length, block, means);
+    int result = autocorrelation_find_cycle(
+        means, count, block > 1 ? SHORTEST_LAG_IN_MEANS : SHORTEST_LAG, contour->negligible, cycle);
+    if (result == 1 && block > 1) {
+        cycle->length_samples *= (double)block;
+        cycle->strength *=
+            fmin(samples_variance(means, count) / samples_variance(values, length), 1);
     }
-}
-
-/* The power spectrum of the values, with `taper` samples at each end faded out. */
-static void find_power(struct analysis *analysis, size_t taper)
-{
-    for (size_t i = 0; i < analysis->fft_size; i++)
-        analysis->scratch[i] = i < analysis->count ? analysis->values[i] : 0;
-    for (size_t i = 0; i < taper; i++) {
-        float way = ((float)i + 0.5F) / (float)taper;
-        analysis->scratch[i] *= way * way * (3 - 2 * way);
-        analysis->scratch[analysis->count - 1 - i] *= way * way * (3 - 2 * way);
-    }
-    kiss_fftr(analysis->fft, analysis->scratch, analysis->bins);
-    for (size_t k = 0; k <= analysis->fft_size / 2; k++) {
-        kiss_fft_cpx bin = analysis->bins[k];
-        analysis->power[k] = bin.r * bin.r + bin.i * bin.i;
-    }
-}
-
-static void find_covariance(struct analysis *analysis)
-{
-    size_t size = analysis->fft_size;
-    find_power(analysis, 0);
-    /* The power is real and even, so the forward transform is also its inverse. */
-    for (size_t k = 0; k < size; k++)
-        analysis->scratch[k] = analysis->power[size_min(k, size - k)];
-    kiss_fftr(analysis->fft, analysis->scratch, analysis->bins);
-    analysis->covariance_sums[0] = 0;
-    for (size_t lag = 0; lag <= analysis->count / 2 - 1; lag++) {
-        analysis->covariance[lag] = analysis->bins[lag].r / (double)(size * analysis->count);
-        analysis->covariance_sums[lag + 1] =
-            analysis->covariance_sums[lag] + analysis->covariance[lag];
-    }
-}
-
-/* The covariance at `centre` above its mean over one `period` around it. That mean is what drift
- * slower than the period adds. */
-static double covariance_excess(const struct analysis *analysis, size_t centre, size_t period)
-{
-    const double *sums = analysis->covariance_sums;
-    const double *covariance = analysis->covariance;
-    size_t half = period / 2;
-    double sum =
-        centre ? sums[centre + half + 1] - sums[centre - half] : 2 * sums[half + 1] - covariance[0];
-    if (period % 2 == 0)
-        sum -= (covariance[centre + half] + covariance[centre ? centre - half : half]) / 2;
-    return covariance[centre] - sum / (double)period;
-}
-
-static double strength_at(const struct analysis *analysis, size_t lag)
-{
-    double variance = covariance_excess(analysis, 0, lag);
-    double overlap = 1 - (double)lag / (double)analysis->count;
-    return variance > 0 ? clamp(analysis->repeating[lag] / overlap / variance, 0, 1) : 0;
-}
-
-static void mark_candidates(struct analysis *analysis, size_t shortest)
-{
-    size_t longest = analysis->longest_lag;
-    analysis->repeating[1] = 0;
-    for (size_t lag = 2; lag <= longest + 1; lag++)
-        analysis->repeating[lag] = covariance_excess(analysis, lag, lag);
-    for (size_t lag = 0; lag <= longest; lag++) {
-        bool peak = lag >= shortest;
-        for (size_t step = 1; peak && step <= size_max(lag / 4, 1); step++)
-            peak =
-                analysis->repeating[lag] > analysis->repeating[lag - step] &&
-                analysis->repeating[lag] >= analysis->repeating[size_min(lag + step, longest + 1)];
-        analysis->candidate[lag] = peak && strength_at(analysis, lag) >= LEAST_STRENGTH;
-    }
-}
-
-/* Removes the most promising lag from the candidates and returns it, or 0. */
-static size_t take_candidate(struct analysis *analysis)
-{
-    double most = 0;
-    for (size_t lag = 0; lag <= analysis->longest_lag; lag++) {
-        if (analysis->candidate[lag])
-            most = fmax(most, analysis->repeating[lag]);
-    }
-    for (size_t lag = 0; lag <= analysis->longest_lag; lag++) {
-        if (analysis->candidate[lag] && analysis->repeating[lag] >= FUNDAMENTAL_SHARE * most) {
-            analysis->candidate[lag] = false;
-            return lag;
-        }
-    }
-    return 0;
-}
-
-static double peak_between_lags(const struct analysis *analysis, size_t lag)
-{
-    const double *at = analysis->repeating + lag;
-    double bend = at[-1] - 2 * at[0] + at[1];
-    return (double)lag + (bend < 0 ? clamp((at[-1] - at[1]) / bend / 2, -0.5, 0.5) : 0);
-}
-
-/* Minus the logarithm of the chance of so high a line near `bin`, given the power around it. */
-static double line_surprise(const struct analysis *analysis, double bin, double spacing)
-{
-    double padding = (double)analysis->fft_size / (double)analysis->count;
-    size_t last = analysis->fft_size / 2;
-    double width = clamp(0.04 * bin, 0.6 * padding, spacing / 4);
-    float line = 0;
-    for (size_t k = (size_t)lround(bin - width); k <= size_min((size_t)lround(bin + width), last);
-         k++)
-        line = fmaxf(line, analysis->power[k]);
-
-    double reach = fmax(spacing / 2, 10 * padding);
-    size_t begin = (size_t)fmax(bin - reach, padding);
-    size_t end = size_min((size_t)(bin + fmin(reach, 2 * bin)), last) + 1;
-    double background = samples_median(analysis->power + begin, end - begin) / M_LN2;
-    /* Power in noise is exponential; a background from few bins makes the tail heavier. */
-    double freedom = 0.7 * (double)(end - begin) / padding;
-    return freedom * log1p(line / fmax(background, 1e-12) / freedom) - log1p(2 * width / padding);
-}
-
-static bool has_lines(const struct analysis *analysis, double period)
-{
-    double spacing = (double)analysis->fft_size / period;
-    double sum = 0;
-    for (int harmonic = 1; harmonic <= HARMONICS && 2 * harmonic <= period + 0.1; harmonic++) {
-        sum += line_surprise(analysis, harmonic * spacing, spacing);
-        /* The tail of a sum of exponentials, and the number of periods that could be told apart. */
-        double surprise = sum - (harmonic - 1) * log(fmax(sum, 1)) + lgamma(harmonic);
-        if (sum > harmonic && surprise >= CONVINCING_SURPRISE + log(25.0 * harmonic))
-            return true;
-    }
-    return false;
-}
-
-/* Leaves in `scratch` the values less their moving mean over `lag`. */
-static void remove_drift(struct analysis *analysis, size_t lag)
-{
-    size_t begin = 0;
-    double sum = samples_mean(analysis->values, lag) * (double)lag;
-    for (size_t i = 0; i < analysis->count; i++) {
-        if (i > lag / 2 && begin + lag < analysis->count) {
-            sum += analysis->values[begin + lag] - analysis->values[begin];
-            begin++;
-        }
-        analysis->scratch[i] = (float)(analysis->values[i] - sum / (double)lag);
-    }
-}
-
-/* How many cycles resemble the next one, each counted by its share in the whole resemblance. */
-static double count_like_pairs(const float *values, size_t count, size_t lag)
-{
-    double sum = 0, squares = 0;
-    for (size_t begin = 0; begin + lag < count; begin += lag) {
-        double product = 0;
-        for (size_t i = begin; i < begin + lag && i + lag < count; i++)
-            product += (double)values[i] * values[i + lag];
-        sum += product;
-        squares += product * product;
-    }
-    return sum > 0 ? sum * sum / squares : 0;
-}
-
-static double find_duty(const float *values, size_t count, size_t lag)
-{
-    double middle = 0;
-    size_t cycles = count / lag;
-    for (size_t k = 0; k < cycles; k++) {
-        float least = INFINITY, most = -INFINITY;
-        for (size_t i = k * lag; i < (k + 1) * lag; i++) {
-            least = values[i] < least ? values[i] : least;
-            most = values[i] > most ? values[i] : most;
-        }
-        middle += (least + most) / 2 / (double)cycles;
-    }
-    size_t high = 0;
-    for (size_t i = 0; i < count; i++)
-        high += values[i] > middle;
-    return (double)high / (double)count;
-}
-
-static bool try_candidates(struct analysis *analysis, double negligible, struct cycle *cycle)
-{
-    for (int trial = 0; trial < MOST_TRIALS; trial++) {
-        size_t lag = take_candidate(analysis);
-        if (lag == 0)
-            break;
-        if (trial == 0)
-            find_power(analysis, analysis->count / 10);
-        double period = peak_between_lags(analysis, lag);
-        if (!has_lines(analysis, period))
-            continue;
-        remove_drift(analysis, lag);
-        double duty = find_duty(analysis->scratch, analysis->count, lag);
-        if (count_like_pairs(analysis->scratch, analysis->count, lag) < FEWEST_LIKE_PAIRS ||
-            analysis->repeating[lag] < negligible * negligible * duty * (1 - duty))
-            continue;
-        *cycle = (struct cycle){period, duty, strength_at(analysis, lag)};
-        return true;
-    }
-    return false;
-}
-
-int spectrum_find_cycle(const float *values, size_t count, size_t shortest, double negligible,
-                        struct cycle *cycle)
-{
-    if (count < FEWEST_SAMPLES || count > SPECTRUM_MOST_SAMPLES)
-        return 0;
-    struct analysis *analysis = malloc(sizeof *analysis);
-    if (!analysis)
-        return -1;
-    analysis->count = count;
-    analysis->longest_lag = (size_t)((double)count / FEWEST_CYCLES);
-    /* The padding keeps the lags in use from wrapping around. */
-    analysis->fft_size = 32;
-    while (analysis->fft_size < count + count / 3 + 2)
-        analysis->fft_size *= 2;
-    analysis->fft = kiss_fftr_alloc((int)analysis->fft_size, 0, NULL, NULL);
-    int result = -1;
-    if (analysis->fft) {
-        bridge_and_detrend(analysis, values);
-        find_covariance(analysis);
-        mark_candidates(analysis, shortest);
-        result = try_candidates(analysis, negligible, cycle);
-    }
-    kiss_fftr_free(analysis->fft);
-    free(analysis);
     return result;
+}
+
+/* A cycle too short for the means of the whole contour must show in both of its halves. */
+static int cycle_at_resolution(const struct contour *contour, size_t block, struct cycle *cycle)
+{
+    size_t spare = size_less(contour->length, block * AUTOCORRELATION_MOST_SAMPLES);
+    int result = cycle_in_excerpt(contour, spare / 4, block, cycle);
+    if (result != 1 || spare == 0)
+        return result;
+    struct cycle later;
+    result = cycle_in_excerpt(contour, spare - spare / 4, block, &later);
+    return result == 1 ? period_is_same(cycle->length_samples, later.length_samples) : result;
+}
+
+int spectrum_find_period(const struct contour *contour, struct cycle *cycle)
+{
+    size_t block =
+        (contour->length + AUTOCORRELATION_MOST_SAMPLES - 1) / AUTOCORRELATION_MOST_SAMPLES;
+    int found = 0;
+    for (;; block = size_max(block / ZOOM_FACTOR, 1)) {
+        struct cycle finer;
+        int result = cycle_at_resolution(contour, block, &finer);
+        if (result < 0)
+            return -1;
+        /* Means show a short cycle at a multiple of its length, so the finer view wins a tie. */
+        if (result == 1 && (!found || finer.strength >= 0.8 * cycle->strength)) {
+            *cycle = finer;
+            found = 1;
+        }
+        if (block == 1)
+            return found && cycle->length_samples >= PERIOD_SHORTEST_SAMPLES;
+    }
 }

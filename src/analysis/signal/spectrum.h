@@ -1,12 +1,8 @@
 #pragma once
 
+#include "analysis/signal/contour.h"
 #include "analysis/signal/period.h"
 
-enum {
-    SPECTRUM_MOST_SAMPLES = 4096
-};
-
-/* Finds a cycle of at least `shortest` samples as a peak of the autocorrelation that lines in the
- * spectrum confirm. It holds where noise hides the single cycles. Returns as period_find does. */
-int spectrum_find_cycle(const float *values, size_t count, size_t shortest, double negligible,
-                        struct cycle *cycle);
+/* Searches a contour of any length for a cycle by its autocorrelation and spectrum: the whole of it
+ * in coarse means, then excerpts in finer ones. Returns as period_find does. */
+int spectrum_find_period(const struct contour *contour, struct cycle *cycle);

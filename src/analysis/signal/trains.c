@@ -10,6 +10,7 @@
 enum {
     MOST_TRAINS = 64,
     SHRINK_FACTOR = 4,
+    THOROUGH_LENGTH = 2048,
     CYCLES_MEASURED = 15,
 };
 
@@ -23,12 +24,12 @@ static const double MOST_JITTER = 0.25;
 static const double CONVINCING_SURPRISE = 10;
 static const double CLEAR_PULSE_IN_SCATTER = 7;
 
-/* The curve at one resolution, and room to search it. */
+/* The contour at one resolution, and room to search it. */
 struct search {
-    const struct curve *curve;
+    const struct contour *contour;
     float *values;
     size_t length;
-    size_t block; /* samples of the curve in one value */
+    size_t block; /* samples of the contour in one value */
     size_t *turns, *beats;
     struct edge *edges;
     struct trains *trains;
@@ -42,28 +43,31 @@ static void measure_cycle(const float *values, size_t count, struct train *cycle
         least = values[i] < least ? values[i] : least;
         most = values[i] > most ? values[i] : most;
     }
-    double sums[2] = {0}, counts[2] = {0}, squares = 0;
+    double sums[2] = {0}, counts[2] = {0}, squares[2] = {0};
     for (size_t i = 0; i < count; i++) {
         if (isnan(values[i]))
             continue;
         int high = values[i] > (least + most) / 2;
         sums[high] += values[i];
         counts[high]++;
-        squares += (double)values[i] * values[i];
+        squares[high] += (double)values[i] * values[i];
     }
     double present = fmax(counts[0] + counts[1], 1);
     cycle->low = sums[0] / fmax(counts[0], 1);
     cycle->high = sums[1] / fmax(counts[1], 1);
     cycle->duty = counts[1] / present;
-    squares -= cycle->low * sums[0] + cycle->high * sums[1];
-    cycle->scatter = sqrt(fmax(squares, 0) / fmax(present - 2, 1));
+    double low_squares = fmax(squares[0] - cycle->low * sums[0], 0);
+    double high_squares = fmax(squares[1] - cycle->high * sums[1], 0);
+    cycle->scatter = sqrt((low_squares + high_squares) / fmax(present - 2, 1));
+    cycle->rest_scatter = sqrt((cycle->duty > 0.5 ? high_squares : low_squares) /
+                               fmax(fmax(counts[0], counts[1]) - 1, 1));
 }
 
 /* Takes the levels, duty and scatter as medians over cycles spread along the train. */
 static void measure_train(const float *values, struct train *train)
 {
     float lows[CYCLES_MEASURED], highs[CYCLES_MEASURED];
-    float duties[CYCLES_MEASURED], scatters[CYCLES_MEASURED];
+    float duties[CYCLES_MEASURED], scatters[CYCLES_MEASURED], rest_scatters[CYCLES_MEASURED];
     size_t count = size_min(train->beat_count - 1, CYCLES_MEASURED);
     for (size_t k = 0; k < count; k++) {
         const size_t *beat = train->beats + k * (train->beat_count - 1) / count;
@@ -73,11 +77,13 @@ static void measure_train(const float *values, struct train *train)
         highs[k] = (float)cycle.high;
         duties[k] = (float)cycle.duty;
         scatters[k] = (float)cycle.scatter;
+        rest_scatters[k] = (float)cycle.rest_scatter;
     }
     train->low = samples_median(lows, count);
     train->high = samples_median(highs, count);
     train->duty = samples_median(duties, count);
     train->scatter = samples_median(scatters, count);
+    train->rest_scatter = samples_median(rest_scatters, count);
 }
 
 static bool could_be_train(const struct search *search, const struct chain *chain)
@@ -128,10 +134,10 @@ static void keep_if_heaviest(struct trains *trains, struct train train)
     trains->items[kept] = train;
 }
 
-/* Carries a train over from the search's resolution to the curve's. */
+/* Carries a train over from the search's resolution to the contour's. */
 static int add_train(struct search *search, struct train train)
 {
-    const struct curve *curve = search->curve;
+    const struct contour *contour = search->contour;
     size_t block = search->block;
     size_t *beats = malloc(train.beat_count * sizeof *beats);
     if (!beats)
@@ -139,14 +145,14 @@ static int add_train(struct search *search, struct train train)
     for (size_t k = 0; k < train.beat_count; k++) {
         size_t time = train.beats[k] * block;
         if (block > 1)
-            time = edges_crossing(curve->values, time - block,
-                                  size_min(time + block, curve->length - 1),
+            time = edges_crossing(contour->values, time - block,
+                                  size_min(time + block, contour->length - 1),
                                   (train.low + train.high) / 2, train.direction);
         beats[k] = time;
     }
     train.beats = beats;
     train.period *= (double)block;
-    train.scatter *= sqrt((double)block);
+
     keep_if_heaviest(search->trains, train);
     return 0;
 }
@@ -166,7 +172,7 @@ static int search_edges(struct search *search, const struct edge_list *list, int
                                   .direction = direction,
                                   .period = chain.period};
             measure_train(search->values, &train);
-            if (train.high - train.low < search->curve->negligible ||
+            if (train.high - train.low < search->contour->negligible ||
                 !is_train(list, &chain, &train))
                 continue;
             double sound_beats = (double)(chain.beat_count - chain.strays) - 1;
@@ -182,12 +188,22 @@ static int search_edges(struct search *search, const struct edge_list *list, int
     return 0;
 }
 
-/* Looks among ever larger swings, since small ones between the beats hide them. */
-static int search_swings(struct search *search, double noise)
+/* Short cycles pass for noise, so a short contour is searched within its noise too. In a long one
+ * that would take long, and such cycles are left to its means and its spectrum. */
+static double smallest_swing(const struct search *search)
 {
-    double threshold =
-        fmax(fmax(SWING_IN_NOISE * noise, search->curve->negligible), SMALLEST_SWING);
-    threshold = fmin(threshold, 0.5); /* a fast cycle is itself taken for noise */
+    double least = fmax(search->contour->negligible, SMALLEST_SWING);
+    if (search->length > THOROUGH_LENGTH)
+        return fmax(least,
+                    (SWING_IN_NOISE + 1) * samples_noise(search->values, search->length).total);
+    return fmax(least,
+                fmin(SWING_IN_NOISE * samples_fast_noise(search->values, search->length), 0.5));
+}
+
+/* Looks among ever larger swings, since small ones between the beats hide them. */
+static int search_swings(struct search *search)
+{
+    double threshold = smallest_swing(search);
     size_t turn_count = search->length;
     const size_t *among = NULL;
     while (threshold < 0.9) {
@@ -209,36 +225,42 @@ static int search_swings(struct search *search, double noise)
     return 0;
 }
 
-/* Narrow pulses show in the curve as it is, those among outliers once it is despiked, and shallow
+/* Whether one large train leaves no room for a heavier one. */
+static bool is_filled(const struct search *search)
+{
+    return search->trains->count > 0 &&
+           search->trains->items[0].weight > 0.7 * (double)search->contour->length;
+}
+
+/* Narrow pulses show in the contour as it is, those among outliers once it is despiked, and shallow
  * ones in its means. */
 static int search_resolutions(struct search *search)
 {
-    memcpy(search->values, search->curve->values, search->length * sizeof *search->values);
-    double noise = samples_fast_noise(search->values, search->length);
-    if (search_swings(search, noise) < 0)
+    memcpy(search->values, search->contour->values, search->length * sizeof *search->values);
+    if (search_swings(search) < 0)
         return -1;
-    samples_despike(search->values, search->length, 3 * noise);
-    while (search->length >= 6 * CHAIN_FEWEST_BEATS) {
-        if (search_swings(search, noise) < 0)
+    samples_despike(search->values, search->length,
+                    3 * samples_fast_noise(search->values, search->length));
+    while (search->length >= 6 * CHAIN_FEWEST_BEATS && !is_filled(search)) {
+        if (search_swings(search) < 0)
             return -1;
         search->length =
             samples_shrink(search->values, search->length, SHRINK_FACTOR, search->values);
         search->block *= SHRINK_FACTOR;
-        noise = samples_fast_noise(search->values, search->length);
     }
     return 0;
 }
 
-int trains_find(const struct curve *curve, struct trains *trains)
+int trains_find(const struct contour *contour, struct trains *trains)
 {
     *trains = (struct trains){.items = calloc(MOST_TRAINS, sizeof *trains->items)};
-    size_t most_edges = curve->length / 2 + 1;
+    size_t most_edges = contour->length / 2 + 1;
     struct search search = {
-        .curve = curve,
-        .values = malloc(curve->length * sizeof *search.values),
-        .length = curve->length,
+        .contour = contour,
+        .values = malloc(contour->length * sizeof *search.values),
+        .length = contour->length,
         .block = 1,
-        .turns = malloc(curve->length * sizeof *search.turns),
+        .turns = malloc(contour->length * sizeof *search.turns),
         .beats = malloc(most_edges * sizeof *search.beats),
         .edges = malloc(most_edges * sizeof *search.edges),
         .trains = trains,
