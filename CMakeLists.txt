@@ -46,6 +46,9 @@ sonde_library(analysis USES model PkgConfig::YAML PkgConfig::KISSFFT)
 sonde_library(report USES model)
 sonde_library(record USES collect wire store)
 
+foreach(group processor memory files network allocation)
+  sonde_embed(analysis rules_${group} ${PROJECT_SOURCE_DIR}/rules/${group}.yaml)
+endforeach()
 include(web/bundle.cmake OPTIONAL)
 
 file(GLOB_RECURSE cli_sources CONFIGURE_DEPENDS src/cli/*.c)

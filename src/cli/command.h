@@ -28,3 +28,11 @@ struct operands {
 
 /* The last case of an argp parser: takes the operands, and requires at least one. */
 error_t command_parse_operands(int key, struct argp_state *state, struct operands *operands);
+
+enum {
+    JSON_KEY = 0x7001
+};
+#define JSON_OPTION                                             \
+    {                                                           \
+        "json", JSON_KEY, NULL, 0, "Print JSON, for scripts", 0 \
+    }

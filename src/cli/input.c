@@ -1,6 +1,10 @@
 #include "cli/input.h"
 
+#include "analysis/analysis.h"
+#include "base/shell.h"
 #include "formats/format.h"
+#include "report/digest.h"
+#include "report/document.h"
 #include "store/store.h"
 
 static struct job *open_one(const char *path, struct error *error)
@@ -28,13 +32,17 @@ struct job *input_open(struct operands inputs, struct error *error)
     return job;
 }
 
-const struct argp_child input_rule_options[] = {{0}};
-
 struct diagnosis *input_diagnose(struct operands inputs, struct error *error)
 {
-    (void)inputs;
-    error_format(error, "the analysis is not built yet");
-    return NULL;
+    const struct rules *rules = rule_files_load(error);
+    struct job *job = rules ? input_open(inputs, error) : NULL;
+    struct diagnosis *diagnosis = job ? analysis_diagnose(job, rules, error) : NULL;
+
+    if (job && !diagnosis) {
+        error_format_prefix(error, "%s", inputs.items[0]);
+        job_destroy(job);
+    }
+    return diagnosis;
 }
 
 void input_close(struct diagnosis *diagnosis)
@@ -47,6 +55,32 @@ void input_close(struct diagnosis *diagnosis)
 
 int input_print_digest(struct operands inputs, FILE *out, struct error *error)
 {
-    (void)out;
-    return input_diagnose(inputs, error) ? 0 : -1;
+    struct diagnosis *diagnosis = input_diagnose(inputs, error);
+    struct buffer words = {0};
+    struct screen screen;
+
+    if (!diagnosis)
+        return -1;
+    for (size_t i = 0; i < inputs.count; i++) {
+        buffer_add(&words, i ? " " : "");
+        shell_quote(&words, inputs.items[i]);
+    }
+    screen_start(&screen, out);
+    digest_write(&screen, diagnosis, buffer_text(&words));
+    buffer_release(&words);
+    input_close(diagnosis);
+    return screen_finish(&screen, error);
+}
+
+int input_print_document(struct operands inputs, unsigned parts, struct error *error)
+{
+    struct diagnosis *diagnosis = input_diagnose(inputs, error);
+    struct json json;
+
+    if (!diagnosis)
+        return -1;
+    json_start(&json, stdout, JSON_INDENTED);
+    document_write(&json, NULL, diagnosis, parts);
+    input_close(diagnosis);
+    return json_finish(&json, error);
 }

@@ -4,13 +4,11 @@
 #include <stdio.h>
 
 #include "cli/command.h"
+#include "cli/rule_files.h"
 #include "model/diagnosis.h"
 
 /* Reads the inputs as parts of one job. */
 struct job *input_open(struct operands inputs, struct error *error);
-
-/* `--rules FILE`, for the `children` of every command that diagnoses. */
-extern const struct argp_child input_rule_options[];
 
 /* Opens the inputs and diagnoses the job. input_close() releases both. */
 struct diagnosis *input_diagnose(struct operands inputs, struct error *error);
@@ -18,3 +16,5 @@ void input_close(struct diagnosis *diagnosis);
 
 /* Prints the text digest of the inputs. */
 int input_print_digest(struct operands inputs, FILE *out, struct error *error);
+/* Prints their JSON document on stdout, with those of `enum document_part` that are given. */
+int input_print_document(struct operands inputs, unsigned parts, struct error *error);

@@ -1,5 +1,6 @@
 #include "model/diagnosis.h"
 
+#include <math.h>
 #include <stdlib.h>
 
 void diagnosis_destroy(struct diagnosis *diagnosis)
@@ -15,6 +16,30 @@ ptrdiff_t diagnosis_curve(const struct diagnosis *diagnosis, enum metric_id metr
         if (diagnosis->curves[i].metric == metric)
             return (ptrdiff_t)i;
     return -1;
+}
+
+bool diagnosis_is_staged(const struct diagnosis *diagnosis)
+{
+    size_t count = 0;
+
+    for (size_t i = 0; i < diagnosis->stage_count; i++)
+        count += diagnosis->stages[i].end_s - diagnosis->stages[i].start_s >=
+                 diagnosis->whole.end_s / 20;
+    return count >= 2;
+}
+
+double diagnosis_period_s(const struct diagnosis *diagnosis)
+{
+    double period_s = NAN, longest_s = 0;
+
+    for (size_t i = 0; i <= diagnosis->stage_count; i++) {
+        const struct stage *stage = i ? &diagnosis->stages[i - 1] : &diagnosis->whole;
+        if (!isnan(stage->period.length_s) && stage->end_s - stage->start_s > longest_s) {
+            longest_s = stage->end_s - stage->start_s;
+            period_s = stage->period.length_s;
+        }
+    }
+    return period_s;
 }
 
 const char *activity_name(enum activity activity)

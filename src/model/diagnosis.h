@@ -13,7 +13,9 @@ struct curve {
     enum metric_id metric;
     enum series_scope scope;
     double *mean;
-    size_t dropped; /* impossible values */
+    double negligible; /* a smaller change has no practical weight in this job */
+    bool bystander;    /* it shows other work as much as the job, and so makes no stages */
+    size_t dropped;    /* impossible values */
 };
 
 /* One metric over the job or a stage. */
@@ -71,6 +73,7 @@ struct stage {
     enum stage_pattern pattern;
     struct period period;
     double shares[ACTIVITY_COUNT]; /* of the working cores' time: they total 1, or all are NaN */
+    double queued_share;           /* the part of the idle share spent waiting for a core */
     double busy_cores;
     struct figures *figures; /* one for each curve */
     struct link *links;
@@ -95,6 +98,7 @@ struct diagnosis {
     double working_cores;     /* the most that the job kept in use, over all nodes */
     double cpu_s;             /* user and system time */
     double memory_peak_bytes; /* on the fullest node */
+    double gpus;              /* that were measured */
 
     const char *verdict;      /* one sentence */
     struct finding *findings; /* costliest first */
@@ -113,6 +117,12 @@ void diagnosis_destroy(struct diagnosis *diagnosis);
 
 /* The index of a catalogue metric's curve, or -1. */
 ptrdiff_t diagnosis_curve(const struct diagnosis *diagnosis, enum metric_id metric);
+
+/* Whether two or more stages each last a twentieth of the job: more than a start-up and the rest.
+ */
+bool diagnosis_is_staged(const struct diagnosis *diagnosis);
+/* The period of the whole job or else of its longest periodic stage, or NaN. */
+double diagnosis_period_s(const struct diagnosis *diagnosis);
 
 const char *activity_name(enum activity activity);
 const char *stage_label_name(enum stage_label label);

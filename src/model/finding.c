@@ -7,3 +7,11 @@ const char *severity_name(enum severity severity)
 
     return names[severity];
 }
+
+const struct finding *finding_root_cause(const struct finding *finding)
+{
+    while (finding->cause_count && finding->lost_s > 0 &&
+           finding->causes[0].lost_s >= 2.0 / 3 * finding->lost_s)
+        finding = &finding->causes[0];
+    return finding;
+}

@@ -1,6 +1,7 @@
 /* A sign of waste, or the cause of one. Everything in it belongs to the diagnosis. */
 #pragma once
 
+#include <stdbool.h>
 #include <stddef.h>
 
 enum severity {
@@ -22,10 +23,14 @@ struct named_value {
 
 struct finding {
     const char *id, *title, *evidence, *advice;
+    const char *blame;   /* ends "This job lost an hour to ..."; may be NULL */
+    const char *verdict; /* ends "This job ..."; may be NULL */
     enum severity severity;
-    double lost_s; /* wall time, that of its causes included; NaN where it costs no time */
-    double lost_core_s;
-    double lost_gpu_s;
+    double lost_s; /* wall time, that of its causes included */
+    double lost_core_s, lost_gpu_s;
+    /* Whether the cost is an allocation left unused. `lost_s` is then the share of the run that
+     * this amounts to, and a fix saves core-hours but need not save time. */
+    bool wastes_allocation;
 
     size_t *stages;
     size_t stage_count;
@@ -47,3 +52,6 @@ struct unchecked {
 };
 
 const char *severity_name(enum severity severity);
+
+/* The deepest cause that accounts for most of a finding, or the finding itself. */
+const struct finding *finding_root_cause(const struct finding *finding);

@@ -249,7 +249,7 @@ void document_write(struct json *json, const char *key, const struct diagnosis *
                     unsigned parts)
 {
     json_open_object(json, key);
-    json_integer(json, "schema", SCHEMA);
+    json_integer(json, "schema", DOCUMENT_SCHEMA);
     json_text(json, "verdict", diagnosis->verdict);
     document_write_job(json, "job", diagnosis->job);
     write_shares(json, &diagnosis->whole);

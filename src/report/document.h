@@ -4,6 +4,10 @@
 #include "base/json.h"
 #include "model/diagnosis.h"
 
+enum {
+    DOCUMENT_SCHEMA = 1
+};
+
 /* The long lists that a document can hold beyond the digest. */
 enum document_part {
     DOCUMENT_DIGEST = 0,

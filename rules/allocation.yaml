@@ -1,0 +1,105 @@
+rules:
+  - id: hit-limit
+    meaning: The job was killed at its time limit, or for lack of memory.
+    scope: job
+    severity: critical
+    title: Killed at a limit
+    cases:
+      - when: timed_out = 1
+        title: Killed at its time limit
+        verdict: was killed at its time limit, after {job_duration}
+        evidence: It was stopped after {job_duration}, before it had finished.
+        advice: >
+          Fix any waste that is listed here. Then ask for more --time, or write a checkpoint before
+          the limit (sbatch --signal) and carry on in another job.
+      - when: out_of_memory = 1
+        title: Killed for lack of memory
+        verdict: ran out of memory and was killed, after {job_duration}
+        evidence:
+          - The kernel killed it after {job_duration}.
+          - The most memory seen was {memory_peak}.
+        advice: Ask for more memory with --mem, or spread the job over more nodes.
+
+  - id: time-overrequested
+    meaning: The job asked for far more time than it ran, which keeps it from filling gaps in the queue.
+    topic: the time request
+    scope: job
+    applies: [scheduled = 1, completed = 1]
+    when: [time_limit_used < 25%, time_limit >= 1h]
+    severity: note
+    title: Far more time requested than used
+    evidence: It ran for {job_duration} of the {time_limit} requested.
+    advice: Ask for its run time and a quarter more. The job will start sooner.
+
+  - id: gpu-unused
+    meaning: GPUs of the allocation did no work.
+    topic: GPU use
+    scope: job
+    applies: gpus >= 1
+    when: unused_gpus >= 1
+    gpu_waste: unused_gpus_share
+    title: GPUs left unused
+    verdict: left {unused_gpus} of its {gpus} GPUs unused
+    evidence:
+      - "{unused_gpus} of the {gpus} GPUs did nothing, on {unused_gpu_nodes}."
+      - They are {unused_gpu_names}.
+    advice: >
+      Give each process a GPU of its own (--gpus-per-task=1, or CUDA_VISIBLE_DEVICES), or ask for
+      fewer.
+    cases:
+      - when: gpu_job = 0
+        verdict: never used the GPUs that it was given
+        evidence: No GPU did any work, on {unused_gpu_nodes}.
+        advice: >
+          Check that the program was built for GPUs and is told to use them. If it needs none, run it
+          in a partition without GPUs.
+      - when: []
+
+  - id: gpu-underused
+    meaning: The GPUs that the job uses are idle for most of the time.
+    topic: GPU use
+    applies: gpu_job = 1
+    when: used_gpu_util < 40%
+    unless: idle
+    gpu_waste: used_gpu_idle
+    waste: used_gpu_idle
+    title: The GPUs are mostly idle
+    verdict: kept its GPUs busy for only {used_gpu_util} of the time {when}
+    evidence:
+      - The GPUs in use were busy for {used_gpu_util} of the time {when}.
+    advice: >
+      Give each GPU more work at a time, or use fewer of them. Nsight Systems will show what they
+      wait for.
+
+  - id: gpu-starved
+    meaning: The GPUs wait for data that the cores or the files cannot supply fast enough.
+    topic: what GPUs wait for
+    applies: gpu_job = 1
+    when: used_gpu_util < 40%
+    unless: idle
+    explains: gpu-underused
+    gpu_waste: used_gpu_idle
+    waste: used_gpu_idle
+    title: The GPUs wait for their input
+    cases:
+      - when: in_files >= 15%
+        evidence: Meanwhile file operations took {in_files} of the time.
+        advice: Copy the input to a local disk first, and read it ahead in more processes.
+      - when: cpu_user >= 85%
+        evidence: Meanwhile all the cores were busy, at {cpu_user}.
+        advice: Ask for more cores for each GPU, or move the preparation of its data onto the GPU.
+
+  - id: gpu-imbalance
+    meaning: Some of the GPUs in use are much busier than others.
+    topic: GPU use
+    scope: job
+    applies: gpu_job = 1
+    when: [gpu_gap >= 40%, used_gpu_util >= 40%]
+    gpu_waste: gpu_shortfall
+    waste: gpu_shortfall
+    title: Uneven work across the GPUs
+    verdict: spread its work unevenly over its GPUs, from {least_gpu_util} to {most_gpu_util} busy
+    evidence:
+      - GPU use ran from {least_gpu_util} to {most_gpu_util}, and was low on {lagging_gpu_nodes}.
+      - The less busy ones are {lagging_gpu_names}.
+    advice: Divide the work evenly, and check that no two processes share a GPU while others have one each.

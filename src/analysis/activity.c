@@ -1,0 +1,180 @@
+#include "analysis/activity.h"
+
+#include <math.h>
+
+/* A core that copies file data moves well over this many bytes for each second in the kernel. One
+ * that moves fewer is there for something else, or makes very small calls. */
+static const double KERNEL_COPY_BYTES_PER_S = 100e6;
+
+bool activity_files_are_busy(double bytes_per_s, double metadata_per_s)
+{
+    return bytes_per_s >= 20e6 || metadata_per_s >= 500;
+}
+
+bool activity_network_is_busy(double bytes_per_s)
+{
+    return bytes_per_s >= 50e6;
+}
+
+double activity_idle_level(const struct node *node)
+{
+    return fmin(0.05, 0.25 / node->cores);
+}
+
+/* One node in one bin. The first three are shares of its cores. */
+struct moment {
+    double user, kernel, iowait;
+    double runnable; /* likewise, but only where it is the job's own and excludes I/O waits */
+    double file_bytes_per_s;
+    enum piece idle_is; /* what an idle core is most likely waiting for */
+};
+
+static double pair(const struct rows *rows, enum metric_id first, enum metric_id second, size_t bin)
+{
+    return or_zero(rows_value(rows, first, bin)) + or_zero(rows_value(rows, second, bin));
+}
+
+/* Node monitors do not see waits for a parallel file system or a peer, so traffic must tell. */
+static enum piece infer_wait(const struct rows *rows, size_t bin, double file_bytes_per_s)
+{
+    bool own_waits = rows->of_metric[METRIC_CPU_OTHER];
+    double link_bytes_per_s = fmax(pair(rows, METRIC_NET_RECEIVE, METRIC_NET_SEND, bin),
+                                   pair(rows, METRIC_FABRIC_RECEIVE, METRIC_FABRIC_SEND, bin));
+
+    if (own_waits)
+        return PIECE_SLACK;
+    /* File traffic crosses the network too. */
+    if (activity_files_are_busy(file_bytes_per_s, rows_value(rows, METRIC_IO_META, bin)) &&
+        file_bytes_per_s >= link_bytes_per_s / 4)
+        return rows->of_metric[METRIC_IO_TIME] ? PIECE_SLACK : PIECE_IO;
+    if (activity_network_is_busy(link_bytes_per_s) && !rows->of_metric[METRIC_MPI_TIME])
+        return PIECE_NETWORK;
+    return PIECE_SLACK;
+}
+
+static struct moment read_moment(const struct rows *rows, size_t bin)
+{
+    double load = rows_value(rows, METRIC_LOAD, bin) / rows->node->cores;
+    struct moment moment = {
+        .user =
+            rows->of_metric[METRIC_CPU_USER] ? rows_value(rows, METRIC_CPU_USER, bin) / 100 : load,
+        .kernel = or_zero(rows_value(rows, METRIC_CPU_SYSTEM, bin)) / 100,
+        .iowait = or_zero(rows_value(rows, METRIC_CPU_IOWAIT, bin)) / 100,
+        .runnable = rows->of_metric[METRIC_CPU_OTHER] ? or_zero(load) : 0,
+        .file_bytes_per_s = fmax(pair(rows, METRIC_IO_READ, METRIC_IO_WRITE, bin),
+                                 pair(rows, METRIC_DISK_READ, METRIC_DISK_WRITE, bin)),
+    };
+
+    moment.idle_is = infer_wait(rows, bin, moment.file_bytes_per_s);
+    return moment;
+}
+
+static double whole_cores(double share, double cores)
+{
+    /* Unless single cores can be told apart, a job is taken to work with all that it has. */
+    if (isnan(cores) || share >= 0.85)
+        return 1;
+    return fmin(fmax(ceil(share * cores - 0.3), 1) / cores, 1);
+}
+
+struct demand activity_demand(const struct study *study, const struct rows *rows)
+{
+    enum {
+        CLASSES = 2048
+    };
+    /* A few moments of more, such as a start-up's helper threads, are not the job's width. */
+    static const double quantile = 0.95;
+    size_t counts[CLASSES + 1] = {0}, below = 0, class = 0;
+    struct mean busy = {0};
+
+    for (size_t bin = 0; bin < study->diagnosis->grid.length; bin++) {
+        struct moment moment = read_moment(rows, bin);
+        if (isnan(moment.user))
+            continue;
+        double running = fmin(moment.user + moment.kernel, 1);
+        double in_calls = pair(rows, METRIC_IO_TIME, METRIC_MPI_TIME, bin) / 100;
+        double wanted = fmax(running + moment.iowait, moment.runnable);
+        if (!rows->of_metric[METRIC_CPU_OTHER])
+            wanted = fmax(fmax(wanted, running / fmax(1 - in_calls, 0.01)),
+                          rows_value(rows, METRIC_LOAD, bin) / rows->node->cores);
+        mean_add(&busy, running, 1);
+        counts[moment.idle_is == PIECE_SLACK ? (size_t)(fmin(wanted, 1) * CLASSES) : CLASSES]++;
+    }
+    if (!busy.weight)
+        return (struct demand){NAN, NAN};
+    while ((double)(below += counts[class]) < quantile * busy.weight)
+        class ++;
+    return (struct demand){mean_of(busy), whole_cores((double)class / CLASSES, rows->node->cores)};
+}
+
+/* Gives a piece as much as it wants of what is left. */
+static void take(double *piece, double wanted, double *left)
+{
+    double share = fmax(fmin(wanted, *left), 0);
+
+    *piece += share;
+    *left -= share;
+}
+
+/* Adds one bin to the pieces. False if nothing is known of it. */
+static bool share_out(const struct study *study, const struct rows *rows, size_t bin,
+                      const struct moment *moment, double *pieces)
+{
+    double gpu = rows_value(rows, METRIC_GPU_UTIL, bin) / 100;
+    double io_calls = rows_value(rows, METRIC_IO_TIME, bin) / 100;
+    double mpi_calls = rows_value(rows, METRIC_MPI_TIME, bin) / 100;
+    double running = moment->user + moment->kernel, left = 1;
+
+    if (isnan(running)) {
+        if (rows->of_metric[METRIC_CPU_USER] || (isnan(gpu) && isnan(io_calls) && isnan(mpi_calls)))
+            return false;
+        take(&pieces[PIECE_IO], or_zero(io_calls), &left);
+        take(&pieces[PIECE_MPI], or_zero(mpi_calls), &left);
+        take(&pieces[PIECE_USER], gpu, &left);
+        pieces[gpu < 0.01 ? PIECE_STOPPED : PIECE_SLACK] += left;
+        return true;
+    }
+
+    double scale = 1 / fmax(study->width, running), kernel = moment->kernel * scale;
+    double kernel_cores = moment->kernel * fmax(rows->node->cores, 1);
+    bool copying = moment->file_bytes_per_s >= kernel_cores * KERNEL_COPY_BYTES_PER_S;
+    double io = fmax(moment->iowait / study->width + (copying ? kernel : 0), io_calls);
+
+    if (!isnan(io_calls))
+        kernel = fmax(kernel - io_calls, 0);
+    else if (copying)
+        kernel = 0;
+    take(&pieces[PIECE_MPI], or_zero(mpi_calls), &left);
+    /* A rank that waits in MPI spins, so only the CPU time beyond that is computing. */
+    double user = mpi_calls > 0 ? fmin(moment->user * scale, left - io) : moment->user * scale;
+    take(&pieces[PIECE_USER], fmax(user, gpu), &left);
+    take(&pieces[PIECE_IO], io, &left);
+    take(&pieces[PIECE_KERNEL], kernel, &left);
+    take(&pieces[PIECE_QUEUED], (moment->runnable - running) / study->width, &left);
+
+    bool stopped =
+        fmax(running + moment->iowait, moment->runnable) < activity_idle_level(rows->node) &&
+        !(gpu >= 0.01);
+    pieces[stopped && moment->idle_is == PIECE_SLACK ? PIECE_STOPPED : moment->idle_is] += left;
+    return true;
+}
+
+void activity_measure(const struct study *study, const struct rows *rows, const struct stage *stage,
+                      struct usage *usage)
+{
+    const struct node *node = rows->node;
+    double hardware_threads = ceil(node->cores) * fmax(node->threads_per_core, 1), bins = 0;
+    struct mean busy = {0}, load = {0};
+
+    for (size_t bin = stage->first_bin; bin < stage->end_bin; bin++) {
+        struct moment moment = read_moment(rows, bin);
+        double running = moment.user + moment.kernel;
+        bins += share_out(study, rows, bin, &moment, usage->pieces);
+        mean_add(&busy, running > 1 ? 1 : running, 1);
+        mean_add(&load, rows_value(rows, METRIC_LOAD, bin), 1);
+    }
+    for (enum piece piece = 0; piece < PIECE_COUNT; piece++)
+        usage->pieces[piece] = bins ? usage->pieces[piece] / bins : NAN;
+    usage->busy = mean_of(busy);
+    usage->crowding = mean_of(load) / hardware_threads;
+}

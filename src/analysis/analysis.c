@@ -1,0 +1,44 @@
+#include "analysis/analysis.h"
+
+#include <stdlib.h>
+
+#include "analysis/character.h"
+#include "analysis/curves.h"
+#include "analysis/rules/engine.h"
+#include "analysis/staging.h"
+#include "analysis/verdict.h"
+
+static int run_steps(struct study *study, const struct rules *rules, struct error *error)
+{
+    struct rows rows;
+
+    if (curves_prepare(study, error) < 0)
+        return -1;
+    if (rows_create(study, &rows) < 0)
+        return error_no_memory(error);
+    if (curves_measure(study, &rows, error) < 0 || staging_find(study, &rows, error) < 0)
+        return -1;
+    if (character_describe(study) < 0 || engine_apply(rules, study) < 0)
+        return error_no_memory(error);
+    verdict_conclude(study);
+    return study->diagnosis->arena.failed || study->scratch.failed ? error_no_memory(error) : 0;
+}
+
+struct diagnosis *analysis_diagnose(const struct job *job, const struct rules *rules,
+                                    struct error *error)
+{
+    struct study study = {.job = job, .diagnosis = calloc(1, sizeof(*study.diagnosis))};
+
+    if (!study.diagnosis) {
+        error_format(error, "out of memory");
+        return NULL;
+    }
+    study.diagnosis->job = job;
+    int status = run_steps(&study, rules, error);
+    arena_release(&study.scratch);
+    if (status < 0) {
+        diagnosis_destroy(study.diagnosis);
+        return NULL;
+    }
+    return study.diagnosis;
+}

@@ -1,0 +1,232 @@
+/* Features of the cores' time, and of its spread over the nodes. */
+#include <math.h>
+#include <stdlib.h>
+
+#include "analysis/features/feature.h"
+
+enum {
+    COMPUTING = PIECE_BIT(USER) | PIECE_BIT(KERNEL),
+    IDLE = PIECE_BIT(STOPPED) | PIECE_BIT(SLACK),
+    WAITING = IDLE | PIECE_BIT(IO) | PIECE_BIT(NETWORK),
+};
+
+static double node_busy(const struct scope *scope, const struct node_study *node)
+{
+    return scope_usage(scope, node, offsetof(struct usage, busy));
+}
+
+/* GPU use alone also gives shares of time, but says nothing about the cores. */
+static double cpu_percent(const struct scope *scope, int piece_bits)
+{
+    return isnan(node_busy(scope, NULL)) ? NAN : scope_percent(scope, piece_bits);
+}
+
+static double kernel_percent(const struct scope *scope, int piece_bits)
+{
+    return isnan(scope_average(scope, METRIC_CPU_SYSTEM)) ? NAN : scope_percent(scope, piece_bits);
+}
+
+static double queued_percent(const struct scope *scope, int piece_bits)
+{
+    return isnan(scope_average(scope, METRIC_CPU_OTHER)) ? NAN : scope_percent(scope, piece_bits);
+}
+
+static double stopped_of_waiting(const struct scope *scope, int unused)
+{
+    (void)unused;
+    return 100 * scope_share(scope, PIECE_BIT(STOPPED)) / fmax(scope_share(scope, WAITING), 1e-9);
+}
+
+enum cores {
+    BUSY,
+    WORKING,
+    UNUSED_SHARE
+};
+
+/* On each used node. */
+static double cores(const struct scope *scope, int what)
+{
+    const struct study *study = scope->study;
+    double each = job_cores(study->job) / (double)study->job->node_count;
+
+    if (isnan(node_busy(scope, NULL) * each))
+        return NAN;
+    if (what == BUSY)
+        return node_busy(scope, NULL) * each;
+    return what == WORKING ? study->width * each : 100 * (1 - study->width);
+}
+
+static double per_kernel_second(const struct scope *scope, int metric)
+{
+    const struct job *job = scope->study->job;
+    double kernel_cores =
+        scope_average(scope, METRIC_CPU_SYSTEM) / 100 * job_cores(job) / (double)job->node_count;
+
+    return scope_average(scope, metric) / kernel_cores;
+}
+
+static double flops_per_core(const struct scope *scope, int unused)
+{
+    (void)unused;
+    return scope_average(scope, METRIC_FLOPS) / cores(scope, BUSY);
+}
+
+static double crowding(const struct scope *scope, int unused)
+{
+    (void)unused;
+    return scope_usage(scope, NULL, offsetof(struct usage, crowding));
+}
+
+/* A switch takes a few microseconds, and refilling the caches after it some tens more. */
+static double switching_time(const struct scope *scope, int unused)
+{
+    static const double switch_s = 30e-6;
+    double share = scope_average(scope, METRIC_CONTEXT_SWITCHES) * switch_s / cores(scope, WORKING);
+
+    (void)unused;
+    return scope->duration_s * fmin(or_zero(share), 0.5);
+}
+
+/* Other work can only be why the job's threads wait if it takes as much CPU as they lack. */
+static double queued_for_others(const struct scope *scope, int unused)
+{
+    double lacking = scope_share(scope, PIECE_BIT(QUEUED)) * scope->study->width;
+    double taken = scope_average(scope, METRIC_CPU_OTHER) / 100;
+
+    (void)unused;
+    return isnan(taken) ? NAN : taken >= lacking ? 100 : 100 * taken / lacking;
+}
+
+static double unused_nodes(const struct scope *scope, int as_percent)
+{
+    const struct study *study = scope->study;
+    double count = (double)(study->job->node_count - study->used_nodes);
+    bool measured = false;
+
+    for (size_t i = 0; i < study->job->node_count; i++)
+        measured |= !isnan(fmax(study->nodes[i].busy, study->nodes[i].gpu));
+    return !measured ? NAN : as_percent ? 100 * count / (double)study->job->node_count : count;
+}
+
+static double used_nodes(const struct scope *scope, int unused)
+{
+    (void)unused;
+    return (double)scope->study->used_nodes;
+}
+
+enum spread {
+    LEAST,
+    TYPICAL,
+    MOST,
+    GAP
+};
+
+/* Of the used nodes' CPU use. With an even split, the busier half counts as typical. */
+static double spread(const struct scope *scope, int what)
+{
+    struct study *study = scope->study;
+    double *levels = malloc((study->job->node_count + 1) * sizeof(*levels)), result = NAN;
+    size_t count = 0;
+
+    study->scratch.failed |= !levels;
+    for (size_t i = 0; levels && i < study->job->node_count; i++)
+        if (!study->nodes[i].unused && !isnan(levels[count] = node_busy(scope, &study->nodes[i])))
+            count++;
+    if (count) {
+        qsort(levels, count, sizeof(*levels), compare_doubles);
+        double most = levels[count - 1];
+        result = what == GAP ? (most - levels[0]) / fmax(most, study->width / 2)
+                             : levels[what == LEAST     ? 0
+                                      : what == TYPICAL ? count / 2
+                                                        : count - 1];
+    }
+    free(levels);
+    return 100 * result;
+}
+
+/* The time by which the average node's work falls short of the busiest one's. */
+static double imbalance_time(const struct scope *scope, int unused)
+{
+    double shortfall = (spread(scope, MOST) / 100 - node_busy(scope, NULL)) / scope->study->width;
+
+    (void)unused;
+    return fmin(scope->duration_s * shortfall, scope_seconds(scope, IDLE));
+}
+
+static void find_odd_nodes(const struct scope *scope, int unused, bool *picked)
+{
+    double typical = spread(scope, TYPICAL), range = spread(scope, MOST) - spread(scope, LEAST);
+
+    (void)unused;
+    for (size_t i = 0; i < scope->study->job->node_count; i++) {
+        const struct node_study *node = &scope->study->nodes[i];
+        picked[i] = !node->unused && fabs(100 * node_busy(scope, node) - typical) >= range / 2;
+    }
+}
+
+static void find_unused_nodes(const struct scope *scope, int wanted, bool *picked)
+{
+    for (size_t i = 0; i < scope->study->job->node_count; i++)
+        picked[i] = scope->study->nodes[i].unused == wanted;
+}
+
+#define NO_CORES .or_lacks = "the number of cores is not known"
+
+const struct feature processor_features[] = {
+    {"computing", "%", "The share of the working cores' time spent computing, on a core or a GPU.",
+     .number = scope_percent, .argument = COMPUTING},
+    {"waiting", "%", "The share in which they are idle, or wait for files or the network.",
+     .number = cpu_percent, .argument = WAITING},
+    {"waiting_time", "s", "That share, as time.", .number = scope_seconds, .argument = WAITING},
+    {"stopped", "%", "The share in which nothing at all runs on a node.", .number = cpu_percent,
+     .argument = PIECE_BIT(STOPPED)},
+    {"stopped_time", "s", "That share, as time.", .number = scope_seconds,
+     .argument = PIECE_BIT(STOPPED)},
+    {"stopped_of_waiting", "%", "That share, against all waiting.", .number = stopped_of_waiting},
+    {"kernel", "%", "The share spent in the kernel, file operations aside.",
+     .number = kernel_percent, .argument = PIECE_BIT(KERNEL), .needs = METRIC_CPU_SYSTEM},
+    {"kernel_time", "s", "That share, as time.", .number = scope_seconds,
+     .argument = PIECE_BIT(KERNEL)},
+    {"faults_per_kernel_second", "", "Page faults for each second of system time.",
+     .number = per_kernel_second, .argument = METRIC_PAGE_FAULTS, .needs = METRIC_PAGE_FAULTS,
+     NO_CORES},
+    {"switches_per_kernel_second", "", "Context switches for each second of system time.",
+     .number = per_kernel_second, .argument = METRIC_CONTEXT_SWITCHES,
+     .needs = METRIC_CONTEXT_SWITCHES, NO_CORES},
+    {"queued", "%", "The share in which a thread is ready but has no core.",
+     .number = queued_percent, .argument = PIECE_BIT(QUEUED), .needs = METRIC_CPU_OTHER},
+    {"queued_time", "s", "That share, as time.", .number = scope_seconds,
+     .argument = PIECE_BIT(QUEUED)},
+    {"queued_for_others", "%", "How much of it other work on the same cores can explain.",
+     .number = queued_for_others, .needs = METRIC_CPU_OTHER},
+    {"busy_cores", "", "The mean number of busy cores on each used node.", .number = cores,
+     .argument = BUSY, NO_CORES},
+    {"working_cores", "",
+     "The cores that the job works with on each: those that it wants at least 5% of the time.",
+     .number = cores, .argument = WORKING, NO_CORES},
+    {"unused_cores", "%", "The share of a used node's cores beyond those.", .number = cores,
+     .argument = UNUSED_SHARE, NO_CORES},
+    {"crowding", "", "Runnable threads for each hardware thread.", .number = crowding,
+     .needs = METRIC_LOAD, NO_CORES},
+    {"switching_time", "s", "An estimate of the time that context switches cost.",
+     .number = switching_time},
+    {"flops_per_core", "flop/s", "The flop rate of each busy core.", .number = flops_per_core,
+     .needs = METRIC_FLOPS, NO_CORES},
+    {"used_nodes", "", "Nodes that do any work.", .number = used_nodes},
+    {"unused_nodes", "", "Nodes that do none, while others do.", .number = unused_nodes},
+    {"unused_nodes_share", "%", "Their share of the nodes.", .number = unused_nodes,
+     .argument = true},
+    {"unused_node_names", "", "Their names.", FEATURE_NODES, .pick_nodes = find_unused_nodes,
+     .argument = true},
+    {"least_node_cpu", "%", "The CPU use of the least busy of the used nodes.", .number = spread,
+     .argument = LEAST},
+    {"typical_node_cpu", "%", "That of the median one.", .number = spread, .argument = TYPICAL},
+    {"most_node_cpu", "%", "That of the busiest one.", .number = spread, .argument = MOST},
+    {"node_gap", "%", "How far the least busy falls short of the busiest.", .number = spread,
+     .argument = GAP},
+    {"imbalance_time", "s", "The idle time that comes from the nodes' differences.",
+     .number = imbalance_time},
+    {"odd_node_names", "", "The nodes whose CPU use is far from the median.", FEATURE_NODES,
+     .pick_nodes = find_odd_nodes},
+    {NULL},
+};

@@ -1,0 +1,107 @@
+/* What the steps of the analysis hand to each other. Only the diagnosis outlives it.
+ *
+ * A job is read twice, one node at a time: first for the curves that the stages are found in, and
+ * then for each node's figures in each stage. */
+#pragma once
+
+#include "analysis/signal/signal.h"
+#include "model/diagnosis.h"
+
+/* The working cores' time, cut so that no second is in two pieces. */
+enum piece {
+    PIECE_USER,    /* computing, on a core or a GPU */
+    PIECE_KERNEL,  /* system time that is not I/O */
+    PIECE_IO,      /* inside or waiting for file operations */
+    PIECE_MPI,     /* inside MPI, spinning or not */
+    PIECE_NETWORK, /* idle while the network is busy */
+    PIECE_QUEUED,  /* ready to run, with no core to run on */
+    PIECE_STOPPED, /* nothing at all runs on the node */
+    PIECE_SLACK,   /* idle while some other core works */
+    PIECE_COUNT
+};
+
+/* One node, or the mean of the used nodes, in one stage. */
+struct usage {
+    double pieces[PIECE_COUNT]; /* shares that total 1, or all NaN */
+    double busy;                /* share of all the node's cores */
+    double crowding;            /* runnable threads for each hardware thread */
+    double saturated;           /* share of the time in which a link is full */
+};
+
+/* A stretch in which memory rises steadily. All zero if there is none. */
+struct growth {
+    double start_s, end_s, first_bytes, last_bytes;
+};
+
+struct node_study {
+    const struct node *node;
+    double busy, gpu; /* mean shares over the whole job */
+    bool unused;
+    double memory_peak_bytes;
+    struct growth growth;
+    double link_bytes_per_s; /* of the link that was full the longest */
+    bool link_is_guess;
+    struct usage *stages;
+};
+
+struct gpu_study {
+    const struct series *series;
+    double busy;
+};
+
+struct study {
+    const struct job *job;
+    struct diagnosis *diagnosis;
+    struct node_study *nodes;
+    size_t used_nodes;
+    struct gpu_study *gpus;
+    size_t gpu_count;
+    double width; /* the share of each node's cores that the job works with */
+    struct usage *stages;
+    struct arena scratch;
+};
+
+/* One node's metrics on the diagnosis's grid. */
+struct rows {
+    const struct node *node;
+    double **of_curve;                     /* all NaN where the node lacks the metric */
+    struct series_totals *totals;          /* for each curve */
+    const double *of_metric[METRIC_COUNT]; /* NULL where the node has no such values */
+};
+
+int rows_create(struct study *study, struct rows *rows);
+int rows_load(const struct study *study, struct rows *rows, const struct node *node,
+              struct error *error);
+
+static inline double rows_value(const struct rows *rows, enum metric_id metric, size_t bin)
+{
+    return rows->of_metric[metric] ? rows->of_metric[metric][bin] : __builtin_nan("");
+}
+
+/* A stage's stretch of a row of the given curve. */
+struct signal stage_signal(const struct stage *stage, const struct curve *curve, const double *row);
+
+/* A weighted mean that passes over NaN. */
+struct mean {
+    double sum, weight;
+};
+
+static inline void mean_add(struct mean *mean, double value, double weight)
+{
+    if (!__builtin_isnan(value)) {
+        mean->sum += value * weight;
+        mean->weight += weight;
+    }
+}
+
+static inline double mean_of(struct mean mean)
+{
+    return mean.weight > 0 ? mean.sum / mean.weight : __builtin_nan("");
+}
+
+static inline double or_zero(double value)
+{
+    return __builtin_isnan(value) ? 0 : value;
+}
+
+int compare_doubles(const void *left, const void *right);

@@ -1,0 +1,200 @@
+#include "analysis/verdict.h"
+
+#include <math.h>
+
+#include "base/buffer.h"
+#include "base/units.h"
+
+enum firmness verdict_firmness(const struct study *study)
+{
+    const struct diagnosis *diagnosis = study->diagnosis;
+    double duration_s = study->job->duration_s;
+
+    if (!(duration_s >= 2) || (diagnosis->stage_count && diagnosis->grid.length < 2))
+        return FIRMNESS_NONE;
+    /* Below about ten seconds, starting and ending are much of any job. */
+    if (duration_s < 9.5 || (diagnosis->stage_count && diagnosis->grid.length < 5))
+        return FIRMNESS_TENTATIVE;
+    return FIRMNESS_FULL;
+}
+
+static void add_blame(struct buffer *out, const struct finding *finding)
+{
+    const struct finding *cause = finding_root_cause(finding);
+
+    if (cause->blame || finding->blame)
+        buffer_add(out, cause->blame ? cause->blame : finding->blame);
+    else
+        buffer_printf(out, "\"%s\"", cause->title);
+}
+
+static bool costs_time(const struct finding *finding)
+{
+    return finding->lost_s > 0 && !finding->wastes_allocation && !finding->verdict;
+}
+
+/* "lost 49 of its 120 minutes to this and that" */
+static void add_loss(struct buffer *out, const struct diagnosis *diagnosis)
+{
+    const struct finding *first = &diagnosis->findings[0], *second = first + 1;
+    bool both =
+        diagnosis->finding_count > 1 && second->severity > SEVERITY_NOTE && costs_time(second);
+    double lost_s = first->lost_s + (both ? second->lost_s : 0);
+    struct time_unit unit = units_time_unit(diagnosis->job->duration_s);
+
+    if (lost_s >= 0.97 * diagnosis->job->duration_s)
+        buffer_add(out,
+                   lost_s >= 0.999 * diagnosis->job->duration_s ? "lost all" : "lost nearly all");
+    else
+        buffer_printf(out, "lost %s", units_number(lost_s / unit.length_s).text);
+    buffer_printf(out, " of its %s %s to ",
+                  units_number(diagnosis->job->duration_s / unit.length_s).text, unit.plural);
+    add_blame(out, first);
+    if (both) {
+        buffer_add(out, " and ");
+        add_blame(out, second);
+    }
+}
+
+static void add_main_activity(struct buffer *out, const struct diagnosis *diagnosis)
+{
+    static const char *const phrases[ACTIVITY_COUNT] = {[ACTIVITY_COMPUTE] = "computed",
+                                                        [ACTIVITY_IO] = "read or wrote",
+                                                        [ACTIVITY_MPI] = "communicated",
+                                                        [ACTIVITY_IDLE] = "was idle"};
+    const double *shares = diagnosis->whole.shares;
+    enum activity largest = 0;
+
+    for (enum activity activity = 0; activity < ACTIVITY_COUNT; activity++)
+        largest = shares[activity] > shares[largest] ? activity : largest;
+    bool queued = largest == ACTIVITY_IDLE && diagnosis->whole.queued_share > shares[largest] / 2;
+    buffer_printf(out, "%s for %s of its %s", queued ? "waited for a core" : phrases[largest],
+                  units_percent(queued ? diagnosis->whole.queued_share : shares[largest]).text,
+                  units_duration(diagnosis->job->duration_s).text);
+}
+
+/* What follows "This job ". */
+static void add_judgement(struct buffer *out, const struct study *study)
+{
+    const struct diagnosis *diagnosis = study->diagnosis;
+    const struct finding *top = diagnosis->finding_count ? diagnosis->findings : NULL;
+    bool measured = !isnan(diagnosis->whole.shares[0]);
+    enum firmness firmness = verdict_firmness(study);
+
+    if (top && top->severity > SEVERITY_NOTE) {
+        if (top->verdict)
+            buffer_add(out, top->verdict);
+        else if (top->lost_s > 0)
+            add_loss(out, diagnosis);
+        else
+            buffer_printf(out, "needs a look: %s", top->title);
+    } else if (!diagnosis->stage_count && study->job->duration_s >= 2) {
+        buffer_add(out, "cannot be judged, because it has no usable samples");
+    } else if (firmness == FIRMNESS_NONE) {
+        buffer_printf(out, "is too short to judge: %s",
+                      study->job->duration_s >= 2 ? "it has one sample" : "it takes about 10 s");
+    } else if (!measured) {
+        buffer_add(out, "shows no fault in what was measured, but its CPU use is unknown");
+    } else {
+        add_main_activity(out, diagnosis);
+        if (firmness == FIRMNESS_TENTATIVE)
+            buffer_add(out, study->job->duration_s < 9.5
+                                ? ", but is too short for a firm verdict"
+                                : ", in too few samples for a firm verdict");
+        else
+            buffer_add(out, top && top->lost_s > 0 ? ", with no serious waste"
+                                                   : ", with no sign of waste");
+    }
+}
+
+static const char *make_verdict(const struct study *study)
+{
+    const struct job *job = study->job;
+    struct buffer text = {0};
+
+    if (job->state == JOB_RUNNING)
+        buffer_add(&text, "So far, this job ");
+    else if (job->state == JOB_INTERRUPTED)
+        buffer_add(&text, "Until its recording broke off, this job ");
+    else if (job->state == JOB_FAILED)
+        buffer_add(&text, "This job failed; it ");
+    else if (job->state == JOB_KILLED || job->state == JOB_CANCELLED || job->state == JOB_NODE_FAIL)
+        buffer_add(&text, "This job was stopped early; it ");
+    else
+        buffer_add(&text, "This job ");
+    add_judgement(&text, study);
+    study->diagnosis->arena.failed |= text.failed;
+    const char *verdict = arena_printf(&study->diagnosis->arena, "%s.", buffer_text(&text));
+    buffer_release(&text);
+    return verdict;
+}
+
+static void collect_warnings(struct diagnosis *diagnosis)
+{
+    const struct job *job = diagnosis->job;
+    struct text_list *list = &diagnosis->warnings;
+
+    list->items = arena_alloc(&diagnosis->arena, job->warning_count + diagnosis->curve_count,
+                              sizeof(*list->items));
+    if (!list->items)
+        return;
+    for (size_t i = 0; i < job->warning_count; i++)
+        list->items[list->count++] = job->warnings[i];
+    for (const struct curve *curve = diagnosis->curves;
+         curve < diagnosis->curves + diagnosis->curve_count; curve++)
+        if (curve->dropped)
+            list->items[list->count++] =
+                arena_printf(&diagnosis->arena, "Dropped %zu impossible value%s of %s.",
+                             curve->dropped, curve->dropped == 1 ? "" : "s", curve->name);
+}
+
+static double time_saved_s(const struct finding *findings, size_t count)
+{
+    double saved_s = 0;
+
+    for (const struct finding *finding = findings; count--; finding++)
+        saved_s += finding->wastes_allocation ? time_saved_s(finding->causes, finding->cause_count)
+                                              : finding->lost_s;
+    return saved_s;
+}
+
+static double round_up(double value, double step)
+{
+    return fmax(ceil(value / step), 1) * step;
+}
+
+/* With a margin for the spread between runs, and in steps that people would type. */
+static struct request next_request(const struct study *study)
+{
+    const struct diagnosis *diagnosis = study->diagnosis;
+    double time_s = 1.25 * diagnosis->expected_duration_s,
+           bytes = 1.2 * diagnosis->memory_peak_bytes;
+    double cores = diagnosis->working_cores / (double)study->used_nodes;
+
+    /* A run that was cut short does not show what a whole one needs. */
+    if ((study->job->state != JOB_COMPLETED && study->job->state != JOB_UNKNOWN) ||
+        !diagnosis->stage_count || verdict_firmness(study) != FIRMNESS_FULL)
+        return (struct request){NAN, NAN, NAN};
+    return (struct request){
+        .time_s = round_up(time_s, time_s < 600     ? 60
+                                   : time_s < 3600  ? 300
+                                   : time_s < 36000 ? 900
+                                                    : 3600),
+        .memory_bytes =
+            isnan(bytes) ? NAN : round_up(bytes, bytes < 0x1p32 ? 100 * 0x1p20 : 0x1p30),
+        .cores = ceil(cores - 1e-6),
+    };
+}
+
+void verdict_conclude(struct study *study)
+{
+    struct diagnosis *diagnosis = study->diagnosis;
+
+    diagnosis->verdict = make_verdict(study);
+    collect_warnings(diagnosis);
+    diagnosis->expected_duration_s =
+        study->job->duration_s - time_saved_s(diagnosis->findings, diagnosis->finding_count);
+    if (diagnosis->expected_duration_s < 0)
+        diagnosis->expected_duration_s = 0;
+    diagnosis->next = next_request(study);
+}

@@ -1,0 +1,386 @@
+#include "report/digest.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/array.h"
+#include "base/hostlist.h"
+#include "base/units.h"
+#include "report/findings_text.h"
+#include "report/stages_text.h"
+
+static const char *plural(double count)
+{
+    return count == 1 ? "" : "s";
+}
+
+static void add_ending(struct screen *screen, const struct job *job)
+{
+    static const char *const phrases[JOB_STATE_COUNT] = {
+        [JOB_RUNNING] = "still running",
+        [JOB_COMPLETED] = "completed",
+        [JOB_FAILED] = "failed",
+        [JOB_KILLED] = "killed",
+        [JOB_CANCELLED] = "cancelled",
+        [JOB_TIMEOUT] = "out of time",
+        [JOB_OUT_OF_MEMORY] = "out of memory",
+        [JOB_NODE_FAIL] = "lost a node",
+        [JOB_INTERRUPTED] = "incomplete",
+    };
+
+    if (phrases[job->state])
+        screen_add(screen, ", %s", phrases[job->state]);
+    if (job->state == JOB_KILLED && job->signal > 0)
+        screen_add(screen, " by signal %.0f", job->signal);
+    else if (job->state == JOB_FAILED && job->exit_code > 0)
+        screen_add(screen, " with exit code %.0f", job->exit_code);
+    if (!job->complete && job->state != JOB_RUNNING && job->state != JOB_INTERRUPTED)
+        screen_add(screen, ", incomplete");
+}
+
+static void add_nodes(struct screen *screen, const struct job *job)
+{
+    const char **names = calloc(job->node_count, sizeof(*names));
+    struct buffer list = {0};
+
+    for (size_t i = 0; names && i < job->node_count; i++)
+        names[i] = job->nodes[i]->name;
+    hostlist_format(&list, names, names ? job->node_count : 0);
+    if (job->node_count > 1)
+        screen_add(screen, "%zu nodes%s", job->node_count, list.length <= 30 ? ", " : "");
+    if (job->node_count == 1 || list.length <= 30)
+        screen_add_cut(screen, buffer_text(&list), 30);
+    buffer_release(&list);
+    free(names);
+}
+
+void digest_write_job(struct screen *screen, const struct job *job)
+{
+    double cores = job_cores(job);
+    const char *what = job->scheduler && job->name ? job->name
+                       : job->command              ? job->command
+                                                   : job->name;
+
+    screen_add(screen, "Job%s", job->id ? " " : "");
+    screen_add_cut(screen, job->id ? job->id : "", 24);
+    if (what) {
+        screen_add(screen, job->id ? ", " : " ");
+        screen_add_cut(screen, what, 48);
+    }
+    add_ending(screen, job);
+    screen_add(screen, ": %s", units_duration(job->duration_s).text);
+    if (job->node_count) {
+        screen_add(screen, " on ");
+        if (!isnan(cores))
+            screen_add(screen, "%s core%s of ", units_number(cores).text, plural(cores));
+        add_nodes(screen, job);
+    }
+    if (cores * job->duration_s >= 3600)
+        screen_add(screen, ", %s", units_core_time(cores * job->duration_s).text);
+    screen_end(screen, "", 0);
+}
+
+struct time_row {
+    const char *name;
+    double share;
+    int percent;
+};
+
+/* Rounds down, and gives the points that remain to the rows that lost most by it. */
+static void round_to_100(struct time_row *rows, size_t count)
+{
+    int total = 0;
+
+    for (size_t i = 0; i < count; i++)
+        total += rows[i].percent = (int)(100 * rows[i].share);
+    for (; total < 100; total++) {
+        struct time_row *most = rows;
+        for (struct time_row *row = rows; row < rows + count; row++)
+            if (100 * row->share - row->percent > 100 * most->share - most->percent)
+                most = row;
+        most->percent++;
+    }
+}
+
+static int compare_rows(const void *left, const void *right)
+{
+    return ((const struct time_row *)right)->percent - ((const struct time_row *)left)->percent;
+}
+
+static void write_time(struct screen *screen, const struct diagnosis *diagnosis)
+{
+    enum {
+        BAR_WIDTH = 32
+    };
+    const struct stage *whole = &diagnosis->whole;
+    struct time_unit unit = units_time_unit(diagnosis->job->duration_s);
+    struct time_row rows[] = {
+        {"computing", whole->shares[ACTIVITY_COMPUTE], 0},
+        {"reading and writing", whole->shares[ACTIVITY_IO], 0},
+        {"communicating", whole->shares[ACTIVITY_MPI], 0},
+        {"waiting for a core", whole->queued_share, 0},
+        {"idle", fmax(whole->shares[ACTIVITY_IDLE] - whole->queued_share, 0), 0},
+    };
+
+    if (isnan(whole->shares[0]))
+        return;
+    round_to_100(rows, ARRAY_LENGTH(rows));
+    qsort(rows, ARRAY_LENGTH(rows), sizeof(*rows), compare_rows);
+    for (size_t i = 0; i < ARRAY_LENGTH(rows) && rows[i].percent; i++) {
+        screen_add(screen, "%-20s %5s %-4s %3d%%  ", rows[i].name,
+                   units_number(rows[i].share * diagnosis->job->duration_s / unit.length_s).text,
+                   unit.name, rows[i].percent);
+        buffer_repeat(&screen->line, '#', (size_t)lround(rows[i].share * BAR_WIDTH));
+        screen_end(screen, i ? "" : "Time", DIGEST_MARGIN);
+    }
+}
+
+static const struct figures *figures_of(const struct diagnosis *diagnosis, enum metric_id metric)
+{
+    ptrdiff_t curve = diagnosis_curve(diagnosis, metric);
+
+    return curve >= 0 && diagnosis->whole.figures[curve].coverage > 0
+               ? &diagnosis->whole.figures[curve]
+               : NULL;
+}
+
+static void write_cpu(struct screen *screen, const struct diagnosis *diagnosis)
+{
+    const struct figures *user = figures_of(diagnosis, METRIC_CPU_USER);
+    const struct figures *kernel = figures_of(diagnosis, METRIC_CPU_SYSTEM);
+    const struct figures *load = figures_of(diagnosis, METRIC_LOAD);
+    const struct figures *flops = figures_of(diagnosis, METRIC_FLOPS);
+    double cores = job_cores(diagnosis->job), busy = diagnosis->whole.busy_cores;
+
+    if (!isnan(busy / cores))
+        screen_add(screen, "%s of %s core%s busy (%s), %s in all",
+                   units_number(round(100 * busy) / 100).text, units_number(cores).text,
+                   plural(cores), units_percent(busy / cores).text,
+                   units_core_time(round(1000 * diagnosis->cpu_s) / 1000).text);
+    else if (user)
+        screen_add(screen, "%s busy",
+                   units_value(user->avg + (kernel ? kernel->avg : 0), "%").text);
+    else if (load)
+        screen_add(screen, "a load of %s on each node", units_number(load->avg).text);
+    else
+        return;
+    if (user && kernel && kernel->avg >= 0.1 * (user->avg + kernel->avg) &&
+        !(diagnosis->cpu_s < 0.1) && kernel->avg > 0)
+        screen_add(screen, ", %s of it in the kernel",
+                   units_percent(kernel->avg / (user->avg + kernel->avg)).text);
+    if (flops)
+        screen_add(screen, ", %s a node", units_value(flops->avg, "flop/s").text);
+    screen_end(screen, "CPU", DIGEST_MARGIN);
+}
+
+static double program_s(const struct program *program)
+{
+    return program->user_s + program->system_s;
+}
+
+static void write_programs(struct screen *screen, const struct diagnosis *diagnosis)
+{
+    enum {
+        SHOWN = 3
+    };
+    const struct job *job = diagnosis->job;
+    const struct program *top[SHOWN + 1] = {0};
+
+    if (job->program_count < 2 || diagnosis->cpu_s < 0.1)
+        return;
+    for (const struct program *program = job->programs;
+         program < job->programs + job->program_count; program++) {
+        size_t place = SHOWN;
+        for (; place > 0 && (!top[place - 1] || program_s(top[place - 1]) < program_s(program));
+             place--)
+            top[place] = top[place - 1];
+        top[place] = program;
+    }
+    for (size_t i = 0; i < SHOWN && top[i] && (!i || program_s(top[i]) >= 0.01 * diagnosis->cpu_s);
+         i++) {
+        screen_add(screen, i ? ", " : "");
+        screen_add_cut(screen, top[i]->name, 28);
+        screen_add(screen, " %s", units_percent(program_s(top[i]) / diagnosis->cpu_s).text);
+    }
+    screen_end(screen, "Programs", DIGEST_MARGIN);
+}
+
+static void write_memory(struct screen *screen, const struct diagnosis *diagnosis)
+{
+    const struct job *job = diagnosis->job;
+
+    if (isnan(diagnosis->memory_peak_bytes))
+        return;
+    const struct node *node = job->nodes[0];
+    screen_add(screen, "peak %s%s", units_bytes(diagnosis->memory_peak_bytes).text,
+               job->node_count > 1 ? " on the fullest node" : "");
+    if (!isnan(node->memory_limit_bytes))
+        screen_add(screen, ", of %s %s%s", units_bytes(node->memory_limit_bytes).text,
+                   job->scheduler ? "requested" : "allowed",
+                   job->node_count > 1 ? " per node" : "");
+    else if (!isnan(node->memory_total_bytes))
+        screen_add(screen, ", of %s installed", units_bytes(node->memory_total_bytes).text);
+    screen_end(screen, "Memory", DIGEST_MARGIN);
+}
+
+static void write_traffic(struct screen *screen, const struct diagnosis *diagnosis,
+                          const char *label, enum metric_id first, const char *const verbs[2])
+{
+    for (enum metric_id metric = first; metric <= first + 1; metric++) {
+        const struct figures *figures = figures_of(diagnosis, metric);
+        if (figures && figures->avg >= 1e5 && figures->avg * diagnosis->job->duration_s >= 1e6 &&
+            !diagnosis->curves[diagnosis_curve(diagnosis, metric)].bystander)
+            screen_add(screen, "%s%s %s", screen->line.length ? ", " : "",
+                       units_bytes(figures->avg * diagnosis->job->duration_s *
+                                   (double)diagnosis->job->node_count)
+                           .text,
+                       verbs[metric - first]);
+    }
+    if (screen->line.length)
+        screen_end(screen, label, DIGEST_MARGIN);
+}
+
+static void write_resources(struct screen *screen, const struct diagnosis *diagnosis)
+{
+    static const char *const files[] = {"read", "written"}, *const links[] = {"received", "sent"};
+    const struct job *job = diagnosis->job;
+    const struct figures *gpu = figures_of(diagnosis, METRIC_GPU_UTIL);
+
+    write_cpu(screen, diagnosis);
+    write_programs(screen, diagnosis);
+    write_memory(screen, diagnosis);
+    if (gpu)
+        screen_say(screen, "GPU", DIGEST_MARGIN, "%s GPU%s, busy for %s of the time",
+                   units_number(diagnosis->gpus).text, plural(diagnosis->gpus),
+                   units_value(gpu->avg, "%").text);
+    write_traffic(screen, diagnosis, "Files", METRIC_IO_READ, files);
+    write_traffic(screen, diagnosis, "Network", METRIC_NET_RECEIVE, links);
+    write_traffic(screen, diagnosis, "Fabric", METRIC_FABRIC_RECEIVE, links);
+    if (!isnan(job->time_limit_s))
+        screen_say(screen, "Limit", DIGEST_MARGIN, "ran for %s of the %s requested",
+                   units_percent(job->duration_s / job->time_limit_s).text,
+                   units_duration(job->time_limit_s).text);
+}
+
+static void add_request(struct screen *screen, const struct diagnosis *diagnosis)
+{
+    const struct request *next = &diagnosis->next;
+    long minutes = lround(next->time_s / 60);
+
+    screen_add(screen, " --time=%ld:%02ld:00", minutes / 60, minutes % 60);
+    if (fmod(next->memory_bytes, 0x1p30) == 0)
+        screen_add(screen, " --mem=%.0fG", next->memory_bytes / 0x1p30);
+    else if (!isnan(next->memory_bytes))
+        screen_add(screen, " --mem=%.0fM", next->memory_bytes / 0x1p20);
+    if (diagnosis->gpus == 0 &&
+        next->cores < job_cores(diagnosis->job) / (double)diagnosis->job->node_count)
+        screen_add(screen, " and %.0f core%s%s", next->cores, plural(next->cores),
+                   diagnosis->job->node_count > 1 ? " per node" : "");
+    screen_add(screen, ".");
+}
+
+static void write_outlook(struct screen *screen, const struct diagnosis *diagnosis)
+{
+    double duration_s = diagnosis->job->duration_s, expected_s = diagnosis->expected_duration_s;
+    bool faster = expected_s <= 0.95 * duration_s;
+
+    /* If nothing is left once the waste is gone, there was no work to base an estimate on. */
+    if (isnan(diagnosis->next.time_s) || isnan(diagnosis->whole.shares[0]) ||
+        expected_s < 0.05 * duration_s)
+        return;
+    if (faster)
+        screen_add(screen, "With %s fixed, expect %s at best. Then ask for",
+                   diagnosis->finding_count == 1   ? "this"
+                   : diagnosis->finding_count == 2 ? "both"
+                                                   : "these",
+                   units_duration(expected_s).text);
+    else
+        screen_add(screen,
+                   diagnosis->job->scheduler ? "Next time, ask for" : "In a batch job, ask for");
+    add_request(screen, diagnosis);
+    screen_end(screen, "", 0);
+}
+
+static bool first_with(const struct unchecked *items, size_t index, bool same_topic)
+{
+    for (size_t i = 0; i < index; i++)
+        if (strcmp(same_topic ? items[i].topic : items[i].reason,
+                   same_topic ? items[index].topic : items[index].reason) == 0)
+            return false;
+    return true;
+}
+
+/* Topics that share a reason are listed together. */
+static void write_unchecked(struct screen *screen, const struct diagnosis *diagnosis)
+{
+    const struct unchecked *items = diagnosis->unchecked;
+
+    for (size_t i = 0; i < diagnosis->unchecked_count; i++) {
+        size_t listed = 0;
+        for (size_t j = i; first_with(items, i, false) && j < diagnosis->unchecked_count; j++)
+            if (strcmp(items[j].reason, items[i].reason) == 0 && first_with(items, j, true))
+                screen_add(screen, "%s%s",
+                           listed++              ? ", "
+                           : screen->line.length ? "; "
+                                                 : "Not checked: ",
+                           items[j].topic);
+        if (listed)
+            screen_add(screen, " (%s)", items[i].reason);
+    }
+    if (screen->line.length)
+        screen_say(screen, "", 0, ".");
+}
+
+static void write_data_notes(struct screen *screen, const struct diagnosis *diagnosis)
+{
+    enum {
+        MAX_WARNINGS = 4
+    };
+    double coverage = 0, lowest = 1;
+    const char *worst = NULL;
+
+    for (size_t i = 0; i < diagnosis->curve_count; i++) {
+        coverage += diagnosis->whole.figures[i].coverage / (double)diagnosis->curve_count;
+        if (diagnosis->whole.figures[i].coverage < lowest) {
+            lowest = diagnosis->whole.figures[i].coverage;
+            worst = diagnosis->curves[i].name;
+        }
+    }
+    if (worst && lowest < 0.97 && diagnosis->job->duration_s >= 2) {
+        screen_add(screen, "Samples cover %s of the job", units_percent(coverage).text);
+        if (lowest < coverage - 0.03)
+            screen_add(screen, ", and %s of it for %s", units_percent(lowest).text, worst);
+        screen_add(screen, ". ");
+    }
+    for (size_t i = 0; i < diagnosis->warnings.count && i < MAX_WARNINGS; i++)
+        screen_add(screen, "%s ", diagnosis->warnings.items[i]);
+    if (diagnosis->warnings.count > MAX_WARNINGS)
+        screen_add(screen, "--json lists %zu more such notes.",
+                   diagnosis->warnings.count - MAX_WARNINGS);
+    if (screen->line.length)
+        screen_end(screen, "Data:", 6);
+}
+
+void digest_write(struct screen *screen, const struct diagnosis *diagnosis, const char *inputs)
+{
+    bool brief = diagnosis->job->duration_s < 1;
+
+    screen->emphasis = EMPHASIS_BOLD;
+    screen_say(screen, "", 0, "%s", diagnosis->verdict);
+    digest_write_job(screen, diagnosis->job);
+    screen_gap(screen);
+    if (!brief)
+        write_time(screen, diagnosis);
+    write_resources(screen, diagnosis);
+    screen_gap(screen);
+    if (!brief)
+        stages_text_summary(screen, diagnosis);
+    findings_text_write(screen, diagnosis->findings, diagnosis->finding_count);
+    screen_gap(screen);
+    write_outlook(screen, diagnosis);
+    if (!brief)
+        write_unchecked(screen, diagnosis);
+    write_data_notes(screen, diagnosis);
+    screen_say(screen, "Charts:", 8, "sonde report %s", inputs);
+}

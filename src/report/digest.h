@@ -1,0 +1,16 @@
+/* The digest: the verdict, the time, the resources, the stages and the findings on one screen. */
+#pragma once
+
+#include "model/diagnosis.h"
+#include "report/screen.h"
+
+/* The width of the margin that holds "Time", "CPU" and the like. */
+enum {
+    DIGEST_MARGIN = 9
+};
+
+/* `inputs` goes into the closing line, which says how to get the charts. */
+void digest_write(struct screen *screen, const struct diagnosis *diagnosis, const char *inputs);
+
+/* The line that says which job this is. */
+void digest_write_job(struct screen *screen, const struct job *job);
