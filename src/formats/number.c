@@ -16,9 +16,9 @@ static bool is_digit(char character)
 
 const char *number_scan(const char *text, double *value)
 {
-    /* Up to 15 digits and their power of ten are exact, so one division rounds correctly. */
-    static const double powers[] = {1,   1e1, 1e2,  1e3,  1e4,  1e5,  1e6,  1e7,
-                                    1e8, 1e9, 1e10, 1e11, 1e12, 1e13, 1e14, 1e15};
+    /* 19 digits fit the integer. Up to 15 and their power of ten are exact as doubles too. */
+    static const double powers[] = {1,    1e1,  1e2,  1e3,  1e4,  1e5,  1e6,  1e7,  1e8,  1e9,
+                                    1e10, 1e11, 1e12, 1e13, 1e14, 1e15, 1e16, 1e17, 1e18, 1e19};
     const char *at = text + (*text == '-' || *text == '+');
     size_t digits = 0, decimals = 0;
     uint64_t whole = 0;
@@ -35,7 +35,7 @@ const char *number_scan(const char *text, double *value)
         *value = strtod(text, &end);
         return end;
     }
-    *value = (*text == '-' ? -1 : 1) * ((double)(int64_t)whole / powers[decimals]);
+    *value = (*text == '-' ? -1 : 1) * ((double)whole / powers[decimals]);
     return at;
 }
 

@@ -15,7 +15,8 @@ struct number {
 /* False unless the text starts with a number. */
 bool number_parse(const char *text, struct number *number);
 
-/* Reads -12.5e3 as strtod() does, but faster. Gives the end, or `text` if there is no number. */
+/* Reads -12.5e3 as strtod() does, but faster; past 15 digits the last bit may differ. Gives the
+ * end, or `text` if there is no number. */
 const char *number_scan(const char *text, double *value);
 
 /* Whether a cell is empty, or one of the usual ways to write "no value". */

@@ -66,11 +66,12 @@ const char *source_ahead(const struct source *source, size_t *length)
     return source->bytes.data + source->at.position;
 }
 
-int source_chunk(struct source *source, const char **data, size_t *length, struct error *error)
+int source_chunk(struct source *source, char **data, size_t *length, struct error *error)
 {
     if (source->at.position == source->bytes.length && fetch(source, error) < 0)
         return -1;
-    *data = source_ahead(source, length);
+    *data = source->bytes.data + source->at.position;
+    *length = source->bytes.length - source->at.position;
     source->at.position += *length;
     return *length > 0;
 }

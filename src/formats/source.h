@@ -31,7 +31,8 @@ void source_close(struct source *source);
 
 /* What has been fetched but not yet taken; after opening, enough to tell the format by. */
 const char *source_ahead(const struct source *source, size_t *length);
-/* Takes that, after fetching more if there is none. Gives 1, 0 at the end, or -1. */
-int source_chunk(struct source *source, const char **data, size_t *length, struct error *error);
+/* Takes that, after fetching more if there is none. A NUL follows it, and the caller may change
+ * it. Gives 1, 0 at the end, or -1. */
+int source_chunk(struct source *source, char **data, size_t *length, struct error *error);
 /* Likewise for a line, without its LF, CRLF or CR. It is not NUL-terminated. */
 int source_line(struct source *source, const char **line, size_t *length, struct error *error);

@@ -156,5 +156,6 @@ const struct format clustercockpit_format = {
     .read = read_file,
     .recognises_folder = is_job_folder,
     .read_folder = read_folder,
+    .write = archive_write,
     .needs_path = true,
 };

@@ -174,7 +174,7 @@ static int scalar(struct parser *parser, const void *text, size_t length)
     if (place == IN_SCOPE && key_is(parser, "timestep"))
         parser->metric->step_s = to_number(text, length);
     else if ((place == IN_SCOPE && key_is(parser, "unit")) ||
-             (place == IN_UNIT && key_is(parser, "base")))
+             (place == IN_UNIT && (key_is(parser, "base") || key_is(parser, OWN_PREFIX "base"))))
         parser->metric->unit_base = keep(parser, text, length);
     else if (place == IN_UNIT && key_is(parser, "prefix"))
         parser->metric->unit_prefix = keep(parser, text, length);
@@ -201,15 +201,31 @@ static int boolean_cb(void *context, int value)
     return null_cb(context);
 }
 
+/* Two thirds of an indented file are blanks, and yajl takes them one by one. No string can hold a
+ * line end, so the blanks after one never matter. `data` ends with a NUL. */
+static size_t drop_indentation(char *data, size_t length)
+{
+    char *out = data;
+
+    for (const char *at = data, *end = data + length; at < end; at += strspn(at, " \t")) {
+        const char *line_end = memchr(at, '\n', (size_t)(end - at));
+        size_t bytes = (size_t)((line_end ? line_end + 1 : end) - at);
+        memmove(out, at, bytes);
+        out += bytes;
+        at += bytes;
+    }
+    return (size_t)(out - data);
+}
+
 static int feed(yajl_handle handle, struct source *source, struct error *error)
 {
     yajl_status result = yajl_status_ok;
-    const char *data;
+    char *data;
     size_t length;
     int status = 0;
 
     while (result == yajl_status_ok && (status = source_chunk(source, &data, &length, error)) > 0)
-        result = yajl_parse(handle, (const unsigned char *)data, length);
+        result = yajl_parse(handle, (const unsigned char *)data, drop_indentation(data, length));
     if (status < 0)
         return -1;
     if (result == yajl_status_ok)

@@ -35,7 +35,7 @@ yajl_val tree_read(struct source *source, struct error *error)
     struct buffer text = {0};
     yajl_val tree = NULL;
     char message[256] = "";
-    const char *data;
+    char *data;
     size_t length;
     int status = 0;
 

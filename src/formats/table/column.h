@@ -17,6 +17,11 @@ enum column_role {
     COLUMN_IGNORED,
 };
 
+/* Names of a higher rank, such as "elapsed", are the time only where there is no other. */
+enum {
+    LAST_CERTAIN_TIME_RANK = 9
+};
+
 /* Which decimal marks some numbers have proved. */
 struct marks {
     bool point, comma;

@@ -1,7 +1,7 @@
 /* Finds the header and the separator: the first line that names columns, one of them a time, and
  * has a row with such a time below it. Whatever stands above that is a title. */
-#include <ctype.h>
 #include <string.h>
+#include <strings.h>
 
 #include "base/text.h"
 #include "formats/number.h"
@@ -11,7 +11,7 @@
 
 enum {
     MAX_TITLE_LINES = 200,
-    MAX_TITLE_BYTES = 2 * SOURCE_MAX_LINE_BYTES,
+    MAX_TITLE_BYTES = 128 * 1024,
     MAX_TIME_CELLS = 7, /* Fri Mar 1 10:00:00 AM UTC 2024 */
 };
 
@@ -44,7 +44,7 @@ static bool has_gpu_values(const struct table *table)
     return false;
 }
 
-/* Picks one column for each role. Other times and places say nothing new. */
+/* Picks one column for each role. */
 static void assign_roles(struct table *table)
 {
     struct column *columns = table->columns;
@@ -53,7 +53,7 @@ static void assign_roles(struct table *table)
     table->dialect = dialect_apply(columns, count, &table->arena);
     table->time = table->date = table->node = table->device = NO_COLUMN;
     for (size_t i = 0; i < count; i++) {
-        if (!strcmp(columns[i].key, "gpu") && !has_gpu_values(table))
+        if (!strcmp(columns[i].key, "gpu") && (table->exported || !has_gpu_values(table)))
             columns[i].role = COLUMN_VALUES; /* as in "time,cpu,gpu" */
         if (columns[i].role == COLUMN_NODE && table->node == NO_COLUMN)
             table->node = i;
@@ -66,10 +66,8 @@ static void assign_roles(struct table *table)
     if (date < count && date != table->time)
         table->date = date;
     for (size_t i = 0; i < count; i++)
-        if (columns[i].role == COLUMN_TIME && i != table->time && i != table->date)
-            columns[i].role = strlen(columns[i].key) == 1 || !strcmp(columns[i].key, "epoch")
-                                  ? COLUMN_VALUES
-                                  : COLUMN_IGNORED;
+        if (columns[i].time_rank > LAST_CERTAIN_TIME_RANK && i != table->time)
+            columns[i].role = COLUMN_VALUES;
 }
 
 static int describe_columns(struct table *table, struct error *error)
@@ -82,7 +80,7 @@ static int describe_columns(struct table *table, struct error *error)
     if (!(table->columns = arena_alloc(&table->arena, rows->count, sizeof(*table->columns))))
         return error_no_memory(error);
     for (size_t i = 0; i < rows->count; i++)
-        table->exported |= !strcmp(rows->cells[i], "job_duration");
+        table->exported |= !strcasecmp(rows->cells[i], "job_duration");
     for (size_t i = 0; i < rows->count; i++) {
         if (table->exported)
             cell_unescape(rows->cells[i]);
@@ -139,7 +137,7 @@ static size_t count_time_cells(const struct table *table)
 
     for (size_t count = 1; count <= MAX_TIME_CELLS && table->time + count <= rows->count; count++) {
         buffer_printf(&text, "%s%s", count > 1 ? " " : "", rows->cells[table->time + count - 1]);
-        if (date_parse(buffer_text(&text), DATE_DAY_FIRST, &date))
+        if (date_parse(buffer_text(&text), DATE_DAY_FIRST, &date) && date.has_clock)
             best = count;
     }
     buffer_release(&text);
@@ -217,11 +215,12 @@ static int try_header(struct table *table, struct near_miss *miss, struct error 
         return 0;
 
     struct source_mark body = source->at;
-    if ((status = rows_next(rows, error)) > 0 && !table->time_guessed && take_units(table)) {
+    rows->keep_comments = true;
+    if (rows_next(rows, error) > 0 && !table->time_guessed && take_units(table))
         body = source->at;
-        status = table->time == NO_COLUMN ? 0 : rows_next(rows, error);
-    }
-    if (status < 0)
+    rows->keep_comments = false;
+    source->at = body;
+    if ((status = rows_next(rows, error)) < 0)
         return -1;
     if (status > 0 && fits_first_row(table)) {
         source->at = body;
@@ -231,27 +230,51 @@ static int try_header(struct table *table, struct near_miss *miss, struct error 
     return 0;
 }
 
-static int search_header(struct table *table, struct near_miss *miss, struct error *error)
+/* As try_header(), under each separator. Unless it gives 1, the source stays where it is. */
+static int try_separators(struct table *table, struct near_miss *miss, struct error *error)
 {
     static const char separators[] = {'\t', ';', ',', '|', SEPARATOR_BLANKS, SEPARATOR_WIDE};
+    struct source_mark line = table->rows.source->at;
+
+    for (size_t i = 0; i < sizeof(separators); i++) {
+        table->rows.separator = separators[i];
+        table->rows.count = 0;
+        int status = try_header(table, miss, error);
+        if (status != 0)
+            return status;
+        table->rows.source->at = line;
+    }
+    return 0;
+}
+
+/* A header may be a comment. Of several comments that would do, it is the last. */
+static int search_header(struct table *table, struct near_miss *miss, struct error *error)
+{
     struct source *source = table->rows.source;
+    struct source_mark best = {0};
+    bool found = false;
     const char *text;
     size_t length;
-    int status = 1;
 
-    while (status > 0 && source->at.line < MAX_TITLE_LINES &&
-           source->at.position < MAX_TITLE_BYTES) {
+    while (source->at.line < MAX_TITLE_LINES && source->at.position < MAX_TITLE_BYTES) {
         struct source_mark line = source->at;
-        for (size_t i = 0; i < sizeof(separators); i++) {
-            table->rows.separator = separators[i];
-            table->rows.count = 0;
-            if ((status = try_header(table, miss, error)) != 0)
-                return status;
-            source->at = line;
+        bool is_comment = *source_ahead(source, &length) == '#';
+        if (found && !is_comment)
+            break;
+        int status = try_separators(table, miss, error);
+        if (status < 0 || (status > 0 && !is_comment))
+            return status;
+        if (status > 0) {
+            best = source->at = line;
+            found = true;
         }
-        status = source_line(source, &text, &length, error);
+        if ((status = source_line(source, &text, &length, error)) < 0)
+            return -1;
+        if (status == 0)
+            break;
     }
-    return status < 0 ? -1 : 0;
+    source->at = best;
+    return found ? try_separators(table, miss, error) : 0;
 }
 
 static int check_names(const struct table *table, struct error *error)

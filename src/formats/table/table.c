@@ -192,12 +192,29 @@ static void apply_dialect(struct table *table)
     }
 }
 
+static int check_columns(struct table *table, struct error *error)
+{
+    bool has_values = table->exported;
+
+    for (size_t i = 0; i < table->column_count; i++) {
+        const struct column *column = &table->columns[i];
+        bool is_place = column->role == COLUMN_TIME || column->role == COLUMN_NODE ||
+                        column->role == COLUMN_DEVICE;
+        if (is_place && i != table->time && i != table->date && i != table->node &&
+            i != table->device)
+            job_warn(table->job, "Column '%.60s' was left out, as another has the same role.",
+                     column->heading);
+        if (column->role == COLUMN_VALUES && check_column(table, i, error) < 0)
+            return -1;
+        has_values |= column->role == COLUMN_VALUES;
+    }
+    return has_values ? 0 : error_set(error, "the table has no column of numbers besides the time");
+}
+
 static int make_job(struct table *table, struct error *error)
 {
-    for (size_t i = 0; i < table->column_count; i++)
-        if (table->columns[i].role == COLUMN_VALUES && check_column(table, i, error) < 0)
-            return -1;
-    if (describe_job(table, false, error) < 0 || table_settle_times(table, error) < 0)
+    if (check_columns(table, error) < 0 || describe_job(table, false, error) < 0 ||
+        table_settle_times(table, error) < 0)
         return -1;
     for (size_t i = 0; i < table->column_count; i++) {
         const struct column *column = &table->columns[i];
@@ -228,4 +245,5 @@ const struct format table_format = {
     .name = "csv",
     .recognises = is_text,
     .read = table_read,
+    .write = table_write,
 };

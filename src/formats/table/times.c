@@ -2,6 +2,7 @@
 #include <math.h>
 #include <string.h>
 
+#include "base/text.h"
 #include "formats/table/table.h"
 
 /* The years 2001 to 2100 as Unix times, and 2000 to 2100 as a spreadsheet's days. */
@@ -44,13 +45,12 @@ static bool looks_like_serial_days(const struct table *table, double first)
     const struct column *column = &table->columns[table->time];
     const struct track *track = table->tracks;
 
-    if (table->time_form != TIME_NUMBER || has_time_unit(column) || first < SERIAL_FIRST ||
-        first > SERIAL_LAST)
+    if (table->time_form != TIME_NUMBER || has_time_unit(column) || first < SERIAL_FIRST)
         return false;
-    if (strstr(column->key, "date"))
-        return true;
+    if (text_starts_with(column->key, "date"))
+        return first < UNIX_FIRST_S;
     double step = track->length > 1 ? fabs(track->times_s[1] - track->times_s[0]) : 1;
-    return step > 0 && step < 0.05;
+    return first < SERIAL_LAST && step > 0 && step < 0.05;
 }
 
 static int check_numbers(const struct table *table, double first, struct error *error)
@@ -62,6 +62,11 @@ static int check_numbers(const struct table *table, double first, struct error *
                          "line %zu: '%.40s' may be a spreadsheet's date in days; write dates as "
                          "2024-03-01 10:00:00, or name the column time_s or time_days",
                          table->first_time.line, table->first_time.text);
+    if (table->time_form == TIME_NUMBER && column->unit && *column->unit &&
+        !has_time_unit(column) && first < UNIX_FIRST_S)
+        return error_set(error,
+                         "the unit of column '%.60s' is unknown; use s, ms, us, ns, min, h or days",
+                         column->heading);
     if (!table->time_guessed || table->time_form != TIME_NUMBER)
         return 0;
     for (const struct track *track = table->tracks; track; track = track->hh.next)
@@ -130,7 +135,7 @@ int table_settle_times(struct table *table, struct error *error)
     }
     /* An export's times count from the job's start, and it states the duration. */
     bool exact = table->exported && table->time_form == TIME_NUMBER && first >= 0 &&
-                 job->duration_s > 0 && last <= job->duration_s;
+                 job->duration_s > 0 && last <= job->duration_s + 1e-6;
     if (exact)
         return find_steps(table, false, error);
     if (check_numbers(table, first, error) < 0)
