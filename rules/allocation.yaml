@@ -22,7 +22,6 @@ rules:
 
   - id: time-overrequested
     meaning: The job asked for far more time than it ran, which keeps it from filling gaps in the queue.
-    topic: the time request
     scope: job
     applies: [scheduled = 1, completed = 1]
     when: [time_limit_used < 25%, time_limit >= 1h]
@@ -56,20 +55,25 @@ rules:
       - when: []
 
   - id: gpu-underused
-    meaning: The GPUs that the job uses are idle for most of the time.
+    meaning: The GPUs that the job uses are idle for much of the time.
     topic: GPU use
     applies: gpu_job = 1
-    when: used_gpu_util < 40%
+    when: used_gpu_util < 60%
     unless: idle
+    overall: extent >= 3%
     gpu_waste: used_gpu_idle
     waste: used_gpu_idle
-    title: The GPUs are mostly idle
+    title: The GPUs are often idle
     verdict: kept its GPUs busy for only {used_gpu_util} of the time {when}
     evidence:
       - The GPUs in use were busy for {used_gpu_util} of the time {when}.
     advice: >
       Give each GPU more work at a time, or use fewer of them. Nsight Systems will show what they
       wait for.
+    cases:
+      - when: used_gpu_util < 40%
+      - when: []
+        severity: note
 
   - id: gpu-starved
     meaning: The GPUs wait for data that the cores or the files cannot supply fast enough.

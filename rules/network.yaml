@@ -1,7 +1,7 @@
 rules:
   - id: mpi-bound
     meaning: The ranks spend much of their time inside MPI. They spin there, so the CPU looks busy.
-    topic: waiting in MPI, which looks like computing
+    topic: waiting inside MPI
     applies: uses_mpi = 1
     when: in_mpi >= 25%
     loss: mpi_seconds
@@ -16,6 +16,7 @@ rules:
   - id: link-saturated
     meaning: A node's network link is full, and the job waits for it.
     topic: network links
+    applies: link_peak >= 10MB/s
     when: link_full >= 30%
     overall: extent >= 5%
     explains: [mpi-bound, io-bound, cpu-underused]

@@ -24,6 +24,16 @@ rules:
         advice: >
           Make this part parallel, or run it as a job of its own on one core.
           `perf record` will show which code it is.
+      # Without their number, cores that wait cannot be told from cores that were never used.
+      - when: cores_known = 0
+        title: The cores are underused
+        verdict: kept its cores computing for only {computing} of the time {when}
+        evidence:
+          - The cores computed for only {computing} of the time {when}.
+          - The load was {load}.
+        advice: >
+          If it runs fewer threads than there are cores, start more or ask for fewer cores; that is
+          normal where GPUs do the work. Otherwise `sonde run` will show what it waits for.
       - when: []
 
   - id: idle
@@ -64,7 +74,6 @@ rules:
 
   - id: system-time
     meaning: Much of the CPU time goes to the kernel, for something other than moving file data.
-    topic: system time
     when: kernel >= 30%
     loss: kernel_time
     title: Much time in the kernel
@@ -96,8 +105,6 @@ rules:
 
   - id: cpu-contention
     meaning: Other work on the same cores keeps the job's threads from running. It is not the job's fault.
-    topic: other work on the same cores
-    applies: cpu_other >= 0%
     when: [queued >= 15%, queued_for_others >= 50%]
     overall: extent >= 10%
     loss: queued_time
@@ -117,8 +124,6 @@ rules:
 
   - id: bad-binding
     meaning: Threads wait for a core while other cores of the job are free.
-    topic: binding
-    applies: cpu_other >= 0%
     when: [queued >= 25%, queued_for_others < 50%]
     unless: oversubscribed
     loss: queued_time

@@ -124,11 +124,14 @@ static double elect_length(const struct outcome *outcomes, size_t count)
     return best_length;
 }
 
-/* A cycle is best described by its writes, or else by its computing, or by its clearest metric. */
+/* A cycle is best described by its writes, then by its computing, then by its clearest metric. */
 static double leadership(const struct curve *curve, const struct outcome *outcome)
 {
-    return outcome->cycle.strength + (curve->metric == METRIC_IO_WRITE ? 4 : 0) +
-           (curve->metric == METRIC_CPU_USER ? 2 : 0);
+    static const int ranks[METRIC_COUNT + 1] = {
+        [METRIC_IO_WRITE] = 5, [METRIC_GPU_UTIL] = 4, [METRIC_CPU_USER] = 3, [METRIC_FLOPS] = 2};
+    int rank = ranks[curve->metric] ? ranks[curve->metric] : curve->metric != METRIC_FOREIGN;
+
+    return rank + outcome->cycle.strength;
 }
 
 static void elect(struct diagnosis *diagnosis, struct stage *stage, const struct ballot *ballots,

@@ -30,7 +30,9 @@ static void add_blame(struct buffer *out, const struct finding *finding)
 
 static bool costs_time(const struct finding *finding)
 {
-    return finding->lost_s > 0 && !finding->wastes_allocation && !finding->verdict;
+    /* A rule has a verdict of its own where it cannot say that the time would be won back. */
+    return finding->lost_s > 0 && !finding->wastes_allocation &&
+           !finding_root_cause(finding)->verdict;
 }
 
 /* "lost 49 of its 120 minutes to this and that" */
@@ -63,8 +65,15 @@ static void add_main_activity(struct buffer *out, const struct diagnosis *diagno
                                                         [ACTIVITY_MPI] = "communicated",
                                                         [ACTIVITY_IDLE] = "was idle"};
     const double *shares = diagnosis->whole.shares;
+    ptrdiff_t gpu = diagnosis_curve(diagnosis, METRIC_GPU_UTIL);
     enum activity largest = 0;
 
+    if (gpu >= 0 && diagnosis->whole.figures[gpu].avg >= 1) {
+        buffer_printf(out, "kept its GPUs busy for %s of its %s",
+                      units_value(diagnosis->whole.figures[gpu].avg, "%").text,
+                      units_duration(diagnosis->job->duration_s).text);
+        return;
+    }
     for (enum activity activity = 0; activity < ACTIVITY_COUNT; activity++)
         largest = shares[activity] > shares[largest] ? activity : largest;
     bool queued = largest == ACTIVITY_IDLE && diagnosis->whole.queued_share > shares[largest] / 2;
@@ -82,10 +91,10 @@ static void add_judgement(struct buffer *out, const struct study *study)
     enum firmness firmness = verdict_firmness(study);
 
     if (top && top->severity > SEVERITY_NOTE) {
-        if (top->verdict)
-            buffer_add(out, top->verdict);
-        else if (top->lost_s > 0)
+        if (costs_time(top))
             add_loss(out, diagnosis);
+        else if (top->verdict || finding_root_cause(top)->verdict)
+            buffer_add(out, top->verdict ? top->verdict : finding_root_cause(top)->verdict);
         else
             buffer_printf(out, "needs a look: %s", top->title);
     } else if (!diagnosis->stage_count && study->job->duration_s >= 2) {
@@ -101,7 +110,7 @@ static void add_judgement(struct buffer *out, const struct study *study)
             buffer_add(out, study->job->duration_s < 9.5
                                 ? ", but is too short for a firm verdict"
                                 : ", in too few samples for a firm verdict");
-        else
+        else if (!top || diagnosis->whole.shares[ACTIVITY_COMPUTE] >= 0.75)
             buffer_add(out, top && top->lost_s > 0 ? ", with no serious waste"
                                                    : ", with no sign of waste");
     }
@@ -153,8 +162,8 @@ static double time_saved_s(const struct finding *findings, size_t count)
     double saved_s = 0;
 
     for (const struct finding *finding = findings; count--; finding++)
-        saved_s += finding->wastes_allocation ? time_saved_s(finding->causes, finding->cause_count)
-                                              : finding->lost_s;
+        saved_s += costs_time(finding) ? finding->lost_s
+                                       : time_saved_s(finding->causes, finding->cause_count);
     return saved_s;
 }
 
@@ -172,8 +181,8 @@ static struct request next_request(const struct study *study)
     double cores = diagnosis->working_cores / (double)study->used_nodes;
 
     /* A run that was cut short does not show what a whole one needs. */
-    if ((study->job->state != JOB_COMPLETED && study->job->state != JOB_UNKNOWN) ||
-        !diagnosis->stage_count || verdict_firmness(study) != FIRMNESS_FULL)
+    if (!job_finished(study->job) || !diagnosis->stage_count ||
+        verdict_firmness(study) != FIRMNESS_FULL)
         return (struct request){NAN, NAN, NAN};
     return (struct request){
         .time_s = round_up(time_s, time_s < 600     ? 60

@@ -22,6 +22,13 @@ struct time_unit {
 };
 struct time_unit units_time_unit(double time_s);
 
+/* Both ends of a stretch, in the unit that suits the whole and with enough decimals to differ. */
+struct time_range {
+    struct quantity start, end;
+    const char *unit;
+};
+struct time_range units_time_range(double start_s, double end_s, double whole_s);
+
 /* Reads "100ms", "2s", "1m", "3h" or a bare number of seconds. -1 if it is none, or negative. */
 int units_parse_duration(const char *text, double *time_s);
 /* Reads "512", "64k", "20MB" or "1GiB". As in job scripts, a bare K, M, G or T is binary. */

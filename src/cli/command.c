@@ -17,3 +17,14 @@ error_t command_parse_operands(int key, struct argp_state *state, struct operand
     *operands = (struct operands){state->argv + state->next, (size_t)(state->argc - state->next)};
     return 0;
 }
+
+error_t command_parse_lookup(int key, const char *argument, struct lookup *lookup)
+{
+    if (key == JSON_KEY)
+        lookup->json = true;
+    else if (key == ARGP_KEY_ARG && !lookup->name)
+        lookup->name = argument;
+    else
+        return ARGP_ERR_UNKNOWN;
+    return 0;
+}

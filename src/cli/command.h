@@ -36,3 +36,11 @@ enum {
     {                                                           \
         "json", JSON_KEY, NULL, 0, "Print JSON, for scripts", 0 \
     }
+
+/* The arguments of a command that lists things or explains one: [NAME] [--json]. */
+struct lookup {
+    const char *name;
+    bool json;
+};
+
+error_t command_parse_lookup(int key, const char *argument, struct lookup *lookup);

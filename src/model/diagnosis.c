@@ -2,6 +2,7 @@
 
 #include <math.h>
 #include <stdlib.h>
+#include <string.h>
 
 void diagnosis_destroy(struct diagnosis *diagnosis)
 {
@@ -14,6 +15,14 @@ ptrdiff_t diagnosis_curve(const struct diagnosis *diagnosis, enum metric_id metr
 {
     for (size_t i = 0; i < diagnosis->curve_count; i++)
         if (diagnosis->curves[i].metric == metric)
+            return (ptrdiff_t)i;
+    return -1;
+}
+
+ptrdiff_t diagnosis_curve_named(const struct diagnosis *diagnosis, const char *name)
+{
+    for (size_t i = 0; i < diagnosis->curve_count; i++)
+        if (strcmp(diagnosis->curves[i].name, name) == 0)
             return (ptrdiff_t)i;
     return -1;
 }

@@ -115,8 +115,9 @@ struct diagnosis {
 /* The job, which must outlive the diagnosis, is left alone. */
 void diagnosis_destroy(struct diagnosis *diagnosis);
 
-/* The index of a catalogue metric's curve, or -1. */
+/* The index of a metric's curve, or -1. */
 ptrdiff_t diagnosis_curve(const struct diagnosis *diagnosis, enum metric_id metric);
+ptrdiff_t diagnosis_curve_named(const struct diagnosis *diagnosis, const char *name);
 
 /* Whether two or more stages each last a twentieth of the job: more than a start-up and the rest.
  */

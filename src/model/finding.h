@@ -47,7 +47,7 @@ struct finding {
 /* A rule that could not be tried. */
 struct unchecked {
     const char *id;
-    const char *topic; /* what was not measured, as a phrase */
+    const char *topic; /* what was not measured, as a phrase; NULL if too minor for the digest */
     const char *reason;
 };
 

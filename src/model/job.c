@@ -297,6 +297,11 @@ int job_merge(struct job *job, struct job *other, struct error *error)
     return status;
 }
 
+bool job_finished(const struct job *job)
+{
+    return job->complete && (job->state == JOB_COMPLETED || job->state == JOB_UNKNOWN);
+}
+
 double job_cores(const struct job *job)
 {
     double cores = job->node_count ? 0 : NAN;

@@ -103,6 +103,9 @@ int job_adopt(struct job *job, void *source, void (*destroy)(void *source));
  * if the two cannot be one job, because their times do not overlap. */
 int job_merge(struct job *job, struct job *other, struct error *error);
 
+/* Whether the job ran to its end, as far as anybody knows. */
+bool job_finished(const struct job *job);
+
 /* The sum over the nodes: NaN unless each is known. */
 double job_cores(const struct job *job);
 

@@ -81,6 +81,16 @@ void digest_write_job(struct screen *screen, const struct job *job)
     screen_end(screen, "", 0);
 }
 
+const char *digest_activity_phrase(enum activity activity)
+{
+    static const char *const phrases[ACTIVITY_COUNT] = {[ACTIVITY_COMPUTE] = "computing",
+                                                        [ACTIVITY_IO] = "reading and writing",
+                                                        [ACTIVITY_MPI] = "communicating",
+                                                        [ACTIVITY_IDLE] = "idle"};
+
+    return phrases[activity];
+}
+
 struct time_row {
     const char *name;
     double share;
@@ -116,11 +126,12 @@ static void write_time(struct screen *screen, const struct diagnosis *diagnosis)
     const struct stage *whole = &diagnosis->whole;
     struct time_unit unit = units_time_unit(diagnosis->job->duration_s);
     struct time_row rows[] = {
-        {"computing", whole->shares[ACTIVITY_COMPUTE], 0},
-        {"reading and writing", whole->shares[ACTIVITY_IO], 0},
-        {"communicating", whole->shares[ACTIVITY_MPI], 0},
+        {digest_activity_phrase(ACTIVITY_COMPUTE), whole->shares[ACTIVITY_COMPUTE], 0},
+        {digest_activity_phrase(ACTIVITY_IO), whole->shares[ACTIVITY_IO], 0},
+        {digest_activity_phrase(ACTIVITY_MPI), whole->shares[ACTIVITY_MPI], 0},
         {"waiting for a core", whole->queued_share, 0},
-        {"idle", fmax(whole->shares[ACTIVITY_IDLE] - whole->queued_share, 0), 0},
+        {digest_activity_phrase(ACTIVITY_IDLE),
+         fmax(whole->shares[ACTIVITY_IDLE] - whole->queued_share, 0), 0},
     };
 
     if (isnan(whole->shares[0]))
@@ -150,7 +161,6 @@ static void write_cpu(struct screen *screen, const struct diagnosis *diagnosis)
     const struct figures *user = figures_of(diagnosis, METRIC_CPU_USER);
     const struct figures *kernel = figures_of(diagnosis, METRIC_CPU_SYSTEM);
     const struct figures *load = figures_of(diagnosis, METRIC_LOAD);
-    const struct figures *flops = figures_of(diagnosis, METRIC_FLOPS);
     double cores = job_cores(diagnosis->job), busy = diagnosis->whole.busy_cores;
 
     if (!isnan(busy / cores))
@@ -169,8 +179,6 @@ static void write_cpu(struct screen *screen, const struct diagnosis *diagnosis)
         !(diagnosis->cpu_s < 0.1) && kernel->avg > 0)
         screen_add(screen, ", %s of it in the kernel",
                    units_percent(kernel->avg / (user->avg + kernel->avg)).text);
-    if (flops)
-        screen_add(screen, ", %s a node", units_value(flops->avg, "flop/s").text);
     screen_end(screen, "CPU", DIGEST_MARGIN);
 }
 
@@ -224,6 +232,25 @@ static void write_memory(struct screen *screen, const struct diagnosis *diagnosi
     screen_end(screen, "Memory", DIGEST_MARGIN);
 }
 
+static void write_rates(struct screen *screen, const struct diagnosis *diagnosis)
+{
+    static const enum metric_id metrics[] = {METRIC_FLOPS, METRIC_MEMORY_BANDWIDTH};
+
+    for (size_t i = 0; i < ARRAY_LENGTH(metrics); i++) {
+        const struct figures *figures = figures_of(diagnosis, metrics[i]);
+        if (!figures)
+            continue;
+        double share = figures->avg / metric_full_scale(metrics[i], diagnosis->job->nodes[0]);
+        screen_add(screen, "%s%s%s", screen->line.length ? ", " : "",
+                   metrics[i] == METRIC_FLOPS ? "" : "memory at ",
+                   units_value(figures->avg, metric_catalogue[metrics[i]].unit).text);
+        if (!isnan(share))
+            screen_add(screen, " (%s of peak)", units_percent(share).text);
+    }
+    if (screen->line.length)
+        screen_end(screen, "Per node", DIGEST_MARGIN);
+}
+
 static void write_traffic(struct screen *screen, const struct diagnosis *diagnosis,
                           const char *label, enum metric_id first, const char *const verbs[2])
 {
@@ -250,6 +277,7 @@ static void write_resources(struct screen *screen, const struct diagnosis *diagn
     write_cpu(screen, diagnosis);
     write_programs(screen, diagnosis);
     write_memory(screen, diagnosis);
+    write_rates(screen, diagnosis);
     if (gpu)
         screen_say(screen, "GPU", DIGEST_MARGIN, "%s GPU%s, busy for %s of the time",
                    units_number(diagnosis->gpus).text, plural(diagnosis->gpus),
@@ -302,31 +330,32 @@ static void write_outlook(struct screen *screen, const struct diagnosis *diagnos
     screen_end(screen, "", 0);
 }
 
-static bool first_with(const struct unchecked *items, size_t index, bool same_topic)
+static bool listed_before(const struct unchecked *items, const struct unchecked *item,
+                          bool by_topic)
 {
-    for (size_t i = 0; i < index; i++)
-        if (strcmp(same_topic ? items[i].topic : items[i].reason,
-                   same_topic ? items[index].topic : items[index].reason) == 0)
-            return false;
-    return true;
+    for (const struct unchecked *other = items; other < item; other++)
+        if (other->topic &&
+            !strcmp(by_topic ? other->topic : other->reason, by_topic ? item->topic : item->reason))
+            return true;
+    return false;
 }
 
 /* Topics that share a reason are listed together. */
 static void write_unchecked(struct screen *screen, const struct diagnosis *diagnosis)
 {
-    const struct unchecked *items = diagnosis->unchecked;
+    const struct unchecked *items = diagnosis->unchecked, *end = items + diagnosis->unchecked_count;
 
-    for (size_t i = 0; i < diagnosis->unchecked_count; i++) {
+    for (const struct unchecked *first = items; first < end; first++) {
+        const char *separator = screen->line.length ? "; " : "Not checked: ";
         size_t listed = 0;
-        for (size_t j = i; first_with(items, i, false) && j < diagnosis->unchecked_count; j++)
-            if (strcmp(items[j].reason, items[i].reason) == 0 && first_with(items, j, true))
-                screen_add(screen, "%s%s",
-                           listed++              ? ", "
-                           : screen->line.length ? "; "
-                                                 : "Not checked: ",
-                           items[j].topic);
+        if (!first->topic || listed_before(items, first, false))
+            continue;
+        for (const struct unchecked *item = first; item < end; item++)
+            if (item->topic && !strcmp(item->reason, first->reason) &&
+                !listed_before(items, item, true))
+                screen_add(screen, "%s%s", listed++ ? ", " : separator, item->topic);
         if (listed)
-            screen_add(screen, " (%s)", items[i].reason);
+            screen_add(screen, " (%s)", first->reason);
     }
     if (screen->line.length)
         screen_say(screen, "", 0, ".");
@@ -382,5 +411,9 @@ void digest_write(struct screen *screen, const struct diagnosis *diagnosis, cons
     if (!brief)
         write_unchecked(screen, diagnosis);
     write_data_notes(screen, diagnosis);
-    screen_say(screen, "Charts:", 8, "sonde report %s", inputs);
+    /* A command that is broken over lines could not be copied. */
+    if (strlen("Charts: sonde report ") + strlen(inputs) <= SCREEN_WIDTH)
+        screen_say(screen, "", 0, "Charts: sonde report %s", inputs);
+    else
+        screen_say(screen, "", 0, "Charts: give the same input to `sonde report`.");
 }

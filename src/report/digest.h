@@ -12,5 +12,8 @@ enum {
 /* `inputs` goes into the closing line, which says how to get the charts. */
 void digest_write(struct screen *screen, const struct diagnosis *diagnosis, const char *inputs);
 
+/* "computing", "reading and writing" and so on. */
+const char *digest_activity_phrase(enum activity activity);
+
 /* The line that says which job this is. */
 void digest_write_job(struct screen *screen, const struct job *job);

@@ -8,7 +8,7 @@
 
 enum {
     NAME_WIDTH = 8,
-    MAX_COLUMNS = 48,
+    MAX_COLUMNS = 45,
     MAX_ROWS = 4
 };
 
@@ -62,7 +62,7 @@ static bool write_row(struct screen *screen, const struct diagnosis *diagnosis, 
                    isnan(columns[i]) ? ' ' : levels[lround(height * (sizeof(levels) - 2))]);
     }
     screen_add(screen, "  to ");
-    screen_add_cut(screen, units_value(highest, curve->unit).text, 10);
+    screen_add_cut(screen, units_value(highest, curve->unit).text, 13);
     screen_end(screen, "", DIGEST_MARGIN);
     return true;
 }

@@ -16,15 +16,11 @@ static void add_times(struct screen *screen, const struct diagnosis *diagnosis, 
                       size_t width)
 {
     const struct stage *stage = &diagnosis->stages[index];
-    struct time_unit unit = units_time_unit(diagnosis->job->duration_s);
-    int decimals = diagnosis->job->duration_s / unit.length_s < 60;
-    char times[96];
+    struct time_range range =
+        units_time_range(stage->start_s, stage->end_s, diagnosis->job->duration_s);
+    char times[128];
 
-    /* A short stage needs more digits for its two ends to differ. */
-    while (decimals < 3 && length_s(stage) / unit.length_s * pow(10, decimals) < 1)
-        decimals++;
-    snprintf(times, sizeof(times), "%.*f-%.*f %s", index ? decimals : 0,
-             stage->start_s / unit.length_s, decimals, stage->end_s / unit.length_s, unit.name);
+    snprintf(times, sizeof(times), "%s-%s %s", range.start.text, range.end.text, range.unit);
     screen_add(screen, "%-*s", (int)width, times);
 }
 
@@ -36,10 +32,9 @@ static void add_cycle(struct screen *screen, const struct stage *stage)
 
     screen_add(screen, ", %.0f cycles of %s", length_s(stage) / period->length_s,
                units_duration(period->length_s).text);
-    if (leader == METRIC_IO_WRITE || leader == METRIC_CPU_USER)
-        screen_add(screen, ", each with %s of %s",
-                   units_duration(period->duty * period->length_s).text,
-                   leader == METRIC_IO_WRITE ? "writing" : "full work");
+    if (leader == METRIC_IO_WRITE || leader == METRIC_CPU_USER || leader == METRIC_GPU_UTIL)
+        screen_add(screen, ", %s of each %s", units_duration(period->duty * period->length_s).text,
+                   leader == METRIC_IO_WRITE ? "writing" : "busy");
     else if (period->metrics.count)
         screen_add(screen, " in %s", period->metrics.items[0]);
 }
@@ -138,15 +133,15 @@ static void add_shapes(struct screen *screen, unsigned shapes)
 static void write_figures(struct screen *screen, const struct diagnosis *diagnosis,
                           const struct stage *stage)
 {
-    screen_say(screen, "", 2, "%-17s %10s %10s %10s  %s", "metric", "min", "mean", "max", "shapes");
+    screen_say(screen, "", 2, "%-16s %11s %11s %11s  %s", "metric", "min", "mean", "max", "shapes");
     for (size_t i = 0; i < diagnosis->curve_count; i++) {
         const struct curve *curve = &diagnosis->curves[i];
         const struct figures *figures = &stage->figures[i];
         if (!figures->coverage ||
             (curve->metric != METRIC_FOREIGN && diagnosis->whole.figures[i].max == 0))
             continue;
-        screen_add_cell(screen, curve->name, 17);
-        screen_add(screen, " %10s %10s %10s  ", units_value(figures->min, curve->unit).text,
+        screen_add_cell(screen, curve->name, 16);
+        screen_add(screen, " %11s %11s %11s  ", units_value(figures->min, curve->unit).text,
                    units_value(figures->avg, curve->unit).text,
                    units_value(figures->max, curve->unit).text);
         add_shapes(screen, figures->shapes);

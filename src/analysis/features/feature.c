@@ -161,20 +161,14 @@ enum feature_kind feature_kind(const struct feature_ref *ref)
     return ref->feature ? ref->feature->kind : FEATURE_NUMBER;
 }
 
-static ptrdiff_t find_curve(const struct diagnosis *diagnosis, const char *name)
-{
-    for (size_t i = 0; i < diagnosis->curve_count; i++)
-        if (strcmp(diagnosis->curves[i].name, name) == 0)
-            return (ptrdiff_t)i;
-    return -1;
-}
-
 double feature_number(const struct feature_ref *ref, const struct scope *scope)
 {
     double value =
-        ref->feature ? ref->feature->number(scope, ref->feature->argument)
-                     : curve_statistic(scope, find_curve(scope->study->diagnosis, ref->metric_name),
-                                       ref->statistic);
+        ref->feature
+            ? ref->feature->number(scope, ref->feature->argument)
+            : curve_statistic(scope,
+                              diagnosis_curve_named(scope->study->diagnosis, ref->metric_name),
+                              ref->statistic);
 
     return isfinite(value) ? value : NAN;
 }
@@ -237,7 +231,7 @@ const char *feature_why_unknown(const struct feature_ref *ref, const struct stud
     enum metric_id metric = ref->feature ? ref->feature->needs : metric_find(ref->metric_name);
     const char *name = metric == METRIC_FOREIGN ? ref->metric_name : metric_catalogue[metric].name;
     const char *other = ref->feature ? ref->feature->or_lacks : "the node's limit is not known";
-    ptrdiff_t curve = name ? find_curve(diagnosis, name) : -1;
+    ptrdiff_t curve = name ? diagnosis_curve_named(diagnosis, name) : -1;
 
     /* The load can stand in for CPU use. */
     if (metric == METRIC_CPU_USER && curve < 0 && diagnosis_curve(diagnosis, METRIC_LOAD) >= 0)

@@ -18,6 +18,7 @@ static double extent(const struct scope *scope, int unused)
 enum allocation {
     NODES,
     CORES,
+    CORES_KNOWN,
     NODE_CORES,
     SCHEDULED,
     TIME_LIMIT,
@@ -33,6 +34,8 @@ static double allocation(const struct scope *scope, int what)
         return (double)job->node_count;
     case CORES:
         return job_cores(job);
+    case CORES_KNOWN:
+        return !isnan(job_cores(job));
     case NODE_CORES:
         return job_cores(job) / (double)job->node_count;
     case SCHEDULED:
@@ -67,16 +70,15 @@ static void describe_when(const struct scope *scope, int unused, struct buffer *
 {
     (void)unused;
     if (!scope->stage_count || scope->duration_s >= 0.95 * scope->study->job->duration_s) {
-        buffer_add(out, "throughout the job");
+        buffer_add(out, "over the whole run");
         return;
     }
     size_t last = scope->stage_count - 1;
     if (scope->stages[last] - scope->stages[0] == last) {
-        struct time_unit unit = units_time_unit(scope_stage(scope, last)->end_s);
-        buffer_printf(out, "from %s to %s %s",
-                      units_number(scope_stage(scope, 0)->start_s / unit.length_s).text,
-                      units_number(scope_stage(scope, last)->end_s / unit.length_s).text,
-                      unit.name);
+        double start_s = scope_stage(scope, 0)->start_s, end_s = scope_stage(scope, last)->end_s;
+
+        struct time_range range = units_time_range(start_s, end_s, scope->study->job->duration_s);
+        buffer_printf(out, "from %s to %s %s", range.start.text, range.end.text, range.unit);
     } else if (scope->stage_count > 4) {
         buffer_printf(out, "in %zu stages", scope->stage_count);
     } else {
@@ -118,6 +120,8 @@ const struct feature job_features[] = {
     {"nodes", "", "The job's nodes.", .number = allocation, .argument = NODES, NO_METRIC},
     {"cores", "", "The job's physical cores, on all nodes.", .number = allocation,
      .argument = CORES, NO_METRIC, .or_lacks = "the number of cores is not known"},
+    {"cores_known", "", "1 if that number is known, or 0.", .number = allocation,
+     .argument = CORES_KNOWN, NO_METRIC},
     {"node_cores", "", "The job's physical cores on each node.", .number = allocation,
      .argument = NODE_CORES, NO_METRIC, .or_lacks = "the number of cores is not known"},
     {"scheduled", "", "1 if a scheduler granted the job its resources, or 0.", .number = allocation,

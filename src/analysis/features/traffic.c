@@ -91,6 +91,16 @@ static double cpu_against(const struct scope *scope, int first)
     return strongest;
 }
 
+static double link_peak(const struct scope *scope, int unused)
+{
+    double peak = NAN;
+
+    (void)unused;
+    for (int metric = METRIC_NET_RECEIVE; metric <= METRIC_FABRIC_SEND; metric++)
+        peak = fmax(peak, scope_maximum(scope, metric));
+    return peak;
+}
+
 static double link_full(const struct scope *scope, int unused)
 {
     (void)unused;
@@ -164,6 +174,8 @@ const struct feature traffic_features[] = {
     {"cpu_against_network", "",
      "The correlation of CPU use with network traffic, if it is clearly negative.",
      .number = cpu_against, .argument = METRIC_NET_RECEIVE, LINK},
+    {"link_peak", "B/s", "The most traffic seen on any link, in one direction.",
+     .number = link_peak, LINK},
     {"link_full", "%",
      "The share of the time in which some node's link carries over 85% of its speed.",
      .number = link_full, LINK},

@@ -74,7 +74,7 @@ int condition_parse(const char *text, struct arena *arena, struct condition *con
 {
     static const struct {
         const char *symbol;
-        enum comparison comparison;
+        enum relation relation;
     } operators[] = {{"<=", AT_MOST}, {">=", AT_LEAST}, {"==", EQUAL}, {"!=", UNEQUAL},
                      {"<", LESS},     {">", MORE},      {"=", EQUAL}};
     size_t name_length = strcspn(text, "<>=!");
@@ -88,7 +88,7 @@ int condition_parse(const char *text, struct arena *arena, struct condition *con
         if (!name || !value)
             return error_no_memory(error);
         condition->text = arena_text(arena, text);
-        condition->comparison = operators[i].comparison;
+        condition->relation = operators[i].relation;
         if (condition_feature(name, arena, &condition->feature, error) < 0)
             return -1;
         return parse_value(value, &condition->feature, &condition->value, error);
@@ -98,7 +98,7 @@ int condition_parse(const char *text, struct arena *arena, struct condition *con
 
 static bool holds(const struct condition *condition, double value)
 {
-    switch (condition->comparison) {
+    switch (condition->relation) {
     case LESS:
         return value < condition->value;
     case AT_MOST:

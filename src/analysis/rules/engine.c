@@ -57,7 +57,8 @@ static void add_unchecked(struct study *study, const struct rule *rule, const ch
 
     diagnosis->unchecked[diagnosis->unchecked_count++] = (struct unchecked){
         .id = arena_text(&diagnosis->arena, rule->id),
-        .topic = arena_text(&diagnosis->arena, rule->topic ? rule->topic : rule->id),
+        .topic =
+            arena_text(&diagnosis->arena, rule->topic || !rule->origin ? rule->topic : rule->id),
         .reason = reason,
     };
 }

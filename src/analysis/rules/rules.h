@@ -4,7 +4,7 @@
 
 #include "analysis/features/feature.h"
 
-enum comparison {
+enum relation {
     LESS,
     AT_MOST,
     MORE,
@@ -16,7 +16,7 @@ enum comparison {
 struct condition {
     const char *text;
     struct feature_ref feature;
-    enum comparison comparison;
+    enum relation relation;
     double value;
 };
 
