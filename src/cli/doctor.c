@@ -3,6 +3,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "base/buffer.h"
 #include "base/json.h"
 #include "base/text.h"
 #include "base/units.h"
