@@ -180,6 +180,23 @@ static void rate_oddness(struct charts *charts, enum metric_id id, size_t nodes)
     }
 }
 
+static const char *scale_name(enum metric_scale scale, const struct node *node)
+{
+    static const char *const names[] = {
+        [SCALE_CORES] = "cores",
+        [SCALE_MEMORY_LIMIT] = "limit",
+        [SCALE_MEMORY_TOTAL] = "installed",
+        [SCALE_PEAK_FLOPS] = "peak",
+        [SCALE_PEAK_BANDWIDTH] = "peak",
+        [SCALE_NET_LINK] = "link speed",
+        [SCALE_FABRIC_LINK] = "link speed",
+    };
+
+    if (scale == SCALE_MEMORY_LIMIT && isnan(node->memory_limit_bytes))
+        scale = SCALE_MEMORY_TOTAL;
+    return scale < ARRAY_LENGTH(names) ? names[scale] : NULL;
+}
+
 /* The scale of the best-equipped node, so that no node is drawn as past a limit that it kept. */
 static void write_scale(struct charts *charts, enum metric_id id)
 {
@@ -193,6 +210,7 @@ static void write_scale(struct charts *charts, enum metric_id id)
             largest = node;
     }
     json_number(json, "full_scale", metric_full_scale(id, largest));
+    json_text(json, "scale_name", scale_name(metric_catalogue[id].scale, largest));
     json_open_array(json, "bands");
     for (const struct metric_band *band = metric_catalogue[id].bands; band->name; band++) {
         double upper = metric_band_upper(id, band, largest);
@@ -208,15 +226,6 @@ static void write_scale(struct charts *charts, enum metric_id id)
 
 static void write_catalogue_entry(struct charts *charts, enum metric_id id)
 {
-    static const char *const scale_names[] = {
-        [SCALE_CORES] = "cores",
-        [SCALE_MEMORY_LIMIT] = "limit",
-        [SCALE_MEMORY_TOTAL] = "installed",
-        [SCALE_PEAK_FLOPS] = "peak",
-        [SCALE_PEAK_BANDWIDTH] = "peak",
-        [SCALE_NET_LINK] = "link speed",
-        [SCALE_FABRIC_LINK] = "link speed",
-    };
     const struct metric *metric = &metric_catalogue[id];
     struct json *json = charts->json;
 
@@ -225,8 +234,6 @@ static void write_catalogue_entry(struct charts *charts, enum metric_id id)
     json_text(json, "group", metric->group);
     json_text(json, "meaning", metric->meaning);
     json_number(json, "negligible", metric->negligible);
-    json_text(json, "scale_name",
-              metric->scale < ARRAY_LENGTH(scale_names) ? scale_names[metric->scale] : NULL);
     write_scale(charts, id);
     json_close_object(json);
 }

@@ -63,7 +63,7 @@ export function drawBand(surface: Surface, grid: Grid, { min, max }: Trace, pen:
 export function drawLimit(surface: Surface, value: number, label: string): void {
   const { context, box, pixelRatio } = surface;
   const y = Math.round(surface.y(value));
-  usePen(surface, { colour: "critical", width_px: 1 });
+  usePen(surface, { colour: "ink", width_px: 1 });
   context.setLineDash([4 * pixelRatio, 5 * pixelRatio]);
   context.beginPath();
   context.moveTo(box.left, y);
@@ -78,6 +78,7 @@ export function drawLimit(surface: Surface, value: number, label: string): void 
 
 export function drawStages(surface: Surface, stages: Stage[]): void {
   const { context, box, pixelRatio } = surface;
+  if (stages.length < 2) return;
   for (const [index, stage] of stages.entries()) {
     const [left, right] = [Math.round(surface.x(stage.start_s)), surface.x(stage.end_s)];
     usePen(surface, { colour: stage.label, width_px: 1, opacity: 0.09 });

@@ -8,7 +8,8 @@ export function number(value: number, digits?: number): string {
   const size = Math.abs(value);
   if (size >= 1e12 || (size > 0 && size < 1e-4))
     return Number(value.toPrecision(digits ?? 2)).toExponential();
-  const precise = Number(value.toPrecision(digits ?? 2));
+  // Rounding twice keeps the noise of a sum from tipping a half.
+  const precise = Number(Number(value.toPrecision(12)).toPrecision(digits ?? 2));
   const rounded = size >= (digits ? 10 ** digits : 9.95) ? Math.round(value) : precise;
   return (rounded + 0).toLocaleString("en-US", {
     useGrouping: size >= 9999.5,
@@ -91,6 +92,7 @@ export function elapsed(time_s: number, resolution_s: number): string {
     ["h", 3600],
     ["min", 60],
   ] as const) {
+    if (name === "d" && time_s < 3 * length_s) continue; // time limits are known as 24 h or 48 h
     const whole = Math.floor(rest_s / length_s + 1e-12);
     if (whole > 0) parts.push(`${whole} ${name}`);
     rest_s -= whole * length_s;

@@ -49,7 +49,7 @@ function omissions(charts: Charts): Child {
   return sentences.length > 0 && el("p", "omissions", sentences.join(" "));
 }
 
-function guide({ metrics, node_count }: Charts): HTMLElement {
+function guide({ charts: { metrics, node_count }, pickedNodes }: Scene): HTMLElement {
   const key = (text: string) => el("kbd", "", text);
   const several = node_count > 1;
   const legend = el(
@@ -64,6 +64,7 @@ function guide({ metrics, node_count }: Charts): HTMLElement {
         several ? "Lowest to highest" : "Range of the samples",
       ),
   );
+  pickedNodes.watch((picked) => legend.classList.toggle("greyed", picked.length > 0));
   const hints = el(
     "span",
     "hints",
@@ -83,7 +84,7 @@ export function chartsView(scene: Scene): Child {
     "section",
     "card charts",
     toolbarView(scene),
-    guide(scene.charts),
+    guide(scene),
     omissions(scene.charts),
     ...groups(scene, active),
     folded(scene, quiet),

@@ -59,7 +59,7 @@ export class MetricChart {
     const opener = button("explain", () => explain(meaning.hidden), title);
     opener.title = "What this means";
     explain(false);
-    const scope = figures?.scope === "node" && el("span", "tag", "whole node");
+    const scope = figures?.scope === "node" && el("span", "tag", "on the whole node");
     const side = el("div", "side", el("h4", "", opener, scope), this.readout, this.deviceSwitch());
     const element = el("article", "chart", side, this.plot.element, meaning);
     element.dataset.metric = this.metric.name;
@@ -189,7 +189,7 @@ export class MetricChart {
       this.readout,
       entry(lead, mean(all), this.lines.length > 0 ? "grey" : "mean"),
       // The row stays even when it is empty, or the page would shift under the pointer.
-      entry(range.length > 1 ? "Range" : "\u00a0", range.length > 1 ? range.join(" – ") : ""),
+      bin === null || this.metric.min ? entry("Range", range.join(" – ")) : entry("\u00a0", ""),
       ...named.map((line) => entry(line.name, mean(summarise(line.trace, ...bins)), line.colour)),
       named !== this.lines && entry(count(this.lines.length, "device"), "", "pick-0"),
     );
