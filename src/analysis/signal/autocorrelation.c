@@ -105,9 +105,9 @@ static double covariance_excess(const struct analysis *analysis, size_t centre, 
     return covariance[centre] - sum / (double)period;
 }
 
-static double strength_at(const struct analysis *analysis, size_t lag)
+static double strength_at(const struct analysis *analysis, size_t lag, double lost_variance)
 {
-    double variance = covariance_excess(analysis, 0, lag);
+    double variance = covariance_excess(analysis, 0, lag) + lost_variance;
     double overlap = 1 - (double)lag / (double)analysis->count;
     return variance > 0 ? clamp(analysis->repeating[lag] / overlap / variance, 0, 1) : 0;
 }
@@ -124,7 +124,7 @@ static void mark_candidates(struct analysis *analysis, size_t shortest)
             peak =
                 analysis->repeating[lag] > analysis->repeating[lag - step] &&
                 analysis->repeating[lag] >= analysis->repeating[size_min(lag + step, longest + 1)];
-        analysis->candidate[lag] = peak && strength_at(analysis, lag) >= LEAST_STRENGTH;
+        analysis->candidate[lag] = peak && strength_at(analysis, lag, 0) >= LEAST_STRENGTH;
     }
 }
 
@@ -264,7 +264,7 @@ static bool is_staircase(const struct analysis *analysis, double period)
     return setback < STAIRCASE_SETBACK * fabs(rise);
 }
 
-static bool try_candidates(struct analysis *analysis, double negligible, struct cycle *cycle)
+static bool try_candidates(struct analysis *analysis, struct cycle_query query, struct cycle *cycle)
 {
     for (int trial = 0; trial < MOST_TRIALS; trial++) {
         size_t lag = take_candidate(analysis);
@@ -278,18 +278,18 @@ static bool try_candidates(struct analysis *analysis, double negligible, struct 
         remove_drift(analysis, lag);
         double duty = find_duty(analysis->scratch, analysis->count, lag);
         if (!repeats_widely(analysis->scratch, analysis->count, lag) ||
-            analysis->repeating[lag] < negligible * negligible * duty * (1 - duty))
+            analysis->repeating[lag] < query.negligible * query.negligible * duty * (1 - duty))
             continue;
         if (is_staircase(analysis, period))
             break;
-        *cycle = (struct cycle){period, duty, strength_at(analysis, lag)};
+        *cycle = (struct cycle){period, duty, strength_at(analysis, lag, query.lost_variance)};
         return true;
     }
     return false;
 }
 
-int autocorrelation_find_cycle(const float *values, size_t count, size_t shortest,
-                               double negligible, struct cycle *cycle)
+int autocorrelation_find_cycle(const float *values, size_t count, struct cycle_query query,
+                               struct cycle *cycle)
 {
     if (count < FEWEST_SAMPLES || count > AUTOCORRELATION_MOST_SAMPLES)
         return 0;
@@ -307,8 +307,8 @@ int autocorrelation_find_cycle(const float *values, size_t count, size_t shortes
     if (analysis->fft) {
         bridge_and_detrend(analysis, values);
         find_covariance(analysis);
-        mark_candidates(analysis, shortest);
-        result = try_candidates(analysis, negligible, cycle);
+        mark_candidates(analysis, query.shortest_lag);
+        result = try_candidates(analysis, query, cycle);
     }
     kiss_fftr_free(analysis->fft);
     free(analysis);

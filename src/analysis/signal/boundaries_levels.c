@@ -98,7 +98,8 @@ static bool is_part_of_cycle(const struct search *search, size_t begin, size_t e
         double width = (double)((end - begin) * search->block);
         if (run->kind != RUN_STAIRS && (begin + 1) * search->block + 1 >= run->begin &&
             (end - 1) * search->block <= run->end + 1 &&
-            width <= (run->kind == RUN_CYCLES ? 1.5 : 3) * run->width + (double)search->block)
+            width <= (run->kind == RUN_CYCLES ? 1.5 : 3) * run->width + fmin(5, run->spacing / 4) +
+                         (double)search->block)
             return true;
     }
     return false;

@@ -242,6 +242,25 @@ static int fold_one_sided(struct contour *contour, const struct baseline *baseli
     return 0;
 }
 
+/* Whether the excursions are bursts, and not the larger half of noise that goes both ways. */
+static bool are_one_sided(const struct contour *contour, const struct baseline *baseline,
+                          const struct excursions *these, const struct excursions *those, int sign)
+{
+    if (!(these->total_area > ONE_SIDED_RATIO * those->total_area))
+        return false;
+    size_t polled = size_min(these->count, 15), mirrored = 0;
+    for (size_t k = 0; k < polled; k++) {
+        const struct excursion *excursion = &these->items[k * these->count / polled];
+        size_t begin = size_less(excursion->begin, NEARBY_SAMPLES);
+        size_t end = size_min(excursion->end + NEARBY_SAMPLES, contour->length);
+        double opposite =
+            samples_quantile(contour->values + begin, end - begin, sign > 0 ? 0.05 : 0.95);
+        double depth = sign * (baseline->level[excursion->begin / baseline->block] - opposite);
+        mirrored += depth > 0.4 * (excursion->peak + baseline->threshold / 2);
+    }
+    return 2 * mirrored <= polled;
+}
+
 int fold_bursts(struct contour *contour, struct runs *runs)
 {
     double noise = samples_noise(contour->values, contour->length).total;
@@ -258,9 +277,9 @@ int fold_bursts(struct contour *contour, struct runs *runs)
 
     /* Bursts go one way. Excursions to both sides are outliers, or many short stages. */
     int result = 0;
-    if (up.total_area > ONE_SIDED_RATIO * down.total_area) {
+    if (are_one_sided(contour, &baseline, &up, &down, 1)) {
         result = fold_one_sided(contour, &baseline, &up, 1, runs);
-    } else if (down.total_area > ONE_SIDED_RATIO * up.total_area) {
+    } else if (are_one_sided(contour, &baseline, &down, &up, -1)) {
         result = fold_one_sided(contour, &baseline, &down, -1, runs);
     } else if (up.count + down.count >= 2 * FEWEST_BURSTS) {
         keep_outliers(contour, &up);

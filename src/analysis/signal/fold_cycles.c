@@ -23,6 +23,7 @@ struct margin {
     ptrdiff_t step;
     size_t length;
     double rest;   /* the resting level of the outermost cycle */
+    double drift;  /* of that level, for each period outwards */
     bool in_pulse; /* the beat opens a pulse towards this side */
 };
 
@@ -40,6 +41,17 @@ static float *margin_at(const struct margin *margin, size_t distance)
     return margin->first + margin->step * (ptrdiff_t)distance;
 }
 
+/* How far `count` samples lie from rest, in pulse heights. */
+static double pulse_share(const struct margin *margin, const struct pulses *pulses, size_t distance,
+                          size_t count)
+{
+    count = size_min(count, margin->length - distance);
+    double mean =
+        samples_mean(margin_at(margin, margin->step > 0 ? distance : distance + count - 1), count);
+    double rest = margin->rest + margin->drift * ((double)distance / pulses->train->period + 0.5);
+    return (mean - rest) / pulses->height;
+}
+
 /* Walks on while the samples are between `low` and `high` pulse heights from rest. Gaps and single
  * outliers do not stop it. */
 static size_t walk(const struct margin *margin, const struct pulses *pulses, size_t from,
@@ -47,13 +59,16 @@ static size_t walk(const struct margin *margin, const struct pulses *pulses, siz
 {
     size_t limit = size_min(margin->length, from + (size_t)(2 * pulses->train->period));
     size_t reached = from;
+    /* Strides are long enough for their means to tell pulse from rest. */
+    double needed = 40 * pulses->noise * pulses->noise / (pulses->height * pulses->height);
+    size_t stride = (size_t)clamp(needed, 1, 1 + pulses->width / 3);
     int credit = 0;
-    for (size_t distance = from; distance < limit && credit > -4; distance++) {
-        double share = (*margin_at(margin, distance) - margin->rest) / pulses->height;
+    for (size_t distance = from; distance < limit && credit > -4; distance += stride) {
+        double share = pulse_share(margin, pulses, distance, stride);
         credit += share < low || share > high ? -2 : 1;
         if (credit > 0) {
             credit = 0;
-            reached = distance + 1;
+            reached = size_min(distance + stride, limit);
         }
     }
     return reached;
@@ -71,10 +86,7 @@ static size_t reach_of_pulse(const struct margin *margin, const struct pulses *p
     size_t end = walk(margin, pulses, start, 0.5, INFINITY);
     if (end == start)
         return 0;
-    double share =
-        (samples_mean(margin_at(margin, margin->step > 0 ? start : end - 1), end - start) -
-         margin->rest) /
-        pulses->height;
+    double share = pulse_share(margin, pulses, start, end - start);
     if ((double)(end - start) <= longest && (margin->in_pulse || share > 0.75))
         return end;
     double slack = 0.05 + 3 * pulses->noise / fabs(pulses->height);
@@ -87,12 +99,15 @@ static size_t reach_of_pulse(const struct margin *margin, const struct pulses *p
 static size_t reach_of_wave(const struct margin *margin, const struct pulses *pulses)
 {
     size_t period = (size_t)lround(pulses->train->period);
-    double slack = 0.3 * fabs(pulses->height) + 3 * pulses->noise;
+    double slack = 0.25 * fabs(pulses->height) + 2.5 * pulses->noise;
     size_t reached = 0;
     ptrdiff_t credit = 0;
     for (size_t distance = 0; distance < size_min(margin->length, 2 * period); distance++) {
         const float *sample = margin_at(margin, distance);
-        credit += fabsf(*sample - sample[-margin->step * (ptrdiff_t)period]) > slack ? -2 : 1;
+        double expected = sample[-margin->step * (ptrdiff_t)period] + margin->drift;
+        credit += fabs(*sample - expected) > slack ? -2 : 1;
+        if (credit < -(ptrdiff_t)(period / 5 + 6))
+            break;
         if (credit > 0) {
             credit = 0;
             reached = distance + 1;
@@ -105,6 +120,15 @@ static size_t reach_of_wave(const struct margin *margin, const struct pulses *pu
 static size_t reach(const struct margin *margin, const struct pulses *pulses)
 {
     return pulses->is_square ? reach_of_pulse(margin, pulses) : reach_of_wave(margin, pulses);
+}
+
+/* The steady change of the resting level from one cycle to the next, or 0. */
+static double find_drift(const float *rests, size_t cycles, float *scratch)
+{
+    for (size_t k = 0; k + 1 < cycles; k++)
+        scratch[k] = rests[k + 1] - rests[k];
+    double drift = samples_median(scratch, cycles - 1);
+    return fabs(drift) > 2 * samples_fast_noise(rests, cycles) ? drift : 0;
 }
 
 /* Whether a sample of a cycle is far enough from its pulses to be kept, with any step in it. */
@@ -124,11 +148,7 @@ static void flatten(struct contour *contour, const struct pulses *pulses, const 
 {
     const struct train *train = pulses->train;
     size_t cycles = train->beat_count - 1;
-    for (size_t k = 0; k + 1 < cycles; k++)
-        scratch[k] = rests[k + 1] - rests[k];
-    double drift = samples_median(scratch, cycles - 1);
-    if (!(fabs(drift) > 2 * samples_fast_noise(rests, cycles)))
-        drift = 0;
+    double drift = find_drift(rests, cycles, scratch);
     for (size_t k = 0; k < cycles; k++)
         scratch[k] = rests[k] - (float)(drift * (double)k);
 
@@ -184,9 +204,11 @@ static int fold_train(struct contour *contour, const struct train *train, struct
 
     size_t first = train->beats[0], last = train_last_beat(train);
 
-    struct margin before = {contour->values + first - 1, -1, first, rests[0], !pulses.beats_open};
-    struct margin after = {contour->values + last, 1, contour->length - last, rests[cycles - 1],
-                           pulses.beats_open};
+    double drift = find_drift(rests, cycles, rests + cycles);
+    struct margin before = {contour->values + first - 1, -1, first, rests[0], -drift,
+                            !pulses.beats_open};
+    struct margin after = {contour->values + last, 1,     contour->length - last,
+                           rests[cycles - 1],      drift, pulses.beats_open};
     struct run run = {
         .kind = RUN_CYCLES,
         .begin = first - reach(&before, &pulses),

@@ -12,7 +12,7 @@ static const double STEP_IN_NOISE = 6;
 /* Finer steps are a ramp to the search anyway. */
 static const double SMALLEST_STEP = 0.005;
 static const double SIZE_RATIO = 3;
-static const double SPACING_RATIO = 4;
+static const double SPACING_RATIO = 7;
 
 struct step {
     size_t begin, end; /* the last sample before it, and the first after */
@@ -82,7 +82,7 @@ static int straighten(struct contour *contour, const struct step *steps, size_t 
 
     for (size_t i = begin; i < end; i++)
         values[i] = (float)(from + (to - from) * (double)(i - begin) / (double)(end - begin));
-    size_t tread = (size_t)(2 * spacing);
+    size_t tread = (size_t)(3 * spacing);
     double slack = fabs(stepped) / (double)count / 2;
     if (begin <= tread && fabs(samples_median(values, begin) - from) < slack)
         samples_fill(values, 0, begin, NAN);

@@ -12,11 +12,6 @@
 static const double TRAIN_COVERAGE = 0.5;
 static const double TRAIN_LIKENESS = 0.35;
 
-bool period_is_same(double a, double b)
-{
-    return fabs(a - b) <= 0.1 * fmax(a, b);
-}
-
 /* The correlation of each cycle with the next, lined up on their beats. */
 static double train_likeness(const struct contour *contour, const struct train *train)
 {

@@ -18,4 +18,7 @@ struct cycle {
 int period_find(const struct signal *signal, struct cycle *cycle);
 
 /* Whether two lengths are within a tenth of each other. */
-bool period_is_same(double a, double b);
+static inline bool period_is_same(double a, double b)
+{
+    return a >= 0.9 * b && b >= 0.9 * a;
+}

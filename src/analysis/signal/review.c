@@ -104,7 +104,8 @@ static struct change measure_change(const struct lane *lane, const size_t at[3])
     /* The shorter side's mean is the less certain, so its noise counts for more. */
     double crossed =
         left->squares / left->count * right->count + right->squares / right->count * left->count;
-    change.variance = fmax(squares, crossed) / count;
+    /* The lines have used up some cells, and a variance from few is often too small. */
+    change.variance = fmax(squares, crossed) / fmax(count - 6, 1);
     double correlation =
         clamp((left->neighbour_products + right->neighbour_products) / fmax(squares, 1e-12), 0, 1);
     /* Fitted lines take up some of the wander, more so in short stretches. */
@@ -173,19 +174,22 @@ static double cut_gain(const struct raster *raster, const size_t at[3])
     return gain;
 }
 
+/* Moves a boundary to where the lines fit best, unless it would be less convincing there. */
+static void settle(const struct raster *raster, size_t at[3])
+{
+    double unused = 0;
+    size_t moved[] = {at[0], partition_best_cut(raster, at[0], at[2], &unused), at[2]};
+    if (moved[1] != at[1] && cut_gain(raster, moved) >= cut_gain(raster, at))
+        at[1] = moved[1];
+}
+
 /* Removes a boundary, lets its neighbours find their places again, and updates `gains`. */
 static void remove_cut(const struct raster *raster, struct cuts *cuts, double *gains, size_t index)
 {
     cuts_remove(cuts, index);
     memmove(gains + index, gains + index + 1, (cuts->count - index) * sizeof *gains);
-    double unused = 0;
-    for (size_t k = size_max(index - 1, 1); k <= index && k + 1 < cuts->count; k++) {
-        size_t moved[] = {cuts->at[k - 1],
-                          partition_best_cut(raster, cuts->at[k - 1], cuts->at[k + 1], &unused),
-                          cuts->at[k + 1]};
-        if (cut_gain(raster, moved) >= cut_gain(raster, cuts->at + k - 1))
-            cuts->at[k] = moved[1];
-    }
+    for (size_t k = size_max(index - 1, 1); k <= index && k + 1 < cuts->count; k++)
+        settle(raster, cuts->at + k - 1);
     for (size_t k = size_max(size_less(index, 2), 1); k <= index + 1 && k + 1 < cuts->count; k++)
         gains[k] = cut_gain(raster, cuts->at + k - 1);
 }
@@ -205,6 +209,8 @@ int review_cuts(const struct raster *raster, struct cuts *cuts)
             break;
         remove_cut(raster, cuts, gains, weakest);
     }
+    for (size_t k = 1; k + 1 < cuts->count; k++)
+        settle(raster, cuts->at + k - 1);
     free(gains);
     return 0;
 }

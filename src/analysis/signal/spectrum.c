@@ -19,13 +19,15 @@ static int cycle_in_excerpt(const struct contour *contour, size_t begin, size_t 
     const float *values = contour->values + begin;
     size_t length = size_min(contour->length - begin, block * AUTOCORRELATION_MOST_SAMPLES);
     size_t count = samples_shrink(values, length, block, means);
-    int result = autocorrelation_find_cycle(
-        means, count, block > 1 ? SHORTEST_LAG_IN_MEANS : SHORTEST_LAG, contour->negligible, cycle);
-    if (result == 1 && block > 1) {
-        cycle->length_samples *= (double)block;
-        cycle->strength *=
-            fmin(samples_variance(means, count) / samples_variance(values, length), 1);
+    struct cycle_query query = {.shortest_lag = SHORTEST_LAG, .negligible = contour->negligible};
+    if (block > 1) {
+        query.shortest_lag = SHORTEST_LAG_IN_MEANS;
+        query.lost_variance =
+            fmax(samples_variance(values, length) - samples_variance(means, count), 0);
     }
+    int result = autocorrelation_find_cycle(means, count, query, cycle);
+    if (result == 1)
+        cycle->length_samples *= (double)block;
     return result;
 }
 

@@ -6,6 +6,7 @@
 
 #include "analysis/signal/chain.h"
 #include "analysis/signal/samples.h"
+#include "analysis/signal/spectrum.h"
 
 enum {
     MOST_TRAINS = 64,
@@ -18,9 +19,10 @@ enum {
 static const double SWING_IN_NOISE = 5;
 static const double SMALLEST_SWING = 0.04;
 static const double MOST_JITTER = 0.25;
+static const double MOST_LEVEL_SCATTER = 0.15;
 
 /* A chain is believed if its timing alone rules out chance, or, with less, if its pulses stand far
- * out of the noise, so that they are events and not wander. */
+ * out of the noise, so that they are events and not wander, or if the spectrum agrees. */
 static const double CONVINCING_SURPRISE = 10;
 static const double CLEAR_PULSE_IN_SCATTER = 7;
 
@@ -33,6 +35,7 @@ struct search {
     size_t *turns, *beats;
     struct edge *edges;
     struct trains *trains;
+    double spectral_period; /* NaN until it is needed; 0 if there is none */
 };
 
 /* Splits one cycle at the middle of its range, and measures both parts. */
@@ -79,6 +82,10 @@ static void measure_train(const float *values, struct train *train)
         scatters[k] = (float)cycle.scatter;
         rest_scatters[k] = (float)cycle.rest_scatter;
     }
+    double rest_change =
+        samples_fast_noise(samples_median(duties, count) > 0.5 ? highs : lows, count);
+    train->level_scatter = fmax(
+        rest_change, hypot(samples_fast_noise(lows, count), samples_fast_noise(highs, count)) / 2);
     train->low = samples_median(lows, count);
     train->high = samples_median(highs, count);
     train->duty = samples_median(duties, count);
@@ -93,14 +100,34 @@ static bool could_be_train(const struct search *search, const struct chain *chai
            3 * (chain->missed + chain->strays) <= chain->beat_count;
 }
 
-static bool is_train(const struct edge_list *list, const struct chain *chain,
-                     const struct train *train)
+/* Returns 1 if the chain is more than chance, 0 if not, and -1 when out of memory. */
+static int is_train(struct search *search, const struct edge_list *list, const struct chain *chain,
+                    const struct train *train)
 {
+    double height = train->high - train->low;
+    /* Stages of equal length keep a beat too, but do not return to the same levels. */
+    if (height < search->contour->negligible ||
+        (chain->beat_count < 2 * CHAIN_FEWEST_BEATS &&
+         train->level_scatter > MOST_LEVEL_SCATTER * height))
+        return 0;
     if (chain->surprise >= CONVINCING_SURPRISE)
-        return true;
-    double others = (double)(list->count - chain->beat_count);
-    return train->high - train->low >= CLEAR_PULSE_IN_SCATTER * train->scatter &&
-           chain->surprise >= fmin(2 * others + (double)chain->missed, 6);
+        return 1;
+    double doubts = 2 * (double)(list->count - chain->beat_count) + (double)chain->missed;
+    if (search->block == 1 && fmin(train->duty, 1 - train->duty) * train->period < 2.5)
+        doubts += 2; /* these could be outliers */
+    if (height >= CLEAR_PULSE_IN_SCATTER * train->scatter && chain->surprise >= fmin(doubts, 7))
+        return 1;
+    double period = chain->period * (double)search->block;
+    if (2 * period * (double)chain->beat_count < (double)search->contour->length)
+        return 0;
+    if (isnan(search->spectral_period)) {
+        struct cycle cycle;
+        int found = spectrum_find_period(search->contour, &cycle);
+        if (found < 0)
+            return -1;
+        search->spectral_period = found ? cycle.length_samples : 0;
+    }
+    return period_is_same(period, search->spectral_period);
 }
 
 static bool overlap(const struct train *a, const struct train *b)
@@ -110,13 +137,25 @@ static bool overlap(const struct train *a, const struct train *b)
     return (double)shared > fmin(a->period, b->period);
 }
 
+/* Means of a short cycle beat against it, and can seem to carry a longer cycle into it. */
+static bool intrudes(const struct train *train, const struct train *shorter)
+{
+    bool spans_it = train->beats[0] <= shorter->beats[1] + (size_t)train->period &&
+                    train_last_beat(train) + (size_t)train->period >= train_last_beat(shorter);
+    return overlap(train, shorter) && !spans_it && shorter->period < 0.6 * train->period &&
+           shorter->beat_count >= 2 * CHAIN_FEWEST_BEATS &&
+           shorter->high - shorter->low > 0.9 * (train->high - train->low);
+}
+
 /* Takes over the train's beats. */
 static void keep_if_heaviest(struct trains *trains, struct train train)
 {
     bool beaten =
         trains->count == MOST_TRAINS && train.weight <= trains->items[MOST_TRAINS - 1].weight;
-    for (size_t k = 0; k < trains->count && trains->items[k].weight >= train.weight; k++)
-        beaten = beaten || overlap(&trains->items[k], &train);
+    for (size_t k = 0; k < trains->count && !beaten; k++) {
+        const struct train *other = &trains->items[k];
+        beaten = other->weight >= train.weight ? overlap(other, &train) : intrudes(&train, other);
+    }
     if (beaten) {
         free(train.beats);
         return;
@@ -172,8 +211,10 @@ static int search_edges(struct search *search, const struct edge_list *list, int
                                   .direction = direction,
                                   .period = chain.period};
             measure_train(search->values, &train);
-            if (train.high - train.low < search->contour->negligible ||
-                !is_train(list, &chain, &train))
+            int verdict = is_train(search, list, &chain, &train);
+            if (verdict < 0)
+                return -1;
+            if (verdict == 0)
                 continue;
             double sound_beats = (double)(chain.beat_count - chain.strays) - 1;
             train.weight = sound_beats * chain.period * (double)search->block * (1 - chain.jitter) *
@@ -264,6 +305,7 @@ int trains_find(const struct contour *contour, struct trains *trains)
         .beats = malloc(most_edges * sizeof *search.beats),
         .edges = malloc(most_edges * sizeof *search.edges),
         .trains = trains,
+        .spectral_period = NAN,
     };
     int result = -1;
     if (trains->items && search.values && search.turns && search.beats && search.edges)

@@ -9,13 +9,14 @@
 struct train {
     size_t *beats; /* the same edge in each cycle */
     size_t beat_count;
-    int direction;       /* 1 if those edges rise, -1 if they fall */
-    double period;       /* in samples */
-    double low, high;    /* a typical cycle's levels */
-    double duty;         /* the share of a cycle nearer to `high` */
-    double scatter;      /* the standard deviation about those levels */
-    double rest_scatter; /* likewise, about the level at which it spends more time */
-    double weight;       /* the heavier of two overlapping trains is kept */
+    int direction;        /* 1 if those edges rise, -1 if they fall */
+    double period;        /* in samples */
+    double low, high;     /* a typical cycle's levels */
+    double duty;          /* the share of a cycle nearer to `high` */
+    double scatter;       /* the standard deviation about those levels */
+    double rest_scatter;  /* likewise, about the level at which it spends more time */
+    double level_scatter; /* how much the levels change from cycle to cycle, drift aside */
+    double weight;        /* the heavier of two overlapping trains is kept */
 };
 
 struct trains {
