@@ -20,7 +20,7 @@ struct run {
     double spacing;    /* their mean distance, in samples */
     double width;      /* their mean width */
     double height;     /* in the contour's units */
-    double noise;      /* the long-run noise that folding has smoothed away */
+    double noise;      /* the least long-run noise to assume in the folded contour */
 };
 
 struct runs {

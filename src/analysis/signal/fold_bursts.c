@@ -17,6 +17,8 @@ enum {
 static const double BURST_IN_NOISE = 5;
 static const double SMALLEST_BURST = 0.04;
 static const double ONE_SIDED_RATIO = 3;
+/* Bursts too small to be cut off remain, as noise of about this share of the others' deviation. */
+static const double LEFTOVER_SHARE = 0.2;
 /* An excursion that is so much wider and larger than all but a few is a stage of its own. */
 static const double OUTSTANDING_WIDTH = 5;
 static const double OUTSTANDING_AREA = 15;
@@ -139,16 +141,19 @@ static int add_run(const struct excursion *bursts, size_t count, struct runs *ru
         width += (double)(bursts[k].end - bursts[k].begin);
         area += bursts[k].area;
     }
-    return runs_add(runs, (struct run){
-                              .kind = RUN_BURSTS,
-                              .begin = bursts[0].begin,
-                              .end = bursts[count - 1].end,
-                              .count = count,
-                              .spacing = (double)(bursts[count - 1].begin - bursts[0].begin) /
-                                         (double)(count - 1),
-                              .width = width / (double)count,
-                              .height = area / width,
-                          });
+    return runs_add(
+        runs,
+        (struct run){
+            .kind = RUN_BURSTS,
+            .begin = bursts[0].begin,
+            .end = bursts[count - 1].end,
+            .count = count,
+            .spacing = (double)(bursts[count - 1].begin - bursts[0].begin) / (double)(count - 1),
+            .width = width / (double)count,
+            .height = area / width,
+            .noise = LEFTOVER_SHARE * area /
+                     sqrt(width * (double)(bursts[count - 1].end - bursts[0].begin)),
+        });
 }
 
 static int add_runs(const struct contour *contour, const struct excursions *found,

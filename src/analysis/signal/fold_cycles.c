@@ -119,7 +119,13 @@ static size_t reach_of_wave(const struct margin *margin, const struct pulses *pu
 
 static size_t reach(const struct margin *margin, const struct pulses *pulses)
 {
-    return pulses->is_square ? reach_of_pulse(margin, pulses) : reach_of_wave(margin, pulses);
+    if (!pulses->is_square)
+        return reach_of_wave(margin, pulses);
+    /* Much noise makes a wave look square. */
+    bool may_be_wave = pulses->noise > 0.2 * fabs(pulses->height);
+    return may_be_wave && reach_of_wave(margin, pulses) == margin->length
+               ? margin->length
+               : reach_of_pulse(margin, pulses);
 }
 
 /* The steady change of the resting level from one cycle to the next, or 0. */

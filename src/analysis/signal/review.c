@@ -183,6 +183,24 @@ static void settle(const struct raster *raster, size_t at[3])
         at[1] = moved[1];
 }
 
+/* Near a bend every place fits about as well, and the noise of other lanes would choose. So if a
+ * bend is what makes the boundary, this moves it to where the two lines meet. */
+static void move_to_bend(const struct raster *raster, size_t at[3])
+{
+    for (size_t c = 0; c < raster->lane_count; c++) {
+        const struct lane *lane = &raster->lanes[c];
+        struct change change = measure_change(lane, at);
+        const struct line *left = &change.left.line, *right = &change.right.line;
+        double meeting = (right->start - left->start) / (left->slope - right->slope);
+        double reach = fmin(change.left.count, change.right.count) / 10;
+        if (fabs(meeting - (double)at[1]) < reach &&
+            lane_gain(raster, lane, at) > 0.7 * cut_gain(raster, at)) {
+            at[1] = (size_t)lround(meeting);
+            return;
+        }
+    }
+}
+
 /* Removes a boundary, lets its neighbours find their places again, and updates `gains`. */
 static void remove_cut(const struct raster *raster, struct cuts *cuts, double *gains, size_t index)
 {
@@ -209,8 +227,10 @@ int review_cuts(const struct raster *raster, struct cuts *cuts)
             break;
         remove_cut(raster, cuts, gains, weakest);
     }
-    for (size_t k = 1; k + 1 < cuts->count; k++)
+    for (size_t k = 1; k + 1 < cuts->count; k++) {
         settle(raster, cuts->at + k - 1);
+        move_to_bend(raster, cuts->at + k - 1);
+    }
     free(gains);
     return 0;
 }
