@@ -141,10 +141,16 @@ static int64_t sum_anonymous(struct footprint *footprint, const struct tree *tre
     return sum;
 }
 
-/* Proportional shares add up only if they are taken together. -1 if one is missing. */
-static int64_t measure_shared(const struct tree *tree)
+static bool is_close(int64_t bytes, int64_t other_bytes)
 {
-    int64_t sum = 0;
+    return llabs(bytes - other_bytes) <= bytes / 100;
+}
+
+/* Proportional shares add up only if they are taken together, while no process maps more. -1 if
+ * one does, or a share is missing. */
+static int64_t measure_shared(const struct tree *tree, int64_t resident_before)
+{
+    int64_t sum = 0, resident_after = 0;
 
     for (const struct process *process = NULL; (process = tree_next(tree, process));) {
         if (process->memory.shared_bytes == 0)
@@ -154,7 +160,12 @@ static int64_t measure_shared(const struct tree *tree)
             return -1;
         sum += share;
     }
-    return sum;
+    for (struct process *process = NULL; (process = tree_next(tree, process));)
+        resident_after += larger(
+            scan_value(root_read(tree->root, &process->status_file, "proc/%d/status", process->pid),
+                       "RssShmem:"),
+            0);
+    return is_close(resident_before, resident_after) ? sum : -1;
 }
 
 static int64_t sum_shared(struct footprint *footprint, const struct tree *tree, int64_t node_bytes)
@@ -167,10 +178,13 @@ static int64_t sum_shared(struct footprint *footprint, const struct tree *tree, 
         largest = larger(largest, process->memory.shared_bytes);
         cost_s += process->memory.shared_bytes > 0 ? walk_cost_s(process) : 0;
     }
-    bool measured = llabs(sum - footprint->shared_sum_bytes) <= sum / 100;
-    if (!measured && sum - largest >= NEGLIGIBLE_BYTES && cost_s <= footprint->shared_budget_s) {
+    bool measured = is_close(sum, footprint->shared_sum_bytes);
+    bool steady = is_close(sum, footprint->last_shared_sum_bytes);
+    footprint->last_shared_sum_bytes = sum;
+    if (!measured && steady && sum - largest >= NEGLIGIBLE_BYTES &&
+        cost_s <= footprint->shared_budget_s) {
         footprint->shared_budget_s -= cost_s;
-        footprint->shared_bytes = measure_shared(tree);
+        footprint->shared_bytes = measure_shared(tree, sum);
         footprint->shared_sum_bytes = sum;
         measured = true;
     }

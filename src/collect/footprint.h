@@ -12,6 +12,7 @@ struct footprint {
 
     /* The last measurement of shared memory, and the sum of resident sizes that went with it. */
     int64_t shared_bytes, shared_sum_bytes;
+    int64_t last_shared_sum_bytes; /* at the last sample */
     int64_t lowest_node_shared_bytes;
 
     struct family *families; /* room for each sample's sums */

@@ -76,6 +76,7 @@ struct process {
     int64_t first_sample, visit;
     bool stranger; /* a child that the recorder had before the job began */
     bool gone;
+    bool lost_child; /* so its last list of children may have missed one */
     UT_hash_handle hh;
 };
 

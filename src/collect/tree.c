@@ -138,7 +138,8 @@ static void note_highest_memory(struct tree *tree, const struct process_memory *
 
 static void read_process(struct tree *tree, struct process *process)
 {
-    bool is_new = !process->stat.state, thorough = tree->sample % THOROUGH_EVERY == 0;
+    bool is_new = !process->stat.state;
+    bool thorough = process->lost_child || tree->sample % THOROUGH_EVERY == 0;
     enum process_news news = process_read_stat(tree->root, process);
 
     process->visit = tree->visit;
@@ -157,6 +158,7 @@ static void read_process(struct tree *tree, struct process *process)
     process_read_memory(tree->root, process, threads_find_live(process));
     note_highest_memory(tree, &process->memory);
     add_children(tree, process);
+    process->lost_child = false;
 }
 
 /* Books the processes of this visit that come after `top`, or all of them, children first. As a
@@ -172,8 +174,10 @@ static void settle_after(struct tree *tree, const struct process *top)
             continue;
         if (process->gone) {
             struct process *parent = tree_find(tree, process->stat.parent);
-            if (parent)
+            if (parent) {
                 ledger_inherit(parent, process);
+                parent->lost_child = true;
+            }
             remove_process(tree, process);
         } else if (!process->stranger) {
             ledger_settle(&tree->ledger, tree->root, process);
