@@ -10,13 +10,13 @@ static const double BUDGET = 0.005;
 /* One slow sample, as when a parallel build starts, should not change the interval. */
 static const double COST_WEIGHT = 1.0 / 16;
 
-/* A minute has 900 samples, an hour 6,000, and a week 130,000. Only cost leads past 5 s. */
+/* A minute has 900 samples, an hour 6,000, and a week 74,000. Only cost leads past 10 s. */
 static const struct {
     double from_age_s;
     int64_t interval_ms;
 } steps[] = {
-    {0, 50},      {30, 100},     {120, 200},        {300, 500},        {900, 1000},
-    {3600, 2000}, {14400, 5000}, {INFINITY, 10000}, {INFINITY, 30000},
+    {0, 50},      {30, 100},     {120, 200},     {300, 500},        {900, 1000},
+    {3600, 2000}, {14400, 5000}, {43200, 10000}, {INFINITY, 30000},
 };
 
 static int64_t adapted_us(const struct pace *pace, int64_t age_us)

@@ -12,9 +12,10 @@ static void a_minute_is_sampled_closely_and_a_week_sparsely(void **state)
     (void)state;
     for (int64_t age_us = 0; age_us < 7 * 86400 * SECOND_US; samples++) {
         age_us = pace_next_us(&pace, age_us, 200);
-        assert_in_range(pace.interval_us, 50000, age_us <= 60 * SECOND_US ? 100000 : 5 * SECOND_US);
+        assert_in_range(pace.interval_us, 50000,
+                        age_us <= 60 * SECOND_US ? 100000 : 10 * SECOND_US);
     }
-    assert_in_range(samples, 100000, 140000);
+    assert_in_range(samples, 70000, 80000);
 }
 
 static void costly_sampling_backs_off_and_returns(void **state)
