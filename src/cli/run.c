@@ -2,6 +2,7 @@
 
 #include "base/units.h"
 #include "cli/input.h"
+#include "cli/rule_files.h"
 
 enum {
     OPTION_INTERVAL = 256,
@@ -82,9 +83,16 @@ static int run_main(int argc, char **argv)
         .children = input_rule_options,
     };
     struct run_options run = {.report = print_digest};
+    struct error error;
 
     if (argp_parse(&parser, argc, argv, ARGP_IN_ORDER, NULL, &run) != 0)
         return EXIT_USAGE;
+    /* Better said now than after a week, but a site's broken rule must not stop a job. */
+    if (run.report && !rule_files_load(&error)) {
+        error_format(&error, "%s; the command is recorded without a digest", error.text);
+        error_print(&error);
+        run.report = NULL;
+    }
     return run_and_record(&run);
 }
 

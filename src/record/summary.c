@@ -1,6 +1,5 @@
 #include "record/summary.h"
 
-#include <ctype.h>
 #include <pwd.h>
 #include <stdlib.h>
 #include <string.h>
@@ -8,25 +7,7 @@
 #include <unistd.h>
 
 #include "base/buffer.h"
-
-static bool needs_quotes(const char *word)
-{
-    for (const unsigned char *byte = (const unsigned char *)word; *byte; byte++)
-        if (*byte < 0x80 && !isalnum(*byte) && !strchr("%+,-./:=@_", *byte))
-            return true;
-    return !*word;
-}
-
-static void add_quoted(struct buffer *line, const char *word)
-{
-    buffer_add(line, "'");
-    for (; *word; word++)
-        if (*word == '\'')
-            buffer_add(line, "'\\''");
-        else
-            buffer_append(line, word, 1);
-    buffer_add(line, "'");
-}
+#include "base/shell.h"
 
 static const char *command_line(struct arena *arena, char **command)
 {
@@ -34,10 +15,7 @@ static const char *command_line(struct arena *arena, char **command)
 
     for (char **word = command; *word; word++) {
         buffer_add(&line, word == command ? "" : " ");
-        if (needs_quotes(*word))
-            add_quoted(&line, *word);
-        else
-            buffer_add(&line, *word);
+        shell_quote(&line, *word);
     }
     const char *text = arena_text(arena, buffer_text(&line));
     buffer_release(&line);

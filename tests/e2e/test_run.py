@@ -26,6 +26,12 @@ class Transparency(RunTest):
         self.assertEqual(result.stdout, "hello\n")
         self.assertIn("sonde report job.sonde", result.stderr)
 
+    def test_bad_rules_are_reported_first_and_cost_only_the_digest(self):
+        result = self.sonde("run", "-o", "job.sonde", "--rules", "absent.yaml",
+                            "sh", "-c", "echo ran >&2")
+        self.assertRegex(result.stderr, r"\Asonde: absent.yaml: .*\nran\n\Z")
+        self.assertEqual(self.row("job")["state"], "completed")
+
     def test_options_stop_at_the_command(self):
         result = self.run_quietly("--no-probe", "printf", "%s ", "-o", "--help", "--", "x")
         self.assertEqual(result.stdout, "-o --help -- x ")
