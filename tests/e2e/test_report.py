@@ -1,0 +1,120 @@
+"""sonde report: the file that it writes, and the tests of tests/browser on such files."""
+import json
+import re
+import subprocess
+
+from support import CORPUS, SOURCE, SondeTest, needs_corpus, reject_constant
+
+HOSTILE = "</script><script>alert(1)</script><img src=x onerror=alert(2)><!--"
+SIZE_LIMIT_BYTES = 20e6
+
+
+def table(header, rows):
+    return "".join(",".join(map(str, row)) + "\n" for row in [header, *rows])
+
+
+def job_table():
+    """As tests/browser/charts.test.mjs describes it."""
+    rows = [(time, f"n{node}", 2 if time < 200 else 40 if node == 3 else 96,
+             10**9 + time * 10**7, 0)
+            for time in range(0, 1000, 10) if not 600 <= time < 700 for node in range(1, 5)]
+    return table(["time", "node", "cpu_user", "memory_used", "swap"], rows)
+
+
+def wide_table():
+    """300 nodes, of which the last alone has another temperature."""
+    return table(["time", "node", "temperature"],
+                 [(time, f"n{node}", 90 if node == 299 else 50)
+                  for time in range(20) for node in range(300)])
+
+
+def long_table():
+    """40,000 samples of 1 MB/s, but for one spike and one dip."""
+    return table(["time", "io_write"],
+                 [(time, {12345: 10**9, 30001: 0}.get(time, 10**6)) for time in range(40000)])
+
+
+class ReportTest(SondeTest):
+    def report(self, name, text):
+        self.sonde("report", self.write(f"{name}.csv", text))
+        return self.data(f"{name}.html")
+
+    def data(self, name):
+        found = re.search(r'id="data">(.*?)</script>', (self.dir / name).read_text())
+        return json.loads(found[1], parse_constant=reject_constant)
+
+    def test_default_name_is_the_inputs_in_the_working_directory(self):
+        self.write("runs/flow.v2.csv", job_table())
+        self.assertEqual(self.sonde("report", "runs/flow.v2.csv").stdout, "Wrote flow.v2.html\n")
+        page = (self.dir / "flow.v2.html").read_text()
+        self.assertIn("default-src 'none'", page)
+        self.assertIn("Copyright (c) 2022 Leon Sorokin", page)
+        self.assertEqual(self.sonde("report", "runs/flow.v2.csv", "-o", "-").stdout, page)
+
+    def test_replaces_a_report_and_nothing_else(self):
+        self.write("table.html", job_table())
+        self.write("notes.txt", "mine")
+        (self.dir / "link.html").symlink_to("table.html")
+        self.sonde("run", "-o", "job.sonde", "--", "true")
+        (self.dir / "job.sonde").rename(self.dir / "record.html")
+        before = {path: path.read_bytes() for path in self.dir.iterdir()}
+
+        self.assert_fails(["report", "table.html"], "table.html is an input")
+        for output, cause in [("link.html", "input"), ("record.html", "record"),
+                              ("new.sonde", "record"), ("notes.txt", "not a report"),
+                              ("absent/page.html", "No such file")]:
+            self.assert_fails(["report", "table.html", "-o", output], output, cause)
+        self.assert_fails(["report", "absent.csv"], "absent.csv")
+        self.assertEqual({path: path.read_bytes() for path in self.dir.iterdir()}, before)
+        for _ in range(2):
+            self.sonde("report", "table.html", "-o", "page")
+
+    def test_holds_the_digest_and_each_bin_over_the_nodes(self):
+        data = self.report("job", job_table())
+        self.assertEqual(data["digest"], self.json("stages", self.dir / "job.csv"))
+        cpu = data["charts"]["metrics"][0]
+        self.assertEqual([cpu[key][50] for key in ("min", "mean", "max")], [40, 82, 96])
+        self.assertEqual(cpu["mean"][59:71], [82, *[None] * 10, 82])
+
+    def test_thinning_keeps_single_samples_in_the_band(self):
+        charts = self.report("long", long_table())["charts"]
+        writes = charts["metrics"][0]
+        self.assertEqual((charts["step_s"], charts["sampled_step_s"]), (10, 1))
+        self.assertEqual(writes["max"][1233:1236], [1e6, 1e9, 1e6])
+        self.assertEqual(writes["min"][2999:3002], [1e6, 0, 1e6])
+
+    def test_keeps_the_most_unusual_nodes(self):
+        charts = self.report("wide", wide_table())["charts"]
+        self.assertLess(len(charts["nodes"]), charts["node_count"])
+        self.assertEqual(charts["nodes"][0]["name"], "n299")
+
+    def test_size_is_bounded(self):
+        rows = [(time, f"n{node}", *(f"-1.{(time * 7 + node + i) % 997:03}1e-20" for i in range(8)))
+                for node in range(256) for time in range(1000)]
+        charts = self.report("large", table(["time", "node", *"abcdefgh"], rows))["charts"]
+        self.assertEqual(charts["metrics"][0]["nodes"], 256)
+        self.assertLess((self.dir / "large.html").stat().st_size, SIZE_LIMIT_BYTES)
+
+    @needs_corpus
+    def test_keeps_every_node_of_a_32_node_job(self):
+        self.sonde("report", f"{CORPUS}/jobs/clustercockpit/emmy/1403/244/1608923076/")
+        self.assertEqual(len(self.data("1608923076.html")["charts"]["nodes"]), 32)
+
+    def test_in_chromium(self):
+        self.report("job", job_table())
+        self.report("wide", wide_table())
+        self.report("long", long_table())
+        self.report("one-row", "time,cpu_user\n0,50\n")
+        self.report("hostile", table(["time", "node", HOSTILE],
+                                     [(time, node, time) for time in range(9)
+                                      for node in (HOSTILE, "plain")]))
+        self.sonde("run", "-o", "recorded.sonde", "--", "sleep", "0.5")
+        self.sonde("report", "recorded.sonde")
+
+        subprocess.run(["npm", "--prefix", SOURCE / "web", "run", "--silent", "tools"], check=True)
+        tests = sorted((SOURCE / "tests" / "browser").glob("*.test.mjs"))
+        self.assertTrue(tests)
+        result = subprocess.run(["node", "--test", *tests], text=True, stdout=subprocess.PIPE,
+                                stderr=subprocess.STDOUT,
+                                env={**self.env, "SONDE_REPORTS": str(self.dir)})
+        self.assertEqual(result.returncode, 0, result.stdout)
