@@ -73,7 +73,11 @@ export function drawLimit(surface: Surface, value: number, label: string): void 
   context.font = `${10 * pixelRatio}px system-ui, sans-serif`;
   context.textAlign = "right";
   context.textBaseline = "bottom";
-  context.fillText(label, box.left + box.width - 4 * pixelRatio, y - pixelRatio);
+  const right = box.left + box.width - 4 * pixelRatio;
+  context.strokeStyle = surface.palette("card"); // a halo, for where the curve crosses the words
+  context.lineWidth = 3 * pixelRatio;
+  context.strokeText(label, right, y - 2 * pixelRatio);
+  context.fillText(label, right, y - 2 * pixelRatio);
 }
 
 export function drawStages(surface: Surface, stages: Stage[]): void {

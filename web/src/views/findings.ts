@@ -25,13 +25,18 @@ function place(scene: Scene, { where: { stages, nodes } }: Finding): string {
   return capitalised([list("stage", numbers), list("node", names)].filter(Boolean).join("; "));
 }
 
+/** Rules put commands in backquotes. */
+function withCommands(text: string): Child[] {
+  return text.split(/`([^`]+)`/).map((part, index) => (index % 2 ? el("code", "", part) : part));
+}
+
 function findingItem(scene: Scene, finding: Finding): HTMLElement {
   const title = finding.title ?? finding.id;
   const visit = () => scene.visit(title, finding.where.stages, finding.where.nodes);
   const link = button("link", visit, title);
   link.title = "Show in the charts";
   const entry = (name: string, text: string | null) =>
-    text ? [el("dt", "", name), el("dd", "", text)] : [];
+    text ? [el("dt", "", name), el("dd", "", ...withCommands(text))] : [];
   const head = el(
     "div",
     "finding-head",

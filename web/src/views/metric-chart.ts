@@ -161,7 +161,11 @@ export class MetricChart {
       });
     }
     if (limit !== null)
-      drawLimit(surface, limit, `${metric.catalogue?.scale_name ?? ""}: ${this.format(limit)}`);
+      drawLimit(
+        surface,
+        limit,
+        `${metric.catalogue?.scale_name ?? ""}: ${quantity(limit, metric.unit, 3)}`,
+      );
   }
 
   /** For the whole job, the digest's own figures, so that the two agree. */
