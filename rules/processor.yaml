@@ -119,6 +119,7 @@ rules:
         advice: >
           These cores were granted to this job, so tell your support desk.
           Until then, --exclusive keeps other jobs off the node.
+      - when: queued >= 30%
       - when: []
         severity: note
 
@@ -182,7 +183,7 @@ rules:
     scope: job
     applies: gpu_job = 0
     when: [unused_cores >= 20%, stopped < 90%]
-    waste: unused_cores
+    waste: unused_granted_cores
     title: Cores left unused
     verdict: used only {working_cores} of the {node_cores} cores that it had on each node
     evidence:

@@ -13,7 +13,7 @@ const struct metric metric_catalogue[METRIC_COUNT] = {
             .unit = "%",
             .meaning = "Time that the job's cores spend running its own code. One busy thread "
                        "fills a physical core, so two on the same core give 200%.",
-            .source = "The job's cgroup or its processes' CPU clocks, at every sample.",
+            .source = "The CPU clocks of the job's processes, at every sample.",
             .availability = "Always under sonde run.",
             .highest = 100,
             .precision = 0.01,
@@ -33,7 +33,7 @@ const struct metric metric_catalogue[METRIC_COUNT] = {
             .unit = "%",
             .meaning = "Time that the job's cores spend in the kernel on its behalf: system calls, "
                        "page faults, starting processes.",
-            .source = "The job's cgroup or /proc/PID/stat, at every sample.",
+            .source = "/proc/PID/stat, at every sample.",
             .availability = "Always under sonde run.",
             .highest = 100,
             .precision = 0.01,
@@ -85,7 +85,7 @@ const struct metric metric_catalogue[METRIC_COUNT] = {
             .meaning = "Share of scheduling periods in which the job used up its CPU quota and was "
                        "paused.",
             .source = "cpu.stat of the job's cgroup, at every sample.",
-            .availability = "Where the job has a cgroup of its own with a CPU quota.",
+            .availability = "Where a CPU quota applies to the job.",
             .highest = 100,
             .precision = 0.01,
             .negligible = 10,
@@ -263,7 +263,7 @@ const struct metric metric_catalogue[METRIC_COUNT] = {
             .unit = "1/s",
             .meaning = "First touches of a page of memory. Many mean that the job keeps allocating "
                        "and freeing, or starting processes.",
-            .source = "The job's cgroup or /proc/PID/stat, at every sample.",
+            .source = "/proc/PID/stat, at every sample.",
             .availability = "Always under sonde run.",
             .highest = 1e10,
             .precision = 1,
@@ -278,7 +278,7 @@ const struct metric metric_catalogue[METRIC_COUNT] = {
             .unit = "1/s",
             .meaning = "Page faults that wait for a disk: for swapped memory, a mapped file or "
                        "program code.",
-            .source = "The job's cgroup or /proc/PID/stat, at every sample.",
+            .source = "/proc/PID/stat, at every sample.",
             .availability = "Always under sonde run.",
             .highest = 1e9,
             .precision = 1,
@@ -292,7 +292,7 @@ const struct metric metric_catalogue[METRIC_COUNT] = {
             .group = "Memory",
             .unit = "B",
             .meaning = "Memory that has been moved out to swap.",
-            .source = "The job's cgroup or VmSwap in /proc/PID/status, at every sample.",
+            .source = "VmSwap in /proc/PID/status, at every sample.",
             .availability = "Always under sonde run.",
             .highest = 1e14,
             .precision = 4096,

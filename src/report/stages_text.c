@@ -33,7 +33,7 @@ static void add_cycle(struct screen *screen, const struct stage *stage)
     screen_add(screen, ", %.0f cycles of %s", length_s(stage) / period->length_s,
                units_duration(period->length_s).text);
     if (leader == METRIC_IO_WRITE || leader == METRIC_CPU_USER || leader == METRIC_GPU_UTIL)
-        screen_add(screen, ", %s of each %s", units_duration(period->duty * period->length_s).text,
+        screen_add(screen, " (%s %s)", units_duration(period->duty * period->length_s).text,
                    leader == METRIC_IO_WRITE ? "writing" : "busy");
     else if (period->metrics.count)
         screen_add(screen, " in %s", period->metrics.items[0]);
@@ -51,7 +51,8 @@ static void add_character(struct screen *screen, const struct diagnosis *diagnos
                                                           [STAGE_MIXED] = "mixed"};
 
     screen_add(screen, "%s", known ? labels[stage->label] : stage_pattern_name(stage->pattern));
-    if (stage->label == STAGE_COMPUTE && !isnan(stage->busy_cores))
+    if (stage->label == STAGE_COMPUTE && !isnan(stage->busy_cores) &&
+        stage->pattern == STAGE_STEADY)
         screen_add(screen, " on %s core%s", units_number(round(10 * stage->busy_cores) / 10).text,
                    round(10 * stage->busy_cores) == 10 ? "" : "s");
     if (!isnan(stage->period.length_s))

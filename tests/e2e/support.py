@@ -59,3 +59,21 @@ class SondeTest(unittest.TestCase):
         self.assertEqual(len(message.splitlines()), 1, message)
         for word in words:
             self.assertIn(str(word), message)
+
+    def table(self, name, rows, **columns):
+        """Writes a CSV with a row a minute. Each column is a function of the row, or a constant."""
+        lines = [",".join(["time", *columns])]
+        for row in range(rows):
+            values = (value(row) if callable(value) else value for value in columns.values())
+            lines.append(",".join(map(str, [60 * row, *values])))
+        return self.write(name, "\n".join(lines) + "\n")
+
+
+def finding_ids(findings):
+    """The ids in a tree of findings, each before those of its causes."""
+    return [name for finding in findings for name in [
+        finding["id"], *finding_ids(finding["causes"])]]
+
+
+def warnings_of(document):
+    return finding_ids([f for f in document["findings"] if f["severity"] != "note"])

@@ -40,7 +40,8 @@ static double stopped_of_waiting(const struct scope *scope, int unused)
 enum cores {
     BUSY,
     WORKING,
-    UNUSED_SHARE
+    UNUSED_SHARE,
+    GRANTED_UNUSED_SHARE
 };
 
 /* On each used node. */
@@ -51,6 +52,8 @@ static double cores(const struct scope *scope, int what)
 
     if (isnan(node_busy(scope, NULL) * each))
         return NAN;
+    if (what == GRANTED_UNUSED_SHARE && !study->job->scheduler)
+        return 0;
     if (what == BUSY)
         return node_busy(scope, NULL) * each;
     return what == WORKING ? study->width * each : 100 * (1 - study->width);
@@ -206,6 +209,9 @@ const struct feature processor_features[] = {
      .number = cores, .argument = WORKING, NO_CORES},
     {"unused_cores", "%", "The share of a used node's cores beyond those.", .number = cores,
      .argument = UNUSED_SHARE, NO_CORES},
+    {"unused_granted_cores", "%",
+     "The same under a scheduler, and 0 elsewhere: nobody pays for them there.", .number = cores,
+     .argument = GRANTED_UNUSED_SHARE, NO_CORES},
     {"crowding", "", "Runnable threads for each hardware thread.", .number = crowding,
      .needs = METRIC_LOAD, NO_CORES},
     {"switching_time", "s", "An estimate of the time that context switches cost.",
