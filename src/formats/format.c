@@ -110,7 +110,7 @@ static int walk_folder(const struct walk *walk, const char *path, const struct a
     struct dirent **entries;
     int status = 0;
 
-    if (text_ends_with(path, ".sonde.parts"))
+    if (text_ends_with(path, ".sonde.parts") || text_ends_with(path, ".sonde.parts/"))
         return folder->depth ? walk_parts(walk, path) : walk->visit(path, walk->context);
     if (folder_format(path))
         return walk->visit(path, walk->context);

@@ -127,6 +127,8 @@ int table_settle_times(struct table *table, struct error *error)
     struct job *job = table->job;
     double first = INFINITY, last = -INFINITY;
 
+    if (!table->tracks)
+        return error_set(error, "the table has no rows");
     for (const struct track *track = table->tracks; track; track = track->hh.next) {
         for (size_t row = 0; row < track->length; row++) {
             first = track->times_s[row] < first ? track->times_s[row] : first;

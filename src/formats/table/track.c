@@ -199,7 +199,7 @@ static double gap_ratio(const struct track *track)
 
 static int mark_gaps(struct track *track, double ratio)
 {
-    struct origin *origins = calloc(2 * track->length, sizeof(*origins));
+    struct origin *origins = calloc(2 * track->length + 1, sizeof(*origins));
     size_t length = 0;
     double last_hold_s = 0;
 
