@@ -5,6 +5,7 @@
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
+#include <strings.h>
 
 #include "base/array.h"
 #include "base/text.h"
@@ -12,8 +13,6 @@
 #include "formats/format.h"
 #include "formats/number.h"
 #include "formats/rows.h"
-
-#define HEADER "# hostname;interval;timestamp;"
 
 enum {
     FIRST_VALUE = 3,
@@ -90,11 +89,36 @@ struct reader {
     double start_s, end_s;
 };
 
+/* The separator of the first header, which a spreadsheet may have changed. 0 if there is none. */
+static char find_separator(const char *text)
+{
+    const char *at = strcasestr(text, "# hostname");
+
+    if (!at)
+        return 0;
+    at += strlen("# hostname");
+    at += strspn(at, "\" ");
+    if (!*at || !strchr(";,\t", *at))
+        return 0;
+    const char *next = at + 1 + strspn(at + 1, "\" ");
+    return (char)(strncasecmp(next, "interval", strlen("interval")) == 0 ? *at : 0);
+}
+
 static bool is_sadf(const char *start, size_t length)
 {
-    const char *header = memmem(start, length, HEADER, strlen(HEADER));
+    return length && find_separator(start);
+}
 
-    return header && (header == start || header[-1] == '\n' || header[-1] == '\r');
+/* The kind, in capitals, if the heading is that of a column of devices. Otherwise NULL. */
+static const char *find_item_kind(const char *heading)
+{
+    static const char *const kinds[] = {"CPU",  "DEV", "IFACE",  "INTR",       "TTY",        "FAN",
+                                        "TEMP", "IN",  "FCHOST", "FILESYSTEM", "MOUNTPOINT", "BAT"};
+
+    for (size_t i = 0; i < ARRAY_LENGTH(kinds); i++)
+        if (strcasecmp(kinds[i], heading) == 0)
+            return kinds[i];
+    return NULL;
 }
 
 static const char *claim_name(struct reader *reader, const char *heading, const char *section)
@@ -115,21 +139,18 @@ static int read_header(struct reader *reader, struct error *error)
 {
     const struct rows *rows = &reader->rows;
 
-    if (rows->count <= FIRST_VALUE || strcmp(rows->cells[0], "hostname") != 0)
-        return 0;
     if (rows->count > MAX_SECTION_COLUMNS || reader->claim_count > MAX_COLUMNS)
         return error_set(error, "line %zu: more columns than sadf writes", rows->line);
     const char *section = arena_text(&reader->arena, rows->cells[FIRST_VALUE]);
-    bool has_items = section[strspn(section, "ABCDEFGHIJKLMNOPQRSTUVWXYZ")] == '\0';
-    reader->item_kind = has_items ? section : NULL;
+    reader->item_kind = find_item_kind(section);
     reader->column_count = rows->count;
-    for (size_t i = FIRST_VALUE + has_items; i < rows->count; i++) {
+    for (size_t i = FIRST_VALUE + !!reader->item_kind; i < rows->count; i++) {
         struct column *column = &reader->columns[i];
         if (strstr(rows->cells[i], "[...]"))
             return error_set(error, "line %zu: run sadf -d without -h", rows->line);
         *column = (struct column){.heading = arena_text(&reader->arena, rows->cells[i])};
         for (size_t j = 0; j < ARRAY_LENGTH(mappings); j++)
-            if (!strcmp(mappings[j].heading, column->heading))
+            if (!strcasecmp(mappings[j].heading, column->heading))
                 column->mapping = &mappings[j];
         column->name = column->mapping ? metric_catalogue[column->mapping->metric].name
                                        : claim_name(reader, column->heading, section);
@@ -140,7 +161,7 @@ static int read_header(struct reader *reader, struct error *error)
 static bool parse_plain(const char *text, double *value)
 {
     struct number number;
-    bool valid = number_parse(text, &number) && !*number.suffix;
+    bool valid = number_parse(text, &number) && (!*number.suffix || !strcmp(number.suffix, "%"));
 
     *value = valid ? number.value : NAN;
     return valid;
@@ -149,7 +170,7 @@ static bool parse_plain(const char *text, double *value)
 static double value_of(const struct reader *reader, const char *heading)
 {
     for (size_t i = FIRST_VALUE + !!reader->item_kind; i < reader->column_count; i++)
-        if (!strcmp(reader->columns[i].heading, heading))
+        if (!strcasecmp(reader->columns[i].heading, heading))
             return reader->values[i];
     return NAN;
 }
@@ -260,6 +281,8 @@ static int read_row(struct reader *reader, struct error *error)
         if (reader->node->series_count)
             job_warn(reader->job, "%s restarted during the measurements.", reader->node->name);
     }
+    if (reader->interval_s > 1e8)
+        return error_set(error, "line %zu: the interval is impossibly long", rows->line);
     /* Restarts and comments have no interval, and interrupts have a column for each CPU. */
     if (reader->interval_s <= 0 || (reader->item_kind && !strcmp(reader->item_kind, "INTR")))
         return 0;
@@ -277,6 +300,19 @@ static int read_row(struct reader *reader, struct error *error)
     reader->start_s = fmin(reader->start_s, reader->time_s - reader->interval_s);
     reader->end_s = fmax(reader->end_s, reader->time_s);
     return reader->item_kind ? add_item(reader, error) : add_values(reader, NULL, error);
+}
+
+static int read_line(struct reader *reader, struct error *error)
+{
+    const struct rows *rows = &reader->rows;
+    bool is_full = rows->count > FIRST_VALUE;
+
+    if (is_full && strcasecmp(rows->cells[1], "interval") == 0)
+        return read_header(reader, error);
+    /* Above the first header, anything but a restart is a title. */
+    if (rows->is_comment || (!reader->column_count && !(is_full && !strcmp(rows->cells[1], "-1"))))
+        return 0;
+    return read_row(reader, error);
 }
 
 static int finish(struct reader *reader, struct error *error)
@@ -299,20 +335,18 @@ static int finish(struct reader *reader, struct error *error)
 
 static int sadf_read(struct source *source, struct job *job, struct error *error)
 {
+    size_t length;
+    char separator = find_separator(source_ahead(source, &length));
     struct reader reader = {
         .job = job,
-        .rows = {.source = source, .separator = ';', .keep_comments = true},
+        .rows = {.source = source, .separator = separator, .keep_comments = true},
         .start_s = NAN,
         .end_s = NAN,
     };
     int status = 0;
 
-    while (status == 0 && (status = rows_next(&reader.rows, error)) > 0) {
-        bool is_title = reader.rows.count == 1 && !source->line_unfinished;
-        status = reader.rows.is_comment ? read_header(&reader, error)
-                 : is_title             ? 0
-                                        : read_row(&reader, error);
-    }
+    while (status == 0 && (status = rows_next(&reader.rows, error)) > 0)
+        status = read_line(&reader, error);
     if (status == 0)
         status = finish(&reader, error);
     rows_release(&reader.rows);

@@ -114,6 +114,7 @@ class OwnSamples(ArchiveTest):
             ("data.json", json.dumps(DATA).replace('"timestep": 60', '"timestep": 0'), "timestep"),
             ("meta.json", json.dumps(META)[:50], "cut short"),
             ("meta.json", '{"a":' + "[" * 100000, "nested"),
+            ("meta.json", json.dumps({**META, "startTime": 1700000000000}), "seconds"),
             ("meta.json", "{}", "not a ClusterCockpit job"),
         ]:
             with self.subTest(name=name, cause=cause):

@@ -237,6 +237,12 @@ class Sadf(TableTest):
                              memory_used=3000 * 1024, disk_read=150 * 1024, net_receive=5 * 1024)
         self.assert_averages(document, **{"%idle": 28})
 
+    def test_saved_by_a_spreadsheet(self):
+        text = SADF.replace("\t", " ")
+        quoted = "".join('"' + line.replace(";", '","') + '"\r\n' for line in text.splitlines())
+        for saved in quoted, "Title\n" + text.replace(";", "\t"), text.replace("%user", "%USER"):
+            self.assertEqual(self.digest(saved)["metrics"], self.digest(SADF)["metrics"])
+
     def test_cut(self):
         self.write("cut.csv", SADF[:-8])
         self.assert_fails(["digest", "cut.csv"], "line 15", "cut")

@@ -16,6 +16,8 @@ enum {
     MAX_HWTHREADS = 8192 /* the most that Linux is built for */
 };
 
+static const double MAX_TIME_S = 1e10; /* the year 2286 */
+
 static enum job_state read_state(const char *name)
 {
     static const struct {
@@ -229,6 +231,11 @@ int archive_describe_job(struct archive *archive, struct error *error)
 
     if (tree_length(resources) > MAX_NODES)
         return error_set(error, "more than the limit of %d nodes", MAX_NODES);
+    if (tree_number(archive->meta, "startTime") > MAX_TIME_S ||
+        tree_number(archive->meta, "stopTime") > MAX_TIME_S ||
+        tree_number(archive->meta, "duration") > MAX_TIME_S)
+        return error_set(error,
+                         "the job's startTime, stopTime or duration is too large to be in seconds");
     if (!is_own(archive))
         read_description(job, archive->meta);
     for (size_t i = 0; i < tree_length(resources); i++) {

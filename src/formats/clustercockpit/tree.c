@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "formats/bounds.h"
+#include "formats/number.h"
 
 /* yajl frees a tree by recursion, so its depth must be known to be small. */
 static bool nests_too_deeply(const char *text)
@@ -69,7 +70,10 @@ const char *tree_text(yajl_val object, const char *key)
 double tree_number(yajl_val object, const char *key)
 {
     yajl_val member = tree_member(object, key);
+    double value = NAN;
 
+    if (YAJL_IS_STRING(member))
+        return *number_scan(member->u.string, &value) ? NAN : value;
     return YAJL_IS_DOUBLE(member) ? member->u.number.d : NAN;
 }
 
