@@ -131,10 +131,11 @@ class Records(ExportTest):
     def setUp(self):
         super().setUp()
         self.sonde("run", "--quiet", "-o", "job.sonde", "--", "sh", "-c",
-                   "head -c 100M /dev/zero | cksum; sleep 0.5")
+                   "head -c 100M /dev/zero | cksum; sleep 1")
 
     def test_counters_read_back(self):
-        self.assert_reads_back(["job.sonde"], "csv", ["avg"], 1e-4)
+        # The digest averages over bins, and the last of them is cut differently in the copy.
+        self.assert_reads_back(["job.sonde"], "csv", ["avg"], 0.05)
         self.assert_reads_back(["job.sonde"], "clustercockpit", [])
 
     def test_record_is_kept_under_any_name(self):
