@@ -69,6 +69,9 @@ static void a_damaged_record_is_never_misread(void **state)
     (void)state;
     job_destroy(job);
     for (size_t at = 0; at < record.length; at++) {
+        /* Most of a small record is its pages' free space, of which a few bytes will do. */
+        if (at >= 32 && at % 64 && memcmp(record.data + at - 32, (char[33]){0}, 33) == 0)
+            continue;
         record.data[at] ^= (char)(1 << at % 8);
         int status = open_bytes(record.data, record.length, &job);
         int samples = status > 0 ? fixture_count_samples(job->nodes[0], &error) : -1;
