@@ -93,6 +93,8 @@ static bool is_passage(const struct raster *raster, const struct cuts *cuts, siz
 static bool is_part_of_cycle(const struct search *search, size_t begin, size_t end)
 {
     const struct runs *runs = &search->job->runs;
+    if ((double)(end - begin) > PASSAGE_SHARE * (double)search->raster.length)
+        return false;
     for (size_t k = 0; k < runs->count; k++) {
         const struct run *run = &runs->items[k];
         double width = (double)((end - begin) * search->block);

@@ -10,7 +10,8 @@ enum {
 };
 
 static const double LEAST_SHARE = 0.05;
-static const double LEAST_RATIO = 2;
+/* For Gaussian noise, this makes a ratio of 2.2 between the deviations. */
+static const double LEAST_RATIO = 1.45;
 /* Fluctuation below this share of a contour's range is all the same. */
 static const double SMALLEST_SPREAD = 0.02;
 /* In log-likelihood. Differences of neighbours overlap, so this is less than it seems. */
@@ -86,8 +87,8 @@ static struct change roughly_find_change(const struct spread *spread, size_t sho
     return best;
 }
 
-/* The median difference of neighbours, which flicker and outliers do not reach. */
-static double typical_change(const struct spread *spread, size_t begin, size_t length)
+/* A quantile of the differences of neighbours, which flicker and outliers do not reach. */
+static double typical_change(const struct spread *spread, size_t begin, size_t length, double share)
 {
     float changes[MOST_CHANGES];
     size_t count = size_min(length - 1, MOST_CHANGES);
@@ -95,20 +96,19 @@ static double typical_change(const struct spread *spread, size_t begin, size_t l
         const float *pair = spread->values + begin + k * (length - 1) / count;
         changes[k] = fabsf(pair[1] - pair[0]);
     }
-    return hypot(samples_median(changes, count), spread->floor);
+    return hypot(samples_quantile(changes, count, share), spread->floor);
 }
 
-/* Compares two halves on each side of `place`, so that neither a flurry nor a gradual change
- * passes. */
-static bool differs_throughout(const struct spread *spread, size_t place, size_t width)
+/* Whether the middling changes in both halves of one stretch are well above the larger ones in both
+ * halves of another, so that neither a flurry nor a gradual change passes. */
+static bool is_louder(const struct spread *spread, size_t loud, size_t quiet, size_t width)
 {
     size_t half = width / 2;
-    double before[] = {typical_change(spread, place - 2 * half, half),
-                       typical_change(spread, place - half, half)};
-    double after[] = {typical_change(spread, place, half),
-                      typical_change(spread, place + half, half)};
-    return fmin(before[0], before[1]) >= LEAST_RATIO * fmax(after[0], after[1]) ||
-           fmin(after[0], after[1]) >= LEAST_RATIO * fmax(before[0], before[1]);
+    double least = fmin(typical_change(spread, loud, half, 0.5),
+                        typical_change(spread, loud + half, half, 0.5));
+    double most = fmax(typical_change(spread, quiet, half, 0.7),
+                       typical_change(spread, quiet + half, half, 0.7));
+    return least >= LEAST_RATIO * most;
 }
 
 /* The best sample near `place` to part `begin` from `end`, or 0 if the typical fluctuation on its
@@ -133,15 +133,17 @@ static size_t locate(const struct spread *spread, size_t begin, size_t place, si
     }
 
     size_t width = size_min(size_min(best - begin, end - best), size_max(spread->length / 4, 100));
-    return differs_throughout(spread, best, width) ? best : 0;
+    bool differs = is_louder(spread, best - width, best, width) ||
+                   is_louder(spread, best, best - width, width);
+    return differs ? best : 0;
 }
 
 static bool was_folded(const struct folded_job *job, size_t source, size_t begin, size_t end)
 {
     for (size_t k = 0; k < job->runs.count; k++) {
         const struct run *run = &job->runs.items[k];
-        if (run->source == source && run->begin < end && run->end > begin &&
-            (run->kind != RUN_BURSTS || run->width >= 3))
+        bool only_outliers = run->kind == RUN_BURSTS && run->width < 3 && run->spacing > 25;
+        if (run->source == source && run->begin < end && run->end > begin && !only_outliers)
             return true;
     }
     return false;

@@ -50,7 +50,7 @@ static void find_baseline(const struct contour *contour, double threshold,
                           struct baseline *baseline)
 {
     float medians[MOST_BLOCKS];
-    size_t block = (contour->length + MOST_BLOCKS - 1) / MOST_BLOCKS;
+    size_t block = contour->length / MOST_BLOCKS + 1;
     size_t count = samples_block_medians(contour->values, contour->length, block, medians);
     size_t half = size_max(count / BASELINE_PARTS / 2, 4);
     for (size_t k = 0; k < count; k++) {

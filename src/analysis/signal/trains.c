@@ -34,6 +34,7 @@ struct search {
     size_t block; /* samples of the contour in one value */
     size_t *turns, *beats;
     struct edge *edges;
+    size_t swing_count; /* up and down again, of any size that was searched */
     struct trains *trains;
     double spectral_period; /* NaN until it is needed; 0 if there is none */
 };
@@ -113,9 +114,10 @@ static int is_train(struct search *search, const struct edge_list *list, const s
     if (chain->surprise >= CONVINCING_SURPRISE)
         return 1;
     double doubts = 2 * (double)(list->count - chain->beat_count) + (double)chain->missed;
-    if (search->block == 1 && fmin(train->duty, 1 - train->duty) * train->period < 2.5)
-        doubts += 2; /* these could be outliers */
-    if (height >= CLEAR_PULSE_IN_SCATTER * train->scatter && chain->surprise >= fmin(doubts, 7))
+    /* Narrow pulses could be outliers, or the largest of many bursts. */
+    if (search->block == 1 && fmin(train->duty, 1 - train->duty) * train->period < 3)
+        doubts += 2 + 3 * log(fmax((double)search->swing_count / (double)chain->beat_count, 1));
+    if (height >= CLEAR_PULSE_IN_SCATTER * train->scatter && chain->surprise >= fmin(doubts, 8))
         return 1;
     double period = chain->period * (double)search->block;
     if (2 * period * (double)chain->beat_count < (double)search->contour->length)
@@ -250,6 +252,8 @@ static int search_swings(struct search *search)
     while (threshold < 0.9) {
         size_t before = turn_count;
         turn_count = edges_find_turns(search->values, among, before, threshold, search->turns);
+        if (!among)
+            search->swing_count = turn_count / 2;
         if (turn_count < 2 * CHAIN_FEWEST_BEATS)
             break;
         for (int direction = 1; direction >= -1 && (!among || turn_count < before);

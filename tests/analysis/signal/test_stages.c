@@ -19,7 +19,7 @@ static void expect(const struct signal *signals, size_t signal_count, const char
     }
     assert_string_equal(found, patterns);
     assert_int_equal(segments[count - 1].end, signal_count ? signals[0].length : 0);
-    for (size_t k = 1; boundaries && k < count; k++)
+    for (size_t k = 1; boundaries && k < count && patterns[k]; k++)
         assert_near((double)segments[k].begin, (double)boundaries[k - 1], tolerance);
     free(segments);
 }
