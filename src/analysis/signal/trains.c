@@ -239,8 +239,8 @@ static double smallest_swing(const struct search *search)
     if (search->length > THOROUGH_LENGTH)
         return fmax(least,
                     (SWING_IN_NOISE + 1) * samples_noise(search->values, search->length).total);
-    return fmax(least,
-                fmin(SWING_IN_NOISE * samples_fast_noise(search->values, search->length), 0.5));
+    double swing = SWING_IN_NOISE * samples_fast_noise(search->values, search->length);
+    return fmax(least, search->block == 1 ? fmin(swing, 0.5) : swing);
 }
 
 /* Looks among ever larger swings, since small ones between the beats hide them. */
