@@ -11,25 +11,38 @@ class DigestTest(SondeTest):
     def checkpointing_job(self):
         def writing(row):
             return row >= 60 and row % 20 >= 15
-        return self.table("job.csv", 660, cores=16, memory_used=8e9,
-                          cpu_user=lambda row: 0 if row < 60 else 3 if writing(row) else 98,
-                          io_write=lambda row: 9e8 if writing(row) else 0)
+
+        return self.table(
+            "job.csv",
+            660,
+            cores=16,
+            memory_used=8e9,
+            cpu_user=lambda row: 0 if row < 60 else 3 if writing(row) else 98,
+            io_write=lambda row: 9e8 if writing(row) else 0,
+        )
 
     def test_the_document_has_the_published_keys(self):
         document = self.json("digest", self.checkpointing_job())
         self.assertEqual(document["schema"], 1)
-        self.assertLessEqual({"id", "command", "start", "duration_s", "nodes", "cores", "exit_code",
-                              "complete"}, set(document["job"]))
+        self.assertLessEqual(
+            {"id", "command", "start", "duration_s", "nodes", "cores", "exit_code", "complete"},
+            set(document["job"]),
+        )
         self.assertEqual(set(document["time_shares"]), {"compute", "io", "mpi", "idle"})
         self.assertAlmostEqual(sum(document["time_shares"].values()), 1, places=6)
-        self.assertLessEqual({"unit": "%", "scope": "job", "min": 0, "max": 98,
-                             "coverage": 1}.items(), document["metrics"]["cpu_user"].items())
-        self.assertEqual(finding_ids(document["findings"]),
-                         ["cpu-underused", "io-bound", "io-frequent-checkpoints", "idle"])
+        self.assertLessEqual(
+            {"unit": "%", "scope": "job", "min": 0, "max": 98, "coverage": 1}.items(),
+            document["metrics"]["cpu_user"].items(),
+        )
+        self.assertEqual(
+            finding_ids(document["findings"]),
+            ["cpu-underused", "io-bound", "io-frequent-checkpoints", "idle"],
+        )
         sign = document["findings"][0]
         self.assertEqual(set(sign["causes"][0]), set(sign))
-        self.assertEqual(sign["where"], {"stages": [1], "nodes": [],
-                         "ranks": [], "files": [], "sites": []})
+        self.assertEqual(
+            sign["where"], {"stages": [1], "nodes": [], "ranks": [], "files": [], "sites": []}
+        )
         self.assertAlmostEqual(sign["lost_core_s"], 16 * sign["lost_s"], delta=1)
         self.assertIn("low-flops", [entry["id"] for entry in document["unchecked"]])
 
@@ -59,8 +72,12 @@ class DigestTest(SondeTest):
         self.addCleanup(os.close, ours)
         self.addCleanup(os.close, theirs)
         environment = {name: value for name, value in self.env.items() if name != "NO_COLOR"}
-        subprocess.run([SONDE, "digest", self.table("t.csv", 20, cpu_user=99)], stdout=theirs,
-                       env={**environment, "TERM": "xterm", **env}, check=True)
+        subprocess.run(
+            [SONDE, "digest", self.table("t.csv", 20, cpu_user=99)],
+            stdout=theirs,
+            env={**environment, "TERM": "xterm", **env},
+            check=True,
+        )
         return os.read(ours, 4096)
 
     def test_colour_is_for_terminals_that_want_it(self):
@@ -70,15 +87,14 @@ class DigestTest(SondeTest):
     def test_names_cannot_control_the_terminal(self):
         name = "n\x1b[2J\x9b%s" + "x" * 100
         path = self.write(
-    "t.csv",
-    "time,node,cpu_user,a\x1b]0;b\n" +
-    "".join(
-        f"{row},{node},{cpu},{row}\n" for row in range(30) for node,
-        cpu in [
-            ("ok",
-            99),
-            (name,
-             0)]))
+            "t.csv",
+            "time,node,cpu_user,a\x1b]0;b\n"
+            + "".join(
+                f"{row},{node},{cpu},{row}\n"
+                for row in range(30)
+                for node, cpu in [("ok", 99), (name, 0)]
+            ),
+        )
         for command in ("digest", "stages"):
             text = self.sonde(command, path).stdout
             self.assertNotRegex(text, "[\x1b\x9b]")
@@ -117,6 +133,7 @@ class DigestTest(SondeTest):
         def listed(*options):
             jobs = self.json("stages", "--each", *options, "jobs")["jobs"]
             return [os.path.basename(job["input"]) for job in jobs]
+
         self.assertEqual(listed(), ["flat.csv", "steps.csv", "waves.csv"])
         self.assertEqual(listed("--staged"), ["steps.csv"])
         self.assertEqual(listed("--periodic"), ["waves.csv"])
@@ -130,8 +147,9 @@ class DigestTest(SondeTest):
         self.assertIn("compare", commands)
         for command in commands:
             with self.subTest(command):
-                self.assertRegex(self.sonde(command, "--help").stdout,
-                                 rf"Example.*:\n.* sonde {command}")
+                self.assertRegex(
+                    self.sonde(command, "--help").stdout, rf"Example.*:\n.* sonde {command}"
+                )
                 self.sonde(command, "--no-such-option", status=2)
         self.sonde("frobnicate", status=2)
         self.sonde("digest", status=2)

@@ -13,8 +13,16 @@ CORES = sorted(os.sched_getaffinity(0))[:2]
 
 class PlantedTest(SondeTest):
     def record(self, *command, **options):
-        self.sonde("run", "--quiet", "-o", "job.sonde", "--", *command,
-                   preexec_fn=lambda: os.sched_setaffinity(0, CORES), **options)
+        self.sonde(
+            "run",
+            "--quiet",
+            "-o",
+            "job.sonde",
+            "--",
+            *command,
+            preexec_fn=lambda: os.sched_setaffinity(0, CORES),
+            **options
+        )
         document = self.json("digest", "job.sonde")
         document["findings"] = [f for f in document["findings"] if f["id"] != "cpu-contention"]
         return document
@@ -51,25 +59,27 @@ class PlantedTest(SondeTest):
         document = self.record("sleep", "3")
         self.assertGreater(document["time_shares"]["idle"], 0.95)
         self.assertIn("too short", document["verdict"])
-        self.assertEqual([(f["id"], f["severity"])
-                         for f in document["findings"]], [("idle", "note")])
+        self.assertEqual(
+            [(f["id"], f["severity"]) for f in document["findings"]], [("idle", "note")]
+        )
 
     @unittest.skipUnless(shutil.which("hpcc") and shutil.which("mpirun.openmpi"), "needs hpcc")
     def test_hpcc_under_mpirun(self):
         # hpcc falls back to a small default problem, as there is no input file.
         document = self.record(
-    "mpirun.openmpi",
-    "--allow-run-as-root",
-    "--oversubscribe",
-    "-n",
-    "4",
-    "--mca",
-    "btl",
-    "self,vader",
-    "--mca",
-    "oob_tcp_if_include",
-    "lo",
-     "hpcc")
+            "mpirun.openmpi",
+            "--allow-run-as-root",
+            "--oversubscribe",
+            "-n",
+            "4",
+            "--mca",
+            "btl",
+            "self,vader",
+            "--mca",
+            "oob_tcp_if_include",
+            "lo",
+            "hpcc",
+        )
         busiest = max(document["programs"], key=lambda program: program["cpu_s"])
         self.assertEqual((busiest["name"], busiest["processes"]), ("hpcc", 4))
         self.assertIn("Success=1", (self.dir / "hpccoutf.txt").read_text())
