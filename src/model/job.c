@@ -246,9 +246,28 @@ static double widen(struct job *job, double offset_s, double duration_s)
     for (size_t i = 0; i < job->node_count; i++)
         for (size_t j = 0; j < job->nodes[i]->series_count; j++)
             job->nodes[i]->series[j]->offset_s += shift_s;
+    job->io.offset_s += shift_s;
     job->start_unix_s -= shift_s;
     job->duration_s = fmax(job->duration_s, offset_s + duration_s) + shift_s;
     return offset_s + shift_s;
+}
+
+static void merge_io(struct job *job, const struct job *other, double offset_s)
+{
+    struct job_io own = job->io;
+
+    /* Two profiles of one run saw the same calls, so adding them up would count each twice. */
+    if (own.visit && other->io.visit)
+        job_warn(job, "Several inputs hold file records; those of the first were used.");
+    if (!own.visit && other->io.visit) {
+        job->io = other->io;
+        job->io.offset_s += offset_s;
+    }
+    const struct job_io *with_areas = own.area_count ? &own : &other->io;
+    job->io.areas = with_areas->areas;
+    job->io.area_count = with_areas->area_count;
+    job->io.servers = with_areas->servers;
+    job->io.server_count = with_areas->server_count;
 }
 
 static int merge_contents(struct job *job, struct job *other, double offset_s)
@@ -262,6 +281,7 @@ static int merge_contents(struct job *job, struct job *other, double offset_s)
 
     offset_s = widen(job, offset_s, other->duration_s);
     merge_description(job, other);
+    merge_io(job, other, offset_s);
     for (size_t i = 0; i < other->node_count; i++)
         if (merge_node(job, other->nodes[i], offset_s) < 0)
             return -1;

@@ -8,6 +8,7 @@
 #include "base/arena.h"
 #include "base/error.h"
 #include "base/hash.h"
+#include "model/io.h"
 #include "model/series.h"
 
 enum job_state {
@@ -71,6 +72,7 @@ struct job {
     size_t node_count;
     struct program *programs;
     size_t program_count;
+    struct job_io io;
 
     const char *unavailable[METRIC_COUNT]; /* why a metric was not measured, where that is known */
     const char **warnings;                 /* what was lost, skipped or assumed in reading */
