@@ -31,6 +31,11 @@ foreach(source IN LISTS programs)
                         RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR}/programs)
 endforeach()
 
+file(GLOB special_builds CONFIGURE_DEPENDS programs/*.cmake)
+foreach(script IN LISTS special_builds)
+  include(${script})
+endforeach()
+
 file(GLOB end_to_end_tests CONFIGURE_DEPENDS e2e/test_*.py)
 foreach(source IN LISTS end_to_end_tests)
   get_filename_component(name ${source} NAME_WE)

@@ -101,7 +101,8 @@ static void add_judgement(struct buffer *out, const struct study *study)
         buffer_add(out, "cannot be judged, because it has no usable samples");
     } else if (firmness == FIRMNESS_NONE) {
         buffer_printf(out, "is too short to judge: %s",
-                      study->job->duration_s >= 2 ? "it has one sample" : "it takes about 10 s");
+                      study->job->duration_s >= 2 ? "it has one sample"
+                                                  : "a verdict needs about 10 s");
     } else if (!measured) {
         buffer_add(out, "shows no fault in what was measured, but its CPU use is unknown");
     } else {

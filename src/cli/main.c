@@ -5,11 +5,8 @@
 #include "base/array.h"
 #include "cli/command.h"
 
-extern const struct command run_command __attribute__((weak)), digest_command __attribute__((weak)),
-    stages_command __attribute__((weak)), report_command __attribute__((weak)),
-    compare_command __attribute__((weak)), export_command __attribute__((weak)),
-    metrics_command __attribute__((weak)), rules_command __attribute__((weak)),
-    doctor_command __attribute__((weak));
+extern const struct command run_command, digest_command, stages_command, report_command,
+    compare_command, export_command, metrics_command, rules_command, doctor_command;
 
 static const struct command *const commands[] = {
     &run_command,    &digest_command,  &stages_command, &report_command, &compare_command,
@@ -22,8 +19,7 @@ static void print_usage(FILE *out)
           "Tells why a job was slow, and what to change.\n\n",
           out);
     for (size_t i = 0; i < ARRAY_LENGTH(commands); i++)
-        if (commands[i])
-            fprintf(out, "  %-9s %s\n", commands[i]->name, commands[i]->summary);
+        fprintf(out, "  %-9s %s\n", commands[i]->name, commands[i]->summary);
     fputs("\nExample:\n  sonde run -- ./app input.dat\n\n"
           "`sonde COMMAND --help` explains a command, and `sonde --version` gives the release.\n",
           out);
@@ -47,7 +43,7 @@ static int dispatch(int argc, char **argv)
         return EXIT_SUCCESS;
     }
     for (size_t i = 0; i < ARRAY_LENGTH(commands); i++) {
-        if (commands[i] && !strcmp(argv[1], commands[i]->name)) {
+        if (!strcmp(argv[1], commands[i]->name)) {
             snprintf(program, sizeof(program), "sonde %s", commands[i]->name);
             argv[1] = program;
             return commands[i]->main(argc - 1, argv + 1);
