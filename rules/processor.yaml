@@ -65,7 +65,7 @@ rules:
       - "{load} threads wanted to run on {node_cores} cores {when}."
       - They were switched {context_switches}.
     advice: >
-      Make processes times threads equal {node_cores} on each node. Check OMP_NUM_THREADS, the threads
+      Run {node_cores} threads in all on each node, counting those of every process. Check OMP_NUM_THREADS, the threads
       of the maths library (OPENBLAS_NUM_THREADS, MKL_NUM_THREADS) and any -j or pool size.
     cases:
       - when: crowding > 1.6
@@ -105,8 +105,8 @@ rules:
 
   - id: cpu-contention
     meaning: Other work on the same cores keeps the job's threads from running. It is not the job's fault.
-    when: [queued >= 15%, queued_for_others >= 50%]
-    overall: extent >= 10%
+    when: [queued >= 3%, queued_for_others >= 50%]
+    overall: extent >= 2%
     loss: queued_time
     title: Other work takes the cores
     blame: other work on its cores
@@ -120,7 +120,7 @@ rules:
           These cores were granted to this job, so tell your support desk.
           Until then, --exclusive keeps other jobs off the node.
       - when: queued >= 30%
-      - when: []
+      - when: [queued >= 10%, extent >= 25%]
         severity: note
 
   - id: bad-binding

@@ -77,6 +77,20 @@ static double whole_cores(double share, double cores)
     return fmin(fmax(ceil(share * cores - 0.3), 1) / cores, 1);
 }
 
+/* The share of the node's cores that the job would fill if it never had to wait. */
+static double wanted_share(const struct rows *rows, size_t bin, const struct moment *moment)
+{
+    double running = moment->user + moment->kernel;
+    double in_calls = pair(rows, METRIC_IO_TIME, METRIC_MPI_TIME, bin) / 100;
+
+    if (moment->idle_is != PIECE_SLACK)
+        return 1;
+    if (rows->of_metric[METRIC_CPU_OTHER])
+        return fmax(running, moment->runnable) + moment->iowait;
+    return fmax(fmax(running + moment->iowait, running / fmax(1 - in_calls, 0.01)),
+                rows_value(rows, METRIC_LOAD, bin) / rows->node->cores);
+}
+
 struct demand activity_demand(const struct study *study, const struct rows *rows)
 {
     enum {
@@ -84,27 +98,47 @@ struct demand activity_demand(const struct study *study, const struct rows *rows
     };
     /* A few moments of more, such as a start-up's helper threads, are not the job's width. */
     static const double quantile = 0.95;
+    const struct grid *grid = &study->diagnosis->grid;
+    /* Waits are only glimpsed at each sample, so it takes half a second of them to tell. */
+    double window = fmin(ceil(0.5 / grid->step_s), ceil((double)grid->length / 20));
     size_t counts[CLASSES + 1] = {0}, below = 0, class = 0;
-    struct mean busy = {0};
+    struct mean busy = {0}, wanted = {0};
 
-    for (size_t bin = 0; bin < study->diagnosis->grid.length; bin++) {
+    for (size_t bin = 0; bin < grid->length; bin++) {
         struct moment moment = read_moment(rows, bin);
-        if (isnan(moment.user))
-            continue;
-        double running = fmin(moment.user + moment.kernel, 1);
-        double in_calls = pair(rows, METRIC_IO_TIME, METRIC_MPI_TIME, bin) / 100;
-        double wanted = fmax(running + moment.iowait, moment.runnable);
-        if (!rows->of_metric[METRIC_CPU_OTHER])
-            wanted = fmax(fmax(wanted, running / fmax(1 - in_calls, 0.01)),
-                          rows_value(rows, METRIC_LOAD, bin) / rows->node->cores);
-        mean_add(&busy, running, 1);
-        counts[moment.idle_is == PIECE_SLACK ? (size_t)(fmin(wanted, 1) * CLASSES) : CLASSES]++;
+        if (!isnan(moment.user)) {
+            mean_add(&busy, fmin(moment.user + moment.kernel, 1), 1);
+            mean_add(&wanted, fmin(wanted_share(rows, bin, &moment), 1), 1);
+        }
+        if (wanted.weight >= (bin + 1 < grid->length ? window : 1)) {
+            counts[(size_t)(mean_of(wanted) * CLASSES)] += (size_t)wanted.weight;
+            wanted = (struct mean){0};
+        }
     }
     if (!busy.weight)
         return (struct demand){NAN, NAN};
     while ((double)(below += counts[class]) < quantile * busy.weight)
         class ++;
     return (struct demand){mean_of(busy), whole_cores((double)class / CLASSES, rows->node->cores)};
+}
+
+static double mean_at(const struct diagnosis *diagnosis, enum metric_id metric, size_t bin)
+{
+    ptrdiff_t curve = diagnosis_curve(diagnosis, metric);
+
+    return curve < 0 ? NAN : diagnosis->curves[curve].mean[bin];
+}
+
+double activity_wanted_cpu(const struct study *study, size_t bin)
+{
+    const struct diagnosis *diagnosis = study->diagnosis;
+    double user = mean_at(diagnosis, METRIC_CPU_USER, bin);
+    double running = user + or_zero(mean_at(diagnosis, METRIC_CPU_SYSTEM, bin));
+    double runnable = 100 * mean_at(diagnosis, METRIC_LOAD, bin) / study->job->nodes[0]->cores;
+    double taken = fmin(fmin(or_zero(runnable), 100) - running,
+                        or_zero(mean_at(diagnosis, METRIC_CPU_OTHER, bin)));
+
+    return taken > 0 && running > 0 ? user * (1 + taken / running) : user;
 }
 
 /* Gives a piece as much as it wants of what is left. */
@@ -137,7 +171,8 @@ static bool share_out(const struct study *study, const struct rows *rows, size_t
 
     double scale = 1 / fmax(study->width, running), kernel = moment->kernel * scale;
     double kernel_cores = moment->kernel * fmax(rows->node->cores, 1);
-    bool copying = moment->file_bytes_per_s >= kernel_cores * KERNEL_COPY_BYTES_PER_S;
+    bool copying =
+        isnan(io_calls) && moment->file_bytes_per_s >= kernel_cores * KERNEL_COPY_BYTES_PER_S;
     double io = fmax(moment->iowait / study->width + (copying ? kernel : 0), io_calls);
 
     if (!isnan(io_calls))
@@ -147,8 +182,10 @@ static bool share_out(const struct study *study, const struct rows *rows, size_t
     take(&pieces[PIECE_MPI], or_zero(mpi_calls), &left);
     /* A rank that waits in MPI spins, so only the CPU time beyond that is computing. */
     double user = mpi_calls > 0 ? fmin(moment->user * scale, left - io) : moment->user * scale;
+    /* Measured calls come first: buffered ones run as user time. */
+    take(&pieces[PIECE_IO], fmin(or_zero(io_calls), left - or_zero(gpu)), &left);
     take(&pieces[PIECE_USER], fmax(user, gpu), &left);
-    take(&pieces[PIECE_IO], io, &left);
+    take(&pieces[PIECE_IO], io - or_zero(io_calls), &left);
     take(&pieces[PIECE_KERNEL], kernel, &left);
     take(&pieces[PIECE_QUEUED], (moment->runnable - running) / study->width, &left);
 

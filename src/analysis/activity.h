@@ -17,6 +17,9 @@ struct demand activity_demand(const struct study *study, const struct rows *rows
 /* The share of a node's cores below which nothing is running. */
 double activity_idle_level(const struct node *node);
 
+/* The mean of `cpu_user` in one bin, had no other work been in the way. */
+double activity_wanted_cpu(const struct study *study, size_t bin);
+
 /* Fills in all but `saturated`. */
 void activity_measure(const struct study *study, const struct rows *rows, const struct stage *stage,
                       struct usage *usage);

@@ -9,6 +9,21 @@
 #include "analysis/saturation.h"
 #include "analysis/signal/stages.h"
 
+/* A neighbour that takes the cores for a while does not make a stage of the job. */
+static const double *staged_values(struct study *study, const struct curve *curve)
+{
+    size_t length = study->diagnosis->grid.length;
+    double *values;
+
+    if (curve->metric != METRIC_CPU_USER ||
+        diagnosis_curve(study->diagnosis, METRIC_CPU_OTHER) < 0 ||
+        !(values = arena_alloc(&study->scratch, length, sizeof(*values))))
+        return curve->mean;
+    for (size_t bin = 0; bin < length; bin++)
+        values[bin] = activity_wanted_cpu(study, bin);
+    return values;
+}
+
 static int find_segments(struct study *study, struct segment **segments, size_t *count)
 {
     const struct diagnosis *diagnosis = study->diagnosis;
@@ -21,7 +36,8 @@ static int find_segments(struct study *study, struct segment **segments, size_t 
         const struct curve *curve = &diagnosis->curves[i];
         /* The first curve is no bystander, as those exist only beside the job's own CPU use. */
         if (!curve->bystander || i == 0)
-            signals[signal_count++] = stage_signal(&diagnosis->whole, curve, curve->mean);
+            signals[signal_count++] =
+                stage_signal(&diagnosis->whole, curve, staged_values(study, curve));
     }
     return stages_find(signals, signal_count, segments, count);
 }

@@ -41,7 +41,8 @@ static void add_loss(struct buffer *out, const struct diagnosis *diagnosis)
     const struct finding *first = &diagnosis->findings[0], *second = first + 1;
     bool both =
         diagnosis->finding_count > 1 && second->severity > SEVERITY_NOTE && costs_time(second);
-    double lost_s = first->lost_s + (both ? second->lost_s : 0);
+    double lost_s =
+        finding_root_cause(first)->lost_s + (both ? finding_root_cause(second)->lost_s : 0);
     struct time_unit unit = units_time_unit(diagnosis->job->duration_s);
 
     if (lost_s >= 0.97 * diagnosis->job->duration_s)
@@ -163,7 +164,7 @@ static double time_saved_s(const struct finding *findings, size_t count)
     double saved_s = 0;
 
     for (const struct finding *finding = findings; count--; finding++)
-        saved_s += costs_time(finding) ? finding->lost_s
+        saved_s += costs_time(finding) ? finding_root_cause(finding)->lost_s
                                        : time_saved_s(finding->causes, finding->cause_count);
     return saved_s;
 }
@@ -181,8 +182,11 @@ static struct request next_request(const struct study *study)
            bytes = 1.2 * diagnosis->memory_peak_bytes;
     double cores = diagnosis->working_cores / (double)study->used_nodes;
 
+    bool whole_machine =
+        !study->job->id && diagnosis->curve_count && diagnosis->curves[0].scope == SERIES_NODE;
+
     /* A run that was cut short does not show what a whole one needs. */
-    if (!job_finished(study->job) || !diagnosis->stage_count ||
+    if (whole_machine || !job_finished(study->job) || !diagnosis->stage_count ||
         verdict_firmness(study) != FIRMNESS_FULL)
         return (struct request){NAN, NAN, NAN};
     return (struct request){

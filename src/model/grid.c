@@ -92,6 +92,13 @@ int grid_for_job(const struct job *job, size_t max_length, struct grid *grid, st
     step_s *= ceil(duration_s / step_s / (double)max_length);
     /* Rounding must not add an empty bin. */
     double length = ceil(duration_s / step_s - 1e-6);
+    /* A recorder's last sample comes when the job ends, so nothing is gained by keeping its beat,
+     * and a sliver of a last bin would weigh as much as a whole one. */
+    if (job->node_count && job->nodes[0]->series_count &&
+        job->nodes[0]->series[0]->kind == SERIES_COUNTER) {
+        length = round(duration_s / step_s);
+        step_s = duration_s / length;
+    }
     *grid = (struct grid){0, step_s, (size_t)fmax(fmin(length, (double)max_length), 1)};
     return 0;
 }

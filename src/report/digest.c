@@ -55,30 +55,48 @@ static void add_nodes(struct screen *screen, const struct job *job)
     free(names);
 }
 
-void digest_write_job(struct screen *screen, const struct job *job)
+static void add_size(struct screen *screen, const struct job *job)
 {
     double cores = job_cores(job);
+
+    if (!isnan(job->duration_s))
+        screen_add(screen, ": %s", units_duration(job->duration_s).text);
+    if (job->io.ranks > 0)
+        screen_add(screen, ", %s rank%s", units_number((double)job->io.ranks).text,
+                   plural((double)job->io.ranks));
+    if (!job->node_count || !job->nodes[0]->name[0])
+        return;
+    screen_add(screen, " on ");
+    if (!isnan(cores))
+        screen_add(screen, "%s core%s of ", units_number(cores).text, plural(cores));
+    add_nodes(screen, job);
+    if (cores * job->duration_s >= 3600)
+        screen_add(screen, ", %s", units_core_time(cores * job->duration_s).text);
+}
+
+void digest_write_job(struct screen *screen, const struct job *job)
+{
+    enum {
+        MAX_ID = 24,
+        MIN_COMMAND = 24
+    };
     const char *what = job->scheduler && job->name ? job->name
                        : job->command              ? job->command
                                                    : job->name;
+    struct screen rest = {0};
 
+    add_ending(&rest, job);
+    add_size(&rest, job);
     screen_add(screen, "Job%s", job->id ? " " : "");
-    screen_add_cut(screen, job->id ? job->id : "", 24);
-    if (what) {
+    screen_add_cut(screen, job->id ? job->id : "", MAX_ID);
+    if (what && *what) {
         screen_add(screen, job->id ? ", " : " ");
-        screen_add_cut(screen, what, 48);
+        size_t taken = screen->line.length + rest.line.length;
+        screen_add_cut(screen, what,
+                       taken + MIN_COMMAND < SCREEN_WIDTH ? SCREEN_WIDTH - taken : MIN_COMMAND);
     }
-    add_ending(screen, job);
-    screen_add(screen, ": %s", units_duration(job->duration_s).text);
-    if (job->node_count) {
-        screen_add(screen, " on ");
-        if (!isnan(cores))
-            screen_add(screen, "%s core%s of ", units_number(cores).text, plural(cores));
-        add_nodes(screen, job);
-    }
-    if (cores * job->duration_s >= 3600)
-        screen_add(screen, ", %s", units_core_time(cores * job->duration_s).text);
-    screen_end(screen, "", 0);
+    screen_say(screen, "", 0, "%s", buffer_text(&rest.line));
+    buffer_release(&rest.line);
 }
 
 const char *digest_activity_phrase(enum activity activity)
@@ -164,10 +182,11 @@ static void write_cpu(struct screen *screen, const struct diagnosis *diagnosis)
     double cores = job_cores(diagnosis->job), busy = diagnosis->whole.busy_cores;
 
     if (!isnan(busy / cores))
-        screen_add(screen, "%s of %s core%s busy (%s), %s in all",
-                   units_number(round(100 * busy) / 100).text, units_number(cores).text,
-                   plural(cores), units_percent(busy / cores).text,
-                   units_core_time(round(1000 * diagnosis->cpu_s) / 1000).text);
+        screen_add(
+            screen, "%s of %s core%s busy (%s), %s of CPU time",
+            units_number(round(100 * busy) / 100).text, units_number(cores).text, plural(cores),
+            units_percent(busy / cores).text,
+            (diagnosis->cpu_s < 3600 ? units_duration : units_core_time)(diagnosis->cpu_s).text);
     else if (user)
         screen_add(screen, "%s busy",
                    units_value(user->avg + (kernel ? kernel->avg : 0), "%").text);
@@ -177,7 +196,7 @@ static void write_cpu(struct screen *screen, const struct diagnosis *diagnosis)
         return;
     if (user && kernel && kernel->avg >= 0.1 * (user->avg + kernel->avg) &&
         !(diagnosis->cpu_s < 0.1) && kernel->avg > 0)
-        screen_add(screen, ", %s of it in the kernel",
+        screen_add(screen, ", %s in the kernel",
                    units_percent(kernel->avg / (user->avg + kernel->avg)).text);
     screen_end(screen, "CPU", DIGEST_MARGIN);
 }
@@ -311,7 +330,7 @@ static void add_request(struct screen *screen, const struct diagnosis *diagnosis
 static void write_outlook(struct screen *screen, const struct diagnosis *diagnosis)
 {
     double duration_s = diagnosis->job->duration_s, expected_s = diagnosis->expected_duration_s;
-    bool faster = expected_s <= 0.95 * duration_s;
+    bool faster = expected_s <= 0.9 * duration_s;
 
     /* If nothing is left once the waste is gone, there was no work to base an estimate on. */
     if (isnan(diagnosis->next.time_s) || isnan(diagnosis->whole.shares[0]) ||

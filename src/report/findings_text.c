@@ -38,7 +38,7 @@ static void write_heading(struct screen *screen, const struct finding *finding, 
 
     snprintf(label, sizeof(label), "%zu.", number);
     screen_add(screen, "%s%s", finding->severity == SEVERITY_NOTE ? "Note: " : "", cause->title);
-    add_cost(screen, finding);
+    add_cost(screen, finding->wastes_allocation ? finding : cause);
     screen->emphasis = finding->severity == SEVERITY_CRITICAL  ? EMPHASIS_CRITICAL
                        : finding->severity == SEVERITY_WARNING ? EMPHASIS_WARNING
                                                                : EMPHASIS_BOLD;

@@ -32,7 +32,7 @@ static double column_mean(const double *values, const double *added, struct stre
     return count ? sum / count : NAN;
 }
 
-/* False, with nothing drawn, if the curve never rises above what is negligible. */
+/* False, with nothing drawn, if the curve never rises well above what is negligible. */
 static bool write_row(struct screen *screen, const struct diagnosis *diagnosis, const char *name,
                       const struct curve *curve, struct stretch stretch)
 {
@@ -49,11 +49,11 @@ static bool write_row(struct screen *screen, const struct diagnosis *diagnosis, 
     }
     bool foreign = curve->metric == METRIC_FOREIGN;
     if (isnan(highest) ||
-        (!foreign && curve->metric != METRIC_CPU_USER && highest <= curve->negligible))
+        (!foreign && curve->metric != METRIC_CPU_USER && highest <= 3 * curve->negligible))
         return false;
 
     double bottom = foreign ? lowest : 0,
-           top = fmax(highest, foreign ? highest : 5 * curve->negligible);
+           top = curve->metric == METRIC_CPU_USER ? fmax(highest, 10 * curve->negligible) : highest;
     screen_add_cell(screen, name, NAME_WIDTH - 1);
     screen_add(screen, " ");
     for (size_t i = 0; i < stretch.columns; i++) {

@@ -44,6 +44,9 @@ static void add_character(struct screen *screen, const struct diagnosis *diagnos
 {
     ptrdiff_t memory = diagnosis_curve(diagnosis, METRIC_MEMORY_USED);
     bool known = !isnan(stage->shares[0]) || stage->label != STAGE_MIXED;
+    /* Bursts of page faults or the like do not make a stage of full computing a bursty one. */
+    bool bursts_matter = stage->pattern == STAGE_BURSTY &&
+                         !(stage->shares[ACTIVITY_COMPUTE] + stage->queued_share > 0.9);
     static const char *const labels[STAGE_LABEL_COUNT] = {[STAGE_COMPUTE] = "computing",
                                                           [STAGE_IO] = "file I/O",
                                                           [STAGE_COMMUNICATION] = "communication",
@@ -52,12 +55,12 @@ static void add_character(struct screen *screen, const struct diagnosis *diagnos
 
     screen_add(screen, "%s", known ? labels[stage->label] : stage_pattern_name(stage->pattern));
     if (stage->label == STAGE_COMPUTE && !isnan(stage->busy_cores) &&
-        stage->pattern == STAGE_STEADY)
+        stage->pattern != STAGE_PERIODIC && !bursts_matter)
         screen_add(screen, " on %s core%s", units_number(round(10 * stage->busy_cores) / 10).text,
                    round(10 * stage->busy_cores) == 10 ? "" : "s");
     if (!isnan(stage->period.length_s))
         add_cycle(screen, stage);
-    else if (stage->pattern == STAGE_BURSTY && known)
+    else if (bursts_matter && known)
         screen_add(screen, ", in irregular bursts");
     if (memory >= 0 && stage->figures[memory].shapes & 1U << SHAPE_GROWTH)
         screen_add(screen, ", memory grows");

@@ -80,14 +80,14 @@ static double crowding(const struct scope *scope, int unused)
     return scope_usage(scope, NULL, offsetof(struct usage, crowding));
 }
 
-/* A switch takes a few microseconds, and refilling the caches after it some tens more. */
+/* Refilling the caches after a switch takes some tens of microseconds, which pass for user time. */
 static double switching_time(const struct scope *scope, int unused)
 {
-    static const double switch_s = 30e-6;
+    static const double switch_s = 20e-6;
     double share = scope_average(scope, METRIC_CONTEXT_SWITCHES) * switch_s / cores(scope, WORKING);
 
     (void)unused;
-    return scope->duration_s * fmin(or_zero(share), 0.5);
+    return scope->duration_s * fmin(or_zero(share), scope_share(scope, PIECE_BIT(USER)) / 4);
 }
 
 /* Other work can only be why the job's threads wait if it takes as much CPU as they lack. */
