@@ -14,11 +14,12 @@
 #include "formats/description.h"
 #include "formats/source.h"
 
-extern const struct format clustercockpit_format, darshan_format, sadf_format, table_format;
+extern const struct format clustercockpit_format, darshan_format, llio_format, sadf_format,
+    table_format;
 
 /* The first to recognise a file reads it. Tables take any text, so they come last. */
 static const struct format *const formats[] = {&darshan_format, &clustercockpit_format,
-                                               &sadf_format, &table_format};
+                                               &llio_format, &sadf_format, &table_format};
 
 /* What lies beside jobs in archives and working folders. */
 static const char *const bystanders[] = {".*",    "*.json", "version.txt", "README*", "LICENSE*",
