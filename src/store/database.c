@@ -21,6 +21,8 @@ static const char *const table_names[TABLE_COUNT] = {
     [TABLE_UNAVAILABLE] = "unavailable",
     [TABLE_WARNINGS] = "warnings",
     [TABLE_ANCHORS] = "anchors",
+    [TABLE_IO] = "io",
+    [TABLE_MOUNTS] = "mounts",
 };
 
 /* Nobody sees the file until it is whole, so it needs no journal. Most tables fit one small page.
@@ -56,7 +58,7 @@ struct database {
     struct buffer scratch;
 };
 
-static int fail(struct database *database, struct error *error)
+int database_fail(struct database *database, struct error *error)
 {
     int code = sqlite3_errcode(database->sqlite), cause = sqlite3_system_errno(database->sqlite);
 
@@ -109,7 +111,7 @@ static struct database *open_file(const char *path, bool finished, struct error 
     if (uri->failed ||
         sqlite3_open_v2(uri->data, &database->sqlite, flags | SQLITE_OPEN_URI | SQLITE_OPEN_NOMUTEX,
                         file_layer()) != SQLITE_OK) {
-        fail(database, error);
+        database_fail(database, error);
         database_close(database);
         return NULL;
     }
@@ -131,8 +133,8 @@ void database_close(struct database *database)
     free(database);
 }
 
-static __attribute__((format(printf, 3, 4))) sqlite3_stmt *
-prepare(struct database *database, struct error *error, const char *format, ...)
+sqlite3_stmt *database_prepare(struct database *database, struct error *error, const char *format,
+                               ...)
 {
     struct buffer sql = {0};
     sqlite3_stmt *statement = NULL;
@@ -144,19 +146,25 @@ prepare(struct database *database, struct error *error, const char *format, ...)
     if (sql.failed)
         error_format(error, "out of memory");
     else if (sqlite3_prepare_v2(database->sqlite, sql.data, -1, &statement, NULL) != SQLITE_OK)
-        fail(database, error);
+        database_fail(database, error);
     buffer_release(&sql);
     return statement;
 }
 
-/* Runs a statement that gives no rows, and readies it for the next use. */
-static int execute(struct database *database, sqlite3_stmt *statement, struct error *error)
+int database_execute(struct database *database, sqlite3_stmt *statement, struct error *error)
 {
-    int status = sqlite3_step(statement) == SQLITE_DONE ? 0 : fail(database, error);
+    int status = sqlite3_step(statement) == SQLITE_DONE ? 0 : database_fail(database, error);
 
     sqlite3_reset(statement);
     sqlite3_clear_bindings(statement);
     return status;
+}
+
+int database_run(struct database *database, const char *sql, struct error *error)
+{
+    return sqlite3_exec(database->sqlite, sql, NULL, NULL, NULL) == SQLITE_OK
+               ? 0
+               : database_fail(database, error);
 }
 
 static int create_tables(struct database *database, struct error *error)
@@ -169,8 +177,8 @@ static int create_tables(struct database *database, struct error *error)
     buffer_printf(&sql, SCHEMA, RECORD_APPLICATION_ID, RECORD_VERSION, buffer_text(&figures));
     if (figures.failed || sql.failed)
         status = error_no_memory(error);
-    else if (sqlite3_exec(database->sqlite, sql.data, NULL, NULL, NULL) != SQLITE_OK)
-        status = fail(database, error);
+    else
+        status = database_run(database, sql.data, error);
     buffer_release(&figures);
     buffer_release(&sql);
     return status;
@@ -181,8 +189,8 @@ struct database *database_create(const char *path, struct error *error)
     struct database *database = open_file(path ? path : "", false, error);
 
     if (database && create_tables(database, error) == 0 &&
-        (database->insert_block = prepare(database, error, INSERT_BLOCK)) &&
-        (database->select_block = prepare(database, error, SELECT_BLOCK)))
+        (database->insert_block = database_prepare(database, error, INSERT_BLOCK)) &&
+        (database->select_block = database_prepare(database, error, SELECT_BLOCK)))
         return database;
     database_close(database);
     return NULL;
@@ -192,7 +200,7 @@ struct database *database_open(const char *path, struct error *error)
 {
     struct database *database = open_file(path, true, error);
 
-    if (database && (database->select_block = prepare(database, error, SELECT_BLOCK)))
+    if (database && (database->select_block = database_prepare(database, error, SELECT_BLOCK)))
         return database;
     database_close(database);
     return NULL;
@@ -202,7 +210,7 @@ struct database *database_open(const char *path, struct error *error)
 static sqlite3_stmt *prepare_insert(struct database *database, const char *table,
                                     struct error *error)
 {
-    sqlite3_stmt *columns = prepare(database, error, "SELECT * FROM %s", table);
+    sqlite3_stmt *columns = database_prepare(database, error, "SELECT * FROM %s", table);
     struct buffer *parameters = &database->scratch;
 
     if (!columns)
@@ -211,7 +219,8 @@ static sqlite3_stmt *prepare_insert(struct database *database, const char *table
     for (int i = 0; i < sqlite3_column_count(columns); i++)
         buffer_printf(parameters, "%s:%s", i ? ", " : "", sqlite3_column_name(columns, i));
     sqlite3_finalize(columns);
-    return prepare(database, error, "REPLACE INTO %s VALUES (%s)", table, buffer_text(parameters));
+    return database_prepare(database, error, "REPLACE INTO %s VALUES (%s)", table,
+                            buffer_text(parameters));
 }
 
 int database_insert(struct database *database, enum table table, struct bytes fields,
@@ -235,7 +244,7 @@ int database_insert(struct database *database, enum table table, struct bytes fi
         else if (index)
             sqlite3_bind_double(*insert, index, field.number);
     }
-    return execute(database, *insert, error);
+    return database_execute(database, *insert, error);
 }
 
 /* It covers the block's place too, so that a damaged index cannot pass one block for another. */
@@ -267,7 +276,7 @@ int database_insert_block(struct database *database, int64_t series, int64_t num
     sqlite3_bind_int64(insert, 4, times_us[rows - 1]);
     sqlite3_bind_int64(insert, 5, block_checksum(series, number, bytes_of(data)));
     sqlite3_bind_blob64(insert, 6, data->data, data->length, SQLITE_STATIC);
-    return execute(database, insert, error);
+    return database_execute(database, insert, error);
 }
 
 static int decode_block(const struct stored_series *series, int64_t number,
@@ -306,7 +315,7 @@ int database_read_block(const struct series *series, size_t index, struct sample
     sqlite3_bind_int64(database->select_block, 2, number);
     int step = sqlite3_step(database->select_block);
     if (step != SQLITE_ROW && step != SQLITE_DONE)
-        status = fail(database, error);
+        status = database_fail(database, error);
     else if (step == SQLITE_DONE || decode_block(stored, number, block) < 0)
         status = error_set(error, "the record is damaged in the samples of %s", series->name);
     sqlite3_reset(database->select_block);
@@ -333,13 +342,13 @@ static int scan(struct database *database, enum table table,
                 int (*visit)(struct bytes fields, void *context, struct error *error),
                 void *context, struct error *error)
 {
-    sqlite3_stmt *rows = prepare(database, error, "SELECT * FROM %s", table_names[table]);
+    sqlite3_stmt *rows = database_prepare(database, error, "SELECT * FROM %s", table_names[table]);
     struct buffer fields = {0};
     int status = rows ? 0 : -1;
 
     for (int step; status == 0 && (step = sqlite3_step(rows)) != SQLITE_DONE;) {
         if (step != SQLITE_ROW) {
-            status = fail(database, error);
+            status = database_fail(database, error);
             break;
         }
         buffer_clear(&fields);
@@ -362,44 +371,68 @@ static int add_to_checksum(struct bytes fields, void *context, struct error *err
     return 0;
 }
 
-int database_finish(struct database *database, struct error *error)
+int database_store_checksum(struct database *database, const char *table, uint32_t checksum,
+                            struct error *error)
 {
-    sqlite3_stmt *insert = prepare(database, error, "INSERT INTO checksums VALUES (?, ?)");
-    int status = insert ? 0 : -1;
+    sqlite3_stmt *insert = database_prepare(
+        database, error, "INSERT INTO checksums VALUES ('%s', %u)", table, checksum);
+    int status = insert ? database_execute(database, insert, error) : -1;
 
-    for (enum table table = 0; status == 0 && table < TABLE_COUNT; table++) {
-        uint32_t checksum = 0;
-        if ((status = scan(database, table, add_to_checksum, &checksum, error)) < 0)
-            break;
-        sqlite3_bind_text(insert, 1, table_names[table], -1, SQLITE_STATIC);
-        sqlite3_bind_int64(insert, 2, checksum);
-        status = execute(database, insert, error);
-    }
     sqlite3_finalize(insert);
-    if (status == 0 && sqlite3_exec(database->sqlite, "COMMIT", NULL, NULL, NULL) != SQLITE_OK)
-        return fail(database, error);
     return status;
 }
 
-static int verify(struct database *database, enum table table, struct error *error)
+int database_verify_checksum(struct database *database, const char *table, uint32_t checksum,
+                             struct error *error)
 {
-    const char *name = table_names[table];
-    uint32_t checksum = 0;
+    sqlite3_stmt *stored = database_prepare(
+        database, error, "SELECT checksum FROM checksums WHERE name = '%s'", table);
 
-    if (scan(database, table, add_to_checksum, &checksum, error) < 0)
-        return -1;
-    sqlite3_stmt *stored =
-        prepare(database, error, "SELECT checksum FROM checksums WHERE name = '%s'", name);
     if (!stored)
         return -1;
     bool same = sqlite3_step(stored) == SQLITE_ROW && sqlite3_column_int64(stored, 0) == checksum;
     sqlite3_finalize(stored);
-    return same ? 0 : error_set(error, "the record is damaged in its table \"%s\"", name);
+    return same ? 0 : error_set(error, "the record is damaged in its table \"%s\"", table);
+}
+
+/* A table whose name is damaged still has its checksum, and so is not taken for absent. */
+static bool is_absent(struct database *database, enum table table)
+{
+    struct error ignored;
+
+    if (table < TABLE_FIRST_OPTIONAL)
+        return false;
+    sqlite3_stmt *traces = database_prepare(database, &ignored,
+                                            "SELECT 1 FROM sqlite_master WHERE name = '%s' UNION "
+                                            "SELECT 1 FROM checksums WHERE name = '%s'",
+                                            table_names[table], table_names[table]);
+    bool absent = traces && sqlite3_step(traces) == SQLITE_DONE;
+    sqlite3_finalize(traces);
+    return absent;
+}
+
+int database_finish(struct database *database, struct error *error)
+{
+    for (enum table table = 0; table < TABLE_COUNT; table++) {
+        uint32_t checksum = 0;
+        if (!is_absent(database, table) &&
+            (scan(database, table, add_to_checksum, &checksum, error) < 0 ||
+             database_store_checksum(database, table_names[table], checksum, error) < 0))
+            return -1;
+    }
+    return database_run(database, "COMMIT", error);
 }
 
 int database_each_row(struct database *database, enum table table,
                       int (*visit)(struct bytes fields, void *context, struct error *error),
                       void *context, struct error *error)
 {
-    return verify(database, table, error) < 0 ? -1 : scan(database, table, visit, context, error);
+    uint32_t checksum = 0;
+
+    if (is_absent(database, table))
+        return 0;
+    if (scan(database, table, add_to_checksum, &checksum, error) < 0 ||
+        database_verify_checksum(database, table_names[table], checksum, error) < 0)
+        return -1;
+    return scan(database, table, visit, context, error);
 }

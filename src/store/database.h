@@ -23,7 +23,11 @@ enum table {
     TABLE_UNAVAILABLE,
     TABLE_WARNINGS,
     TABLE_ANCHORS,
-    TABLE_COUNT
+    /* Only a record of a run with the probe has these: see io_tables.h. */
+    TABLE_IO,
+    TABLE_MOUNTS,
+    TABLE_COUNT,
+    TABLE_FIRST_OPTIONAL = TABLE_IO
 };
 
 struct database;
@@ -48,6 +52,19 @@ int database_finish(struct database *database, struct error *error);
 int database_each_row(struct database *database, enum table table,
                       int (*visit)(struct bytes fields, void *context, struct error *error),
                       void *context, struct error *error);
+
+/* For tables too large to go through fields. The caller finalizes its statements. */
+int database_run(struct database *database, const char *sql, struct error *error);
+sqlite3_stmt *database_prepare(struct database *database, struct error *error, const char *format,
+                               ...) __attribute__((format(printf, 3, 4)));
+/* Runs a statement that gives no rows, and readies it for the next use. */
+int database_execute(struct database *database, sqlite3_stmt *statement, struct error *error);
+/* Describes SQLite's last failure, and gives -1. */
+int database_fail(struct database *database, struct error *error);
+int database_store_checksum(struct database *database, const char *table, uint32_t checksum,
+                            struct error *error);
+int database_verify_checksum(struct database *database, const char *table, uint32_t checksum,
+                             struct error *error);
 
 /* The `source` of a series whose `read_block` is database_read_block(). */
 struct stored_series {

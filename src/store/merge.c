@@ -85,20 +85,22 @@ static int merge_parts(struct merge *merge, const struct parts *parts,
             return -1;
         }
     }
-    if (store_job(merge, run_id, error) < 0 || database_finish(merge->database, error) < 0)
+    if (merge_io_finish(&merge->io, merge->job, error) < 0 || store_job(merge, run_id, error) < 0 ||
+        database_finish(merge->database, error) < 0)
         return -1;
     return left_out;
 }
 
 static int fill(struct database *database, const struct merge_request *request, struct error *error)
 {
-    struct merge merge = {.database = database};
+    struct merge merge = {.database = database, .io.database = database};
     struct parts parts;
 
     if (!database || parts_list(request->parts_path, &parts, error) < 0)
         return -1;
     merge.job = job_create();
     int status = merge.job ? merge_parts(&merge, &parts, request, error) : error_no_memory(error);
+    merge_io_release(&merge.io);
     job_destroy(merge.job);
     parts_release(&parts);
     return status;

@@ -31,11 +31,6 @@ struct copy {
     bool ended;
 };
 
-/* What the frames' readers give, besides 0 and -1: the checksum held, but the contents do not. */
-enum {
-    MALFORMED = 1
-};
-
 /* Adds the fields in `row`, with the node's number, to a table. */
 static int insert_row(struct copy *copy, enum table table, struct error *error)
 {
@@ -108,8 +103,7 @@ static void add_program(struct copy *copy, struct bytes fields)
     /* Each list replaces the last: a process that has since run another program has moved. */
     if (fields_integer(fields, "first"))
         buffer_clear(&copy->programs);
-    bytes_put_varint(&copy->programs, fields.length);
-    buffer_append(&copy->programs, fields.data, fields.length);
+    bytes_put_counted(&copy->programs, fields);
 }
 
 static void describe_job(struct copy *copy, struct bytes fields)
@@ -129,6 +123,8 @@ static int add_frame(struct copy *copy, const struct frame *frame, struct error 
 
     if (frame->type == FRAME_SAMPLES)
         return add_samples(copy, payload, error);
+    if (frame->type >= FRAME_IO && frame->type <= FRAME_EVENTS)
+        return merge_io_add_frame(&copy->merge->io, frame, error);
     if (frame->type >= FRAME_HEADER && frame->type <= FRAME_END && !fields_valid(payload))
         return MALFORMED;
     switch (frame->type) {
@@ -241,7 +237,7 @@ static int store_node(struct copy *copy, struct error *error)
         if (copy->columns[i] && store_series(copy, copy->columns[i], error) < 0)
             return -1;
     while (programs.length) {
-        struct bytes fields = bytes_take(&programs, bytes_take_varint(&programs));
+        struct bytes fields = bytes_take_counted(&programs);
         buffer_append(&copy->row, fields.data, fields.length);
         if (insert_row(copy, TABLE_PROGRAMS, error) < 0)
             return -1;
@@ -292,9 +288,13 @@ int merge_part(struct merge *merge, const struct part *part, struct error *error
     };
     int status = copy.node ? add_anchor(&copy, part->header.origin, error) : error_no_memory(error);
 
+    if (status == 0)
+        merge_io_begin_part(&merge->io, copy.node, copy.offset_s);
     if (status == 0 && (status = add_frames(&copy, error)) >= 0) {
         note_ending(&copy, status == MALFORMED);
         status = store_node(&copy, error);
+        if (status == 0)
+            status = merge_io_end_part(&merge->io, merge->job, error);
     }
     for (size_t i = 0; i < BLOCK_MAX_COLUMNS; i++) {
         if (copy.columns[i])

@@ -3,6 +3,7 @@
 
 #include "model/job.h"
 #include "store/database.h"
+#include "store/merge_io.h"
 #include "store/parts.h"
 
 /* What carries over from part to part. */
@@ -11,6 +12,7 @@ struct merge {
     /* Takes the leading part's description, all warnings, and a node for each part. Its start
      * must be set, since series are placed against it. */
     struct job *job;
+    struct merge_io io;
     int64_t series_count;
     double last_sample_s;
     bool any_live, any_unended, lead_ended;

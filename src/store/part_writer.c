@@ -13,12 +13,13 @@
 #include "store/description.h"
 #include "store/parts.h"
 #include "wire/block.h"
-#include "wire/frame.h"
 
 enum {
     ROWS_PER_BLOCK = 128,
     /* At 150 bytes a sample, this outlasts a full disk for an hour, and a long job's for ten. */
     MAX_WAITING_BYTES = 1 << 20,
+    /* Bulk is written when this much waits, and leaves the rest of the room to samples. */
+    MAX_WAITING_BULK_BYTES = MAX_WAITING_BYTES / 4,
 };
 
 struct column {
@@ -212,17 +213,34 @@ static size_t write_at(int fd, const struct buffer *data, off_t offset)
     return done;
 }
 
-int part_writer_flush(struct part_writer *writer, struct error *error)
+static void write_waiting(struct part_writer *writer)
 {
     struct buffer *waiting = &writer->waiting;
-
-    add_block(writer);
     size_t done = write_at(writer->fd, waiting, writer->written_bytes);
+
     if (done) {
         writer->written_bytes += (off_t)done;
         waiting->length -= done;
         memmove(waiting->data, waiting->data + done, waiting->length + 1);
     }
+}
+
+bool part_writer_add_bulk(struct part_writer *writer, enum frame_type type, struct bytes payload)
+{
+    if (writer->waiting.length >= MAX_WAITING_BULK_BYTES)
+        write_waiting(writer);
+    if (payload.failed || (writer->waiting.length >= MAX_WAITING_BULK_BYTES && !writer->unbounded))
+        return false;
+    frame_put(&writer->waiting, type, payload);
+    return true;
+}
+
+int part_writer_flush(struct part_writer *writer, struct error *error)
+{
+    const struct buffer *waiting = &writer->waiting;
+
+    add_block(writer);
+    write_waiting(writer);
     if (waiting->length)
         return error_errno(error, "cannot write %s", writer->path);
     return waiting->failed ? error_no_memory(error) : 0;

@@ -1,10 +1,15 @@
 #include "store/reader.h"
 
+#include <string.h>
+
 #include "store/description.h"
+#include "store/io_codec.h"
+#include "store/io_tables.h"
 
 struct reader {
     struct database *database;
     struct job *job;
+    size_t mount_room;
 };
 
 static int read_job(struct bytes row, void *context, struct error *error)
@@ -88,6 +93,50 @@ static int read_warning(struct bytes row, void *context, struct error *error)
     return 0;
 }
 
+static int read_io(struct bytes row, void *context, struct error *error)
+{
+    struct reader *reader = context;
+    struct job_io *io = &reader->job->io;
+    struct io_status status = io_codec_read_status(row);
+
+    (void)error;
+    if (status.probed) {
+        io->visit = io_tables_visit;
+        io->source = io_tables_source(reader->database, reader->job);
+        io->source_format = "sonde";
+        io->unavailable = NULL;
+    } else if (!io->visit) {
+        io->unavailable = arena_text(&reader->job->arena, status.unavailable);
+    }
+    io->traced |= status.traced;
+    io->truncated |= status.lost_files > 0;
+    io->ranks = status.ranks > io->ranks ? status.ranks : io->ranks;
+    return 0;
+}
+
+static int read_mount(struct bytes row, void *context, struct error *error)
+{
+    struct reader *reader = context;
+    struct arena *arena = &reader->job->arena;
+    struct job_io *io = &reader->job->io;
+    const char *path = fields_text(row, "path"), *type = fields_text(row, "type");
+
+    if (!path || !type)
+        return 0;
+    if (io->mount_count == reader->mount_room) {
+        reader->mount_room = 2 * reader->mount_room + 16;
+        struct io_mount *mounts = arena_alloc(arena, reader->mount_room, sizeof(*mounts));
+        if (!mounts)
+            return error_no_memory(error);
+        if (io->mount_count)
+            memcpy(mounts, io->mounts, io->mount_count * sizeof(*mounts));
+        io->mounts = mounts;
+    }
+    io->mounts[io->mount_count++] =
+        (struct io_mount){arena_text(arena, path), arena_text(arena, type)};
+    return 0;
+}
+
 static int (*const row_readers[TABLE_COUNT])(struct bytes, void *, struct error *) = {
     [TABLE_JOB] = read_job,
     [TABLE_NODES] = read_node,
@@ -95,6 +144,8 @@ static int (*const row_readers[TABLE_COUNT])(struct bytes, void *, struct error 
     [TABLE_SERIES] = read_series,
     [TABLE_UNAVAILABLE] = read_unavailable,
     [TABLE_WARNINGS] = read_warning,
+    [TABLE_IO] = read_io,
+    [TABLE_MOUNTS] = read_mount,
 };
 
 static void close_database(void *database)
@@ -104,7 +155,7 @@ static void close_database(void *database)
 
 struct job *reader_load(struct database *database, struct error *error)
 {
-    struct reader reader = {database, job_create()};
+    struct reader reader = {.database = database, .job = job_create()};
     int status = 0;
 
     if (!reader.job)

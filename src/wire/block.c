@@ -128,10 +128,8 @@ void block_add_column(struct block_codec *codec, uint64_t channel, const int64_t
 }
 
 /* False if the body is better left as it is, or cannot be compressed. */
-static bool put_packed(struct block_codec *codec, struct buffer *out)
+static bool put_packed(struct block_codec *codec, const struct bytes *body, struct buffer *out)
 {
-    const struct buffer *body = &codec->body;
-
     if (body->length < MIN_PACKED_BYTES)
         return false;
     if (!codec->compressor)
@@ -149,13 +147,18 @@ static bool put_packed(struct block_codec *codec, struct buffer *out)
     return true;
 }
 
+void block_pack(struct block_codec *codec, struct bytes body, struct buffer *out)
+{
+    out->failed |= body.failed || body.length > MAX_BODY_BYTES;
+    if (!put_packed(codec, &body, out)) {
+        bytes_put_varint(out, PACKING_NONE);
+        buffer_append(out, body.data, body.length);
+    }
+}
+
 void block_end(struct block_codec *codec, struct buffer *out)
 {
-    out->failed |= codec->body.failed || codec->body.length > MAX_BODY_BYTES;
-    if (!put_packed(codec, out)) {
-        bytes_put_varint(out, PACKING_NONE);
-        buffer_append(out, codec->body.data, codec->body.length);
-    }
+    block_pack(codec, bytes_of(&codec->body), out);
 }
 
 static int take_column(struct bytes *source, size_t rows, int64_t *values)
@@ -209,14 +212,19 @@ static struct bytes unpack(struct block_codec *codec, struct bytes packed)
     return (struct bytes){(const uint8_t *)room, length, false};
 }
 
+struct bytes block_unpack(struct block_codec *codec, struct bytes packed)
+{
+    uint64_t packing = bytes_take_varint(&packed);
+
+    if (packing > PACKING_ZSTD)
+        return (struct bytes){.failed = true};
+    return packing == PACKING_ZSTD ? unpack(codec, packed) : packed;
+}
+
 int block_open(struct block_codec *codec, struct bytes block, struct block_reader *reader,
                int64_t *times_us)
 {
-    uint64_t packing = bytes_take_varint(&block);
-
-    if (packing > PACKING_ZSTD)
-        return -1;
-    reader->columns = packing == PACKING_ZSTD ? unpack(codec, block) : block;
+    reader->columns = block_unpack(codec, block);
     uint64_t rows = bytes_take_varint(&reader->columns);
     if (rows < 1 || rows > BLOCK_MAX_ROWS)
         return -1;

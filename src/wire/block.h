@@ -31,6 +31,11 @@ void block_begin(struct block_codec *codec, const int64_t *times_us, size_t rows
 void block_add_column(struct block_codec *codec, uint64_t channel, const int64_t *values);
 void block_end(struct block_codec *codec, struct buffer *out);
 
+/* Any bytes, compressed as a block's are. The result of unpacking may lie in the codec, until that
+ * is next used; it has failed if the input is malformed. */
+void block_pack(struct block_codec *codec, struct bytes body, struct buffer *out);
+struct bytes block_unpack(struct block_codec *codec, struct bytes packed);
+
 struct block_reader {
     size_t rows;
     struct bytes columns;

@@ -59,8 +59,19 @@ static inline uint64_t unzigzag(uint64_t value)
     return (value >> 1) ^ -(value & 1);
 }
 
+static inline int64_t bytes_take_signed(struct bytes *in)
+{
+    return (int64_t)unzigzag(bytes_take_varint(in));
+}
+
 struct bytes bytes_take(struct bytes *in, uint64_t length);
 void bytes_put_varint(struct buffer *out, uint64_t value);
+void bytes_put_signed(struct buffer *out, int64_t value);
+/* A text and its NUL. NULL if that is missing. */
+const char *bytes_take_text(struct bytes *in);
+/* Bytes after a varint of their length. */
+void bytes_put_counted(struct buffer *out, struct bytes contents);
+struct bytes bytes_take_counted(struct bytes *in);
 
 /* Continues a CRC-32, which starts from 0. */
 uint32_t bytes_checksum(uint32_t checksum, struct bytes in);

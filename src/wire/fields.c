@@ -37,13 +37,6 @@ void fields_put_integer(struct buffer *out, const char *name, int64_t integer)
     put(out, name, FIELD_INTEGER, encoded, (size_t)(end - encoded));
 }
 
-static const char *take_text(struct bytes *in)
-{
-    size_t length = in->length ? strnlen((const char *)in->data, in->length) : 0;
-
-    return (const char *)bytes_take(in, length + 1).data;
-}
-
 static double take_number(struct bytes *in)
 {
     struct bytes encoded = bytes_take(in, sizeof(uint64_t));
@@ -61,14 +54,14 @@ static double take_number(struct bytes *in)
 bool fields_next(struct bytes *in, struct field *field)
 {
     while (in->length) {
-        *field = (struct field){.name = take_text(in), .number = NAN};
+        *field = (struct field){.name = bytes_take_text(in), .number = NAN};
         uint64_t type = bytes_take_varint(in);
-        struct bytes value = bytes_take(in, bytes_take_varint(in));
+        struct bytes value = bytes_take_counted(in);
 
         if (type == FIELD_TEXT) {
-            field->text = take_text(&value);
+            field->text = bytes_take_text(&value);
         } else if (type == FIELD_INTEGER) {
-            field->integer = (int64_t)unzigzag(bytes_take_varint(&value));
+            field->integer = bytes_take_signed(&value);
             field->number = (double)field->integer;
         } else if (type == FIELD_NUMBER) {
             field->number = take_number(&value);

@@ -18,6 +18,11 @@ enum frame_type {
     FRAME_UNAVAILABLE = 8,
     FRAME_LOSS = 9,
     FRAME_END = 10,
+    FRAME_IO = 11,
+    FRAME_MOUNT = 12,
+    FRAME_FILES = 13,
+    FRAME_HEAT = 14,
+    FRAME_EVENTS = 15,
 };
 
 enum {
