@@ -15,6 +15,7 @@ struct export_request {
     struct operands inputs;
     const struct format *format;
     const char *path; /* NULL for standard output */
+    bool reduce;
 };
 
 static void fail_format(struct argp_state *state, const char *problem)
@@ -40,11 +41,16 @@ static error_t parse_option(int key, char *argument, struct argp_state *state)
     case 'o':
         request->path = strcmp(argument, "-") == 0 ? NULL : argument;
         return 0;
+    case 'r':
+        request->reduce = true;
+        return 0;
     case ARGP_KEY_END:
         if (!request->format)
             fail_format(state, "--to FORMAT is missing");
         else if (request->format->needs_path && !request->path)
             argp_error(state, "%s is not text, so it needs -o PATH", request->format->name);
+        else if (request->reduce && !request->format->write_reduced)
+            argp_error(state, "--reduce is for Darshan's formats");
         return 0;
     default:
         return command_parse_operands(key, state, &request->inputs);
@@ -91,8 +97,10 @@ static int check_output(const struct export_request *request, struct error *erro
 static int export_main(int argc, char **argv)
 {
     static const struct argp_option options[] = {
-        {"to", 't', "FORMAT", 0, "csv or clustercockpit", 0},
+        {"to", 't', "FORMAT", 0, "csv, clustercockpit, darshan or darshan-text", 0},
         {"output", 'o', "PATH", 0, "Where to write; text goes to standard output without it", 0},
+        {"reduce", 'r', NULL, 0, "Give a file that all ranks opened one Darshan record, of rank -1",
+         0},
         {0},
     };
     static const struct argp argp = {
@@ -109,7 +117,8 @@ static int export_main(int argc, char **argv)
     if (request.path && check_output(&request, &error) < 0)
         return command_fail(&error);
     struct job *job = input_open(request.inputs, &error);
-    int status = job ? request.format->write(job, request.path, &error) : -1;
+    __auto_type write = request.reduce ? request.format->write_reduced : request.format->write;
+    int status = job ? write(job, request.path, &error) : -1;
     for (size_t i = 0; status == 0 && i < job->warning_count; i++) {
         error_format(&error, "%s", job->warnings[i]);
         error_print(&error);

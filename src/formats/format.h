@@ -19,6 +19,8 @@ struct format {
     int (*read_folder)(const char *path, struct job *job, struct error *error);
     /* `path` is NULL for standard output. The error names the path. */
     int (*write)(const struct job *job, const char *path, struct error *error);
+    /* The same, with one record for each file that all ranks opened. */
+    int (*write_reduced)(const struct job *job, const char *path, struct error *error);
     bool needs_path;
 };
 

@@ -3,6 +3,9 @@
 #include <math.h>
 #include <string.h>
 
+#include "base/output.h"
+#include "formats/darshan/encode.h"
+#include "formats/darshan/listing.h"
 #include "formats/darshan/log.h"
 #include "formats/darshan/timeline.h"
 #include "formats/darshan/visit.h"
@@ -10,11 +13,8 @@
 
 static bool is_analysed(const struct darshan_log *log, enum darshan_module module)
 {
-    bool wanted = darshan_modules[module].shape != DARSHAN_COUNTERS;
-
-    for (size_t i = 0; i < IO_MODULE_COUNT; i++)
-        wanted |= darshan_counter_modules[i] == module;
-    return wanted && darshan_log_has(log, module);
+    return darshan_log_has(log, module) && (darshan_modules[module].shape != DARSHAN_COUNTERS ||
+                                            darshan_interface(module) != IO_MODULE_COUNT);
 }
 
 static void list_module(struct buffer *list, enum darshan_module module)
@@ -99,8 +99,78 @@ static int darshan_read(struct source *source, struct job *job, struct error *er
     return job_node(job, "") ? darshan_add_series(job, log, error) : error_no_memory(error);
 }
 
+static int write_log(const struct job *job, bool reduce, const char *path, struct error *error)
+{
+    struct buffer bytes = {0};
+    struct output output;
+    int status = darshan_encode(job, reduce, &bytes, error);
+
+    if (status == 0 && (status = output_open(&output, path, error)) == 0) {
+        fwrite(bytes.data, 1, bytes.length, output.stream);
+        status = output_close(&output, 0, error);
+    }
+    buffer_release(&bytes);
+    return status;
+}
+
+static int print_log(const struct darshan_log *log, const char *path, struct error *error)
+{
+    struct output output;
+
+    if (output_open(&output, path, error) < 0)
+        return -1;
+    int status =
+        darshan_print(log, DARSHAN_LIST_BASE | DARSHAN_LIST_INCOMPLETE, output.stream, error);
+    return output_close(&output, status, error);
+}
+
+/* Any other job is printed by way of the log that it would make, so that the two always agree. */
+static int write_text(const struct job *job, bool reduce, const char *path, struct error *error)
+{
+    const struct darshan_log *own = reduce ? NULL : darshan_log_of(job);
+    struct buffer bytes = {0};
+
+    if (own)
+        return print_log(own, path, error);
+    if (darshan_encode(job, reduce, &bytes, error) < 0)
+        return -1;
+    struct darshan_log *log = darshan_log_parse(&bytes, error);
+    int status = log ? print_log(log, path, error) : -1;
+    darshan_log_destroy(log);
+    return status;
+}
+
+static int darshan_write(const struct job *job, const char *path, struct error *error)
+{
+    return write_log(job, false, path, error);
+}
+
+static int darshan_write_reduced(const struct job *job, const char *path, struct error *error)
+{
+    return write_log(job, true, path, error);
+}
+
+static int text_write(const struct job *job, const char *path, struct error *error)
+{
+    return write_text(job, false, path, error);
+}
+
+static int text_write_reduced(const struct job *job, const char *path, struct error *error)
+{
+    return write_text(job, true, path, error);
+}
+
 const struct format darshan_format = {
     .name = "darshan",
     .recognises = darshan_log_recognises,
     .read = darshan_read,
+    .write = darshan_write,
+    .write_reduced = darshan_write_reduced,
+    .needs_path = true,
+};
+
+const struct format darshan_text_format = {
+    .name = "darshan-text",
+    .write = text_write,
+    .write_reduced = text_write_reduced,
 };

@@ -4,24 +4,26 @@
 #include <string.h>
 
 #include "base/array.h"
+#include "formats/darshan/other_counters.h"
 
 const struct darshan_module_layout darshan_modules[DARSHAN_SLOTS] = {
     [0] = {.name = "NULL"},
-    [DARSHAN_POSIX] = {"POSIX", DARSHAN_COUNTERS, 1, 4, &io_module_names[IO_POSIX]},
-    [DARSHAN_MPIIO] = {"MPI-IO", DARSHAN_COUNTERS, 1, 3, &io_module_names[IO_MPIIO]},
-    [DARSHAN_H5F] = {.name = "H5F"},
-    [DARSHAN_H5D] = {.name = "H5D"},
-    [DARSHAN_PNETCDF_FILE] = {.name = "PNETCDF_FILE"},
-    [DARSHAN_PNETCDF_VAR] = {.name = "PNETCDF_VAR"},
-    [DARSHAN_BGQ] = {.name = "BG/Q"},
-    [DARSHAN_LUSTRE] = {"LUSTRE", DARSHAN_STRIPES, 1, 2, NULL},
-    [DARSHAN_STDIO] = {"STDIO", DARSHAN_COUNTERS, 1, 2, &io_module_names[IO_STDIO]},
-    [DARSHAN_DXT_POSIX] = {"DXT_POSIX", DARSHAN_TRACE, 1, 2, NULL},
-    [DARSHAN_DXT_MPIIO] = {"DXT_MPIIO", DARSHAN_TRACE, 1, 3, NULL},
+    [DARSHAN_POSIX] = {"POSIX", DARSHAN_COUNTERS, 1, 4, &io_module_names[IO_POSIX], 0},
+    [DARSHAN_MPIIO] = {"MPI-IO", DARSHAN_COUNTERS, 1, 3, &io_module_names[IO_MPIIO], 0},
+    [DARSHAN_H5F] = {"H5F", DARSHAN_COUNTERS, 3, 3, &darshan_h5f_names, 0},
+    [DARSHAN_H5D] = {"H5D", DARSHAN_COUNTERS, 1, 2, &darshan_h5d_names, 2},
+    [DARSHAN_PNETCDF_FILE] = {"PNETCDF_FILE", DARSHAN_COUNTERS, 3, 3, &darshan_pnetcdf_file_names,
+                              0},
+    [DARSHAN_PNETCDF_VAR] = {"PNETCDF_VAR", DARSHAN_COUNTERS, 1, 1, &darshan_pnetcdf_var_names, 1},
+    [DARSHAN_BGQ] = {"BG/Q", DARSHAN_COUNTERS, 2, 2, &darshan_bgq_names, 0},
+    [DARSHAN_LUSTRE] = {"LUSTRE", DARSHAN_STRIPES, 1, 2, NULL, 0},
+    [DARSHAN_STDIO] = {"STDIO", DARSHAN_COUNTERS, 1, 2, &io_module_names[IO_STDIO], 0},
+    [DARSHAN_DXT_POSIX] = {"DXT_POSIX", DARSHAN_TRACE, 1, 2, NULL, 0},
+    [DARSHAN_DXT_MPIIO] = {"DXT_MPIIO", DARSHAN_TRACE, 1, 3, NULL, 0},
     [DARSHAN_MDHIM] = {.name = "MDHIM"},
     [DARSHAN_APXC] = {.name = "APXC"},
     [DARSHAN_APMPI] = {.name = "APMPI"},
-    [DARSHAN_HEATMAP] = {"HEATMAP", DARSHAN_HEAT, 1, 1, NULL},
+    [DARSHAN_HEATMAP] = {"HEATMAP", DARSHAN_HEAT, 1, 1, NULL, 0},
     [DARSHAN_DFS] = {.name = "DFS"},
     [DARSHAN_DAOS] = {.name = "DAOS"},
 };
@@ -31,6 +33,15 @@ const enum darshan_module darshan_counter_modules[IO_MODULE_COUNT] = {
 
 const char *const darshan_heat_names[IO_MODULE_COUNT] = {
     [IO_POSIX] = "heatmap:POSIX", [IO_MPIIO] = "heatmap:MPIIO", [IO_STDIO] = "heatmap:STDIO"};
+
+enum io_module darshan_interface(enum darshan_module module)
+{
+    enum io_module interface = 0;
+
+    while (interface < IO_MODULE_COUNT && darshan_counter_modules[interface] != module)
+        interface++;
+    return interface;
+}
 
 static void mix(uint64_t state[3])
 {

@@ -58,6 +58,7 @@ struct darshan_module_layout {
     enum darshan_shape shape;
     uint32_t oldest_version, newest_version; /* of those that are read */
     const struct counter_names *names;       /* for DARSHAN_COUNTERS */
+    uint32_t file_id_version; /* from this on, a record names the file that holds its object */
 };
 
 extern const struct darshan_module_layout darshan_modules[DARSHAN_SLOTS];
@@ -66,6 +67,9 @@ extern const struct darshan_module_layout darshan_modules[DARSHAN_SLOTS];
 extern const enum darshan_module darshan_counter_modules[IO_MODULE_COUNT];
 /* The names of the records of HEATMAP, which has one for each interface and rank. */
 extern const char *const darshan_heat_names[IO_MODULE_COUNT];
+
+/* The interface whose counters the module holds, or IO_MODULE_COUNT. */
+enum io_module darshan_interface(enum darshan_module module);
 
 /* The id that Darshan gives to a file of this name. */
 uint64_t darshan_record_id(const char *name);

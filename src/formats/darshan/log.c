@@ -162,6 +162,7 @@ static int parse_header(struct darshan_log *log, uint64_t *end, struct error *er
 static int parse_mounts(struct darshan_log *log, char *text, struct error *error)
 {
     log->command = arena_text(&log->arena, strsep(&text, "\n"));
+    log->command_is_ended = text != NULL;
     for (char *path; (path = strsep(&text, "\n"));) {
         const char *type = strsep(&path, "\t");
         if (!path || !*path)
@@ -169,6 +170,10 @@ static int parse_mounts(struct darshan_log *log, char *text, struct error *error
         struct io_mount *mount = ARRAY_APPEND(log->mounts, log->mount_count);
         if (!mount)
             return error_no_memory(error);
+        while (mount > log->mounts && strlen(mount[-1].path) < strlen(path)) {
+            *mount = mount[-1];
+            mount--;
+        }
         *mount = (struct io_mount){arena_text(&log->arena, path), arena_text(&log->arena, type)};
     }
     return 0;
@@ -224,6 +229,14 @@ const char *darshan_log_name(const struct darshan_log *log, uint64_t id)
     const struct darshan_name *name = find_name(log, id);
 
     return name ? name->text : NULL;
+}
+
+void darshan_log_each_name(const struct darshan_log *log,
+                           void (*visit)(void *context, uint64_t id, const char *name),
+                           void *context)
+{
+    for (const struct darshan_name *name = log->names; name; name = name->hh.next)
+        visit(context, name->id, name->text);
 }
 
 static int add_name(struct darshan_log *log, uint64_t id, const char *text, struct error *error)

@@ -37,7 +37,8 @@ struct darshan_log {
     double run_s;
     char metadata[DARSHAN_METADATA_BYTES + 1]; /* lines of KEY=VALUE */
     const char *command;
-    struct io_mount *mounts;
+    bool command_is_ended;   /* by a line end; darshan-parser shows no other */
+    struct io_mount *mounts; /* longest first */
     size_t mount_count;
 
     struct buffer bytes;
@@ -54,5 +55,8 @@ void darshan_log_destroy(struct darshan_log *log);
 
 /* The name of a record, or NULL. */
 const char *darshan_log_name(const struct darshan_log *log, uint64_t id);
+void darshan_log_each_name(const struct darshan_log *log,
+                           void (*visit)(void *context, uint64_t id, const char *name),
+                           void *context);
 /* Whether the module has records, of a version that can be read. */
 bool darshan_log_has(const struct darshan_log *log, enum darshan_module module);

@@ -87,13 +87,16 @@ static int read_counters(struct darshan_cursor *cursor, struct error *error)
     size_t counts[] = {names->counter_count, names->timer_count};
     bool has_streams = cursor->module == DARSHAN_POSIX && cursor->version == 1;
     size_t head = has_streams ? OLD_STREAM_POSITION : 0;
+    uint32_t since = darshan_modules[cursor->module].file_id_version;
     int64_t streams[OLD_STREAM_WORDS] = {0};
     struct region *region = &cursor->region;
 
     for (size_t i = 0; i < ARRAY_LENGTH(additions); i++)
         if (lacks(cursor, &additions[i]))
             counts[additions[i].is_timer] -= additions[i].count;
-    if (region_read_words(region, record->counters, head, error) < 0 ||
+    record->file_id = 0;
+    if (region_read_words(region, &record->file_id, since && cursor->version >= since, error) < 0 ||
+        region_read_words(region, record->counters, head, error) < 0 ||
         region_read_words(region, streams, has_streams ? OLD_STREAM_WORDS : 0, error) < 0 ||
         region_read_words(region, record->counters + head, counts[0] - head, error) < 0 ||
         region_read_words(region, record->timers, counts[1], error) < 0)
@@ -236,7 +239,9 @@ static int read_record(struct darshan_cursor *cursor, struct error *error)
     if (record->rank < IO_ALL_RANKS || record->rank >= cursor->log->job.ranks)
         return error_set(error, "a record is of rank %" PRId64 ", in a job of %" PRId64,
                          record->rank, cursor->log->job.ranks);
-    if (!(record->name = darshan_log_name(cursor->log, record->id)))
+    record->name = cursor->module == DARSHAN_BGQ ? "darshan-bgq-record" /* it is of no file */
+                                                 : darshan_log_name(cursor->log, record->id);
+    if (!record->name)
         return error_set(error, "record %" PRIu64 " is not in the table of names", record->id);
     return readers[darshan_modules[cursor->module].shape](cursor, error);
 }

@@ -26,6 +26,7 @@ struct darshan_record {
     const char *name;
     union {
         struct {
+            uint64_t file_id; /* of an HDF5 dataset or a PnetCDF variable; 0 if unknown */
             int64_t counters[DARSHAN_MAX_COUNTERS];
             double timers[DARSHAN_MAX_TIMERS];
         };

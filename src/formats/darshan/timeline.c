@@ -4,6 +4,8 @@
 #include <stdlib.h>
 #include <sys/param.h>
 
+#include "formats/darshan/combine.h"
+
 enum {
     MAX_BINS = 1000
 };
@@ -83,14 +85,11 @@ static void track_finish(struct track *track)
 
 static int note_file_cb(void *context, const struct io_file *file, struct error *error)
 {
-    static const size_t first_total[IO_MODULE_COUNT] = {[IO_POSIX] = POSIX_BYTES_READ,
-                                                        [IO_MPIIO] = MPIIO_BYTES_READ,
-                                                        [IO_STDIO] = STDIO_BYTES_WRITTEN};
     struct timeline *timeline = context;
-    const int64_t *bytes = &file->counters[first_total[file->module]];
+    struct darshan_counts counts = darshan_counts_of(file->counters, file->timers);
 
     (void)error;
-    timeline->counted_bytes[file->module] += fmax((double)bytes[0], 0) + fmax((double)bytes[1], 0);
+    timeline->counted_bytes[file->module] += (double)darshan_gist(file->module, &counts).bytes;
     return 0;
 }
 
