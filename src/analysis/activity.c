@@ -165,7 +165,7 @@ static bool share_out(const struct study *study, const struct rows *rows, size_t
         take(&pieces[PIECE_IO], or_zero(io_calls), &left);
         take(&pieces[PIECE_MPI], or_zero(mpi_calls), &left);
         take(&pieces[PIECE_USER], gpu, &left);
-        pieces[gpu < 0.01 ? PIECE_STOPPED : PIECE_SLACK] += left;
+        pieces[isnan(gpu) ? PIECE_UNKNOWN : gpu < 0.01 ? PIECE_STOPPED : PIECE_SLACK] += left;
         return true;
     }
 

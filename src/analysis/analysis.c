@@ -4,7 +4,9 @@
 
 #include "analysis/character.h"
 #include "analysis/curves.h"
+#include "analysis/io/timing.h"
 #include "analysis/rules/engine.h"
+#include "analysis/shares.h"
 #include "analysis/staging.h"
 #include "analysis/verdict.h"
 
@@ -16,9 +18,14 @@ static int run_steps(struct study *study, const struct rules *rules, struct erro
         return -1;
     if (rows_create(study, &rows) < 0)
         return error_no_memory(error);
-    if (curves_measure(study, &rows, error) < 0 || staging_find(study, &rows, error) < 0)
+    if (curves_measure(study, &rows, error) < 0 || staging_find(study, &rows, error) < 0 ||
+        io_survey(study->diagnosis, &study->io, error) < 0)
         return -1;
-    if (character_describe(study) < 0 || engine_apply(rules, study) < 0)
+    io_timing_apply(study);
+    if (character_describe(study) < 0)
+        return error_no_memory(error);
+    shares_describe(study);
+    if (engine_apply(rules, study) < 0)
         return error_no_memory(error);
     verdict_conclude(study);
     return study->diagnosis->arena.failed || study->scratch.failed ? error_no_memory(error) : 0;

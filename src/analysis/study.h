@@ -4,6 +4,7 @@
  * then for each node's figures in each stage. */
 #pragma once
 
+#include "analysis/io/survey.h"
 #include "analysis/signal/signal.h"
 #include "model/diagnosis.h"
 
@@ -17,6 +18,7 @@ enum piece {
     PIECE_QUEUED,  /* ready to run, with no core to run on */
     PIECE_STOPPED, /* nothing at all runs on the node */
     PIECE_SLACK,   /* idle while some other core works */
+    PIECE_UNKNOWN, /* not I/O or MPI, in a job whose CPU use was not measured */
     PIECE_COUNT
 };
 
@@ -26,6 +28,7 @@ struct usage {
     double busy;                /* share of all the node's cores */
     double crowding;            /* runnable threads for each hardware thread */
     double saturated;           /* share of the time in which a link is full */
+    double file_share; /* of the time in which the job waits for files, on any of its ranks */
 };
 
 /* A stretch in which memory rises steadily. All zero if there is none. */
@@ -58,6 +61,8 @@ struct study {
     size_t gpu_count;
     double width; /* the share of each node's cores that the job works with */
     struct usage *stages;
+    struct usage unstaged; /* all of a job that has no stages */
+    struct io_survey io;
     struct arena scratch;
 };
 

@@ -1,6 +1,7 @@
 #include "analysis/verdict.h"
 
 #include <math.h>
+#include <string.h>
 
 #include "base/buffer.h"
 #include "base/units.h"
@@ -10,6 +11,8 @@ enum firmness verdict_firmness(const struct study *study)
     const struct diagnosis *diagnosis = study->diagnosis;
     double duration_s = study->job->duration_s;
 
+    if (isnan(duration_s) && diagnosis->io.has_areas)
+        return FIRMNESS_FULL;
     if (!(duration_s >= 2) || (diagnosis->stage_count && diagnosis->grid.length < 2))
         return FIRMNESS_NONE;
     /* Below about ten seconds, starting and ending are much of any job. */
@@ -98,6 +101,15 @@ static void add_judgement(struct buffer *out, const struct study *study)
             buffer_add(out, top->verdict ? top->verdict : finding_root_cause(top)->verdict);
         else
             buffer_printf(out, "needs a look: %s", top->title);
+    } else if (!measured && firmness != FIRMNESS_NONE &&
+               !isnan(diagnosis->whole.shares[ACTIVITY_IO]) && diagnosis->io.has_files) {
+        buffer_printf(out, "spent %s of its %s on file I/O%s",
+                      units_percent(diagnosis->whole.shares[ACTIVITY_IO]).text,
+                      units_duration(study->job->duration_s).text,
+                      firmness == FIRMNESS_TENTATIVE ? ", but is too short for a firm verdict"
+                                                     : "; the rest was not measured");
+    } else if (!measured && diagnosis->io.has_areas) {
+        buffer_add(out, "shows no fault in its use of the storage areas");
     } else if (!diagnosis->stage_count && study->job->duration_s >= 2) {
         buffer_add(out, "cannot be judged, because it has no usable samples");
     } else if (firmness == FIRMNESS_NONE) {
@@ -140,15 +152,28 @@ static const char *make_verdict(const struct study *study)
     return verdict;
 }
 
+static bool uses_llio(const struct diagnosis *diagnosis)
+{
+    for (size_t i = 0; i < diagnosis->io.areas.count; i++) {
+        const struct io_entry *area = &diagnosis->io.areas.items[i];
+        if (area->own || (area->type && strstr(area->type, "llio")))
+            return true;
+    }
+    return false;
+}
+
 static void collect_warnings(struct diagnosis *diagnosis)
 {
     const struct job *job = diagnosis->job;
     struct text_list *list = &diagnosis->warnings;
 
-    list->items = arena_alloc(&diagnosis->arena, job->warning_count + diagnosis->curve_count,
+    list->items = arena_alloc(&diagnosis->arena, job->warning_count + diagnosis->curve_count + 1,
                               sizeof(*list->items));
     if (!list->items)
         return;
+    if (uses_llio(diagnosis))
+        list->items[list->count++] = "With LLIO's asynchronous close, close() can return before "
+                                     "the data is written out, which hides I/O time.";
     for (size_t i = 0; i < job->warning_count; i++)
         list->items[list->count++] = job->warnings[i];
     for (const struct curve *curve = diagnosis->curves;
@@ -186,7 +211,8 @@ static struct request next_request(const struct study *study)
         !study->job->id && diagnosis->curve_count && diagnosis->curves[0].scope == SERIES_NODE;
 
     /* A run that was cut short does not show what a whole one needs. */
-    if (whole_machine || !job_finished(study->job) || !diagnosis->stage_count ||
+    if (whole_machine || !job_finished(study->job) ||
+        (!diagnosis->stage_count && !diagnosis->io.has_files) ||
         verdict_firmness(study) != FIRMNESS_FULL)
         return (struct request){NAN, NAN, NAN};
     return (struct request){

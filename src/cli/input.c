@@ -2,9 +2,9 @@
 
 #include "analysis/analysis.h"
 #include "base/shell.h"
+#include "base/text.h"
 #include "formats/format.h"
 #include "report/digest.h"
-#include "report/document.h"
 #include "store/store.h"
 
 static struct job *open_one(const char *path, struct error *error)
@@ -66,21 +66,11 @@ int input_print_digest(struct operands inputs, FILE *out, struct error *error)
         shell_quote(&words, inputs.items[i]);
     }
     screen_start(&screen, out);
-    digest_write(&screen, diagnosis, buffer_text(&words));
+    /* A record that could not be saved is read through a descriptor, which nobody can open later.
+     */
+    digest_write(&screen, diagnosis,
+                 text_starts_with(inputs.items[0], "/proc/self/") ? NULL : buffer_text(&words));
     buffer_release(&words);
     input_close(diagnosis);
     return screen_finish(&screen, error);
-}
-
-int input_print_document(struct operands inputs, unsigned parts, struct error *error)
-{
-    struct diagnosis *diagnosis = input_diagnose(inputs, error);
-    struct json json;
-
-    if (!diagnosis)
-        return -1;
-    json_start(&json, stdout, JSON_INDENTED);
-    document_write(&json, NULL, diagnosis, parts);
-    input_close(diagnosis);
-    return json_finish(&json, error);
 }

@@ -16,5 +16,3 @@ void input_close(struct diagnosis *diagnosis);
 
 /* Prints the text digest of the inputs. */
 int input_print_digest(struct operands inputs, FILE *out, struct error *error);
-/* Prints their JSON document on stdout, with those of `enum document_part` that are given. */
-int input_print_document(struct operands inputs, unsigned parts, struct error *error);

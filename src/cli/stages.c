@@ -2,6 +2,7 @@
 #include <stdlib.h>
 
 #include "cli/input.h"
+#include "cli/view.h"
 #include "formats/format.h"
 #include "report/document.h"
 #include "report/stages_text.h"
@@ -35,19 +36,6 @@ static error_t parse_option(int key, char *argument, struct argp_state *state)
     else
         return command_parse_operands(key, state, &settings->inputs);
     return 0;
-}
-
-static int print_one(struct operands inputs, struct error *error)
-{
-    struct diagnosis *diagnosis = input_diagnose(inputs, error);
-    struct screen screen;
-
-    if (!diagnosis)
-        return -1;
-    screen_start(&screen, stdout);
-    stages_text_full(&screen, diagnosis);
-    input_close(diagnosis);
-    return screen_finish(&screen, error);
 }
 
 struct survey {
@@ -151,15 +139,14 @@ static int stages_main(int argc, char **argv)
                "  sonde stages --each --periodic job-archive/",
         .children = input_rule_options,
     };
+    static const struct view view = {.write_text = stages_text_full,
+                                     .document_parts = DOCUMENT_STAGES};
     struct settings settings = {0};
-    struct error error;
 
     argp_parse(&parser, argc, argv, 0, NULL, &settings);
     if (settings.each)
         return print_each(&settings);
-    int status = settings.json ? input_print_document(settings.inputs, DOCUMENT_STAGES, &error)
-                               : print_one(settings.inputs, &error);
-    return status < 0 ? command_fail(&error) : EXIT_SUCCESS;
+    return view_print(&view, settings.inputs, settings.json);
 }
 
 const struct command stages_command = {"stages", "print a job's stages, or survey many jobs",

@@ -4,6 +4,7 @@
 #include "base/arena.h"
 #include "model/finding.h"
 #include "model/grid.h"
+#include "model/io_summary.h"
 #include "model/job.h"
 #include "model/shape.h"
 
@@ -72,8 +73,9 @@ struct stage {
     enum stage_label label;
     enum stage_pattern pattern;
     struct period period;
-    double shares[ACTIVITY_COUNT]; /* of the working cores' time: they total 1, or all are NaN */
-    double queued_share;           /* the part of the idle share spent waiting for a core */
+    double
+        shares[ACTIVITY_COUNT]; /* of the working cores' time: they total 1 unless some are NaN */
+    double queued_share;        /* the part of the idle share spent waiting for a core */
     double busy_cores;
     struct figures *figures; /* one for each curve */
     struct link *links;
@@ -99,6 +101,8 @@ struct diagnosis {
     double cpu_s;             /* user and system time */
     double memory_peak_bytes; /* on the fullest node */
     double gpus;              /* that were measured */
+
+    struct io_summary io;
 
     const char *verdict;      /* one sentence */
     struct finding *findings; /* costliest first */

@@ -8,6 +8,7 @@
 #include "base/hostlist.h"
 #include "base/units.h"
 #include "report/findings_text.h"
+#include "report/io.h"
 #include "report/stages_text.h"
 
 static const char *plural(double count)
@@ -150,10 +151,15 @@ static void write_time(struct screen *screen, const struct diagnosis *diagnosis)
         {"waiting for a core", whole->queued_share, 0},
         {digest_activity_phrase(ACTIVITY_IDLE),
          fmax(whole->shares[ACTIVITY_IDLE] - whole->queued_share, 0), 0},
+        {"not measured", 1, 0},
     };
 
-    if (isnan(whole->shares[0]))
+    if (isnan(whole->shares[ACTIVITY_IO]))
         return;
+    for (size_t i = 0, last = ARRAY_LENGTH(rows) - 1; i < last; i++) {
+        rows[i].share = fmax(rows[i].share, 0);
+        rows[last].share = fmax(rows[last].share - rows[i].share, 0);
+    }
     round_to_100(rows, ARRAY_LENGTH(rows));
     qsort(rows, ARRAY_LENGTH(rows), sizeof(*rows), compare_rows);
     for (size_t i = 0; i < ARRAY_LENGTH(rows) && rows[i].percent; i++) {
@@ -301,13 +307,15 @@ static void write_resources(struct screen *screen, const struct diagnosis *diagn
         screen_say(screen, "GPU", DIGEST_MARGIN, "%s GPU%s, busy for %s of the time",
                    units_number(diagnosis->gpus).text, plural(diagnosis->gpus),
                    units_value(gpu->avg, "%").text);
-    write_traffic(screen, diagnosis, "Files", METRIC_IO_READ, files);
+    if (!diagnosis->io.has_files)
+        write_traffic(screen, diagnosis, "Files", METRIC_IO_READ, files);
     write_traffic(screen, diagnosis, "Network", METRIC_NET_RECEIVE, links);
     write_traffic(screen, diagnosis, "Fabric", METRIC_FABRIC_RECEIVE, links);
     if (!isnan(job->time_limit_s))
         screen_say(screen, "Limit", DIGEST_MARGIN, "ran for %s of the %s requested",
                    units_percent(job->duration_s / job->time_limit_s).text,
                    units_duration(job->time_limit_s).text);
+    io_text_summary(screen, diagnosis);
 }
 
 static void add_request(struct screen *screen, const struct diagnosis *diagnosis)
@@ -333,7 +341,7 @@ static void write_outlook(struct screen *screen, const struct diagnosis *diagnos
     bool faster = expected_s <= 0.9 * duration_s;
 
     /* If nothing is left once the waste is gone, there was no work to base an estimate on. */
-    if (isnan(diagnosis->next.time_s) || isnan(diagnosis->whole.shares[0]) ||
+    if (isnan(diagnosis->next.time_s) || isnan(diagnosis->whole.shares[ACTIVITY_IO]) ||
         expected_s < 0.05 * duration_s)
         return;
     if (faster)
@@ -364,6 +372,12 @@ static void write_unchecked(struct screen *screen, const struct diagnosis *diagn
 {
     const struct unchecked *items = diagnosis->unchecked, *end = items + diagnosis->unchecked_count;
 
+    /* To list each thing that an I/O log cannot show would bury the rest. */
+    if (isnan(diagnosis->whole.shares[ACTIVITY_COMPUTE]) &&
+        (diagnosis->io.has_files || diagnosis->io.has_areas)) {
+        screen_say(screen, "", 0, "Not checked: all but file I/O (not in the data).");
+        return;
+    }
     for (const struct unchecked *first = items; first < end; first++) {
         const char *separator = screen->line.length ? "; " : "Not checked: ";
         size_t listed = 0;
@@ -380,7 +394,7 @@ static void write_unchecked(struct screen *screen, const struct diagnosis *diagn
         screen_say(screen, "", 0, ".");
 }
 
-static void write_data_notes(struct screen *screen, const struct diagnosis *diagnosis)
+void digest_write_data_notes(struct screen *screen, const struct diagnosis *diagnosis)
 {
     enum {
         MAX_WARNINGS = 4
@@ -424,12 +438,14 @@ void digest_write(struct screen *screen, const struct diagnosis *diagnosis, cons
     screen_gap(screen);
     if (!brief)
         stages_text_summary(screen, diagnosis);
-    findings_text_write(screen, diagnosis->findings, diagnosis->finding_count);
+    findings_text_write(screen, diagnosis->findings, diagnosis->finding_count, NULL);
     screen_gap(screen);
     write_outlook(screen, diagnosis);
     if (!brief)
         write_unchecked(screen, diagnosis);
-    write_data_notes(screen, diagnosis);
+    digest_write_data_notes(screen, diagnosis);
+    if (!inputs)
+        return;
     /* A command that is broken over lines could not be copied. */
     if (strlen("Charts: sonde report ") + strlen(inputs) <= SCREEN_WIDTH)
         screen_say(screen, "", 0, "Charts: sonde report %s", inputs);

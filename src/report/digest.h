@@ -9,11 +9,14 @@ enum {
     DIGEST_MARGIN = 9
 };
 
-/* `inputs` goes into the closing line, which says how to get the charts. */
+/* `inputs` goes into the closing line, which says how to get the charts. NULL leaves it out. */
 void digest_write(struct screen *screen, const struct diagnosis *diagnosis, const char *inputs);
 
 /* "computing", "reading and writing" and so on. */
 const char *digest_activity_phrase(enum activity activity);
+
+/* What was missing, lost or assumed in the data, if anything. */
+void digest_write_data_notes(struct screen *screen, const struct diagnosis *diagnosis);
 
 /* The line that says which job this is. */
 void digest_write_job(struct screen *screen, const struct job *job);

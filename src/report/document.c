@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "base/clock.h"
+#include "report/io.h"
 
 enum {
     SCHEMA = 1
@@ -26,7 +27,8 @@ void document_write_job(struct json *json, const char *key, const struct job *jo
     json_text(json, "command", job->command);
     json_text(json, "start", start.text[0] ? start.text : NULL);
     json_number(json, "duration_s", job->duration_s);
-    json_number(json, "nodes", (double)job->node_count);
+    json_number(json, "nodes",
+                job->node_count && job->nodes[0]->name[0] ? (double)job->node_count : NAN);
     json_number(json, "cores", job_cores(job));
     json_number(json, "exit_code", job->exit_code);
     json_bool(json, "complete", job->complete);
@@ -41,7 +43,7 @@ void document_write_job(struct json *json, const char *key, const struct job *jo
 
 static void write_shares(struct json *json, const struct stage *stage)
 {
-    if (isnan(stage->shares[0]))
+    if (isnan(stage->shares[ACTIVITY_IO]))
         return;
     json_open_object(json, "time_shares");
     for (enum activity activity = 0; activity < ACTIVITY_COUNT; activity++)
@@ -245,8 +247,8 @@ static void write_unchecked(struct json *json, const struct diagnosis *diagnosis
     json_close_array(json);
 }
 
-void document_write(struct json *json, const char *key, const struct diagnosis *diagnosis,
-                    unsigned parts)
+static int write_document(struct json *json, const char *key, const struct diagnosis *diagnosis,
+                          unsigned parts, struct error *error)
 {
     json_open_object(json, key);
     json_integer(json, "schema", DOCUMENT_SCHEMA);
@@ -261,5 +263,19 @@ void document_write(struct json *json, const char *key, const struct diagnosis *
     write_findings(json, "findings", diagnosis->findings, diagnosis->finding_count);
     write_unchecked(json, diagnosis);
     write_texts(json, "warnings", diagnosis->warnings);
+    int status = io_json_write(json, diagnosis, parts & DOCUMENT_IO, error);
     json_close_object(json);
+    return status;
+}
+
+void document_write(struct json *json, const char *key, const struct diagnosis *diagnosis,
+                    unsigned parts)
+{
+    write_document(json, key, diagnosis, parts & ~(unsigned)DOCUMENT_IO, NULL);
+}
+
+int document_write_long(struct json *json, const struct diagnosis *diagnosis, unsigned parts,
+                        struct error *error)
+{
+    return write_document(json, NULL, diagnosis, parts, error);
 }

@@ -12,10 +12,14 @@ enum {
 enum document_part {
     DOCUMENT_DIGEST = 0,
     DOCUMENT_STAGES = 1 << 0, /* each stage's figures for every metric */
+    DOCUMENT_IO = 1 << 1,     /* every file record */
 };
 
 void document_write(struct json *json, const char *key, const struct diagnosis *diagnosis,
                     unsigned parts);
+/* The same at the top of a file. Only this can hold the lists that are read from the job again. */
+int document_write_long(struct json *json, const struct diagnosis *diagnosis, unsigned parts,
+                        struct error *error);
 /* Pieces of it, for other documents. */
 void document_write_job(struct json *json, const char *key, const struct job *job);
 void document_write_stages(struct json *json, const struct diagnosis *diagnosis, unsigned parts);

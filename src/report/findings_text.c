@@ -20,7 +20,7 @@ static void add_cost(struct screen *screen, const struct finding *finding)
                    hours ? "hours" : "minutes");
         return;
     }
-    if (finding->lost_s < 0.05)
+    if (!(finding->lost_s >= 0.05))
         return;
     if (!finding->wastes_allocation || isnan(finding->lost_core_s)) {
         screen_add(screen, ": %s", units_duration(finding->lost_s).text);
@@ -74,14 +74,18 @@ static void write_advice(struct screen *screen, const struct finding *finding)
         screen_say(screen, "   Do", MARGIN, "%s", finding->advice);
 }
 
-void findings_text_write(struct screen *screen, const struct finding *findings, size_t count)
+void findings_text_write(struct screen *screen, const struct finding *findings, size_t count,
+                         bool (*is_wanted)(const struct finding *finding))
 {
-    for (size_t i = 0; i < count; i++) {
-        const struct finding *finding = &findings[i];
-        if (i <= MAX_IN_FULL)
+    size_t shown = 0;
+
+    for (const struct finding *finding = findings; count--; finding++) {
+        if (is_wanted && !is_wanted(finding))
+            continue;
+        if (shown <= MAX_IN_FULL)
             screen_gap(screen);
-        write_heading(screen, finding, i + 1);
-        if (i >= MAX_IN_FULL)
+        write_heading(screen, finding, ++shown);
+        if (shown > MAX_IN_FULL)
             continue;
         screen_say(screen, "   Seen", MARGIN, "%s", finding->evidence);
         write_causes(screen, finding, finding_root_cause(finding));

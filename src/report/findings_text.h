@@ -4,5 +4,6 @@
 #include "model/finding.h"
 #include "report/screen.h"
 
-/* The costliest in full, and the rest in a line each. */
-void findings_text_write(struct screen *screen, const struct finding *findings, size_t count);
+/* The costliest in full, and the rest in a line each. `is_wanted` is NULL for all. */
+void findings_text_write(struct screen *screen, const struct finding *findings, size_t count,
+                         bool (*is_wanted)(const struct finding *finding));

@@ -8,7 +8,9 @@
 #include "base/units.h"
 
 const struct feature *const feature_tables[] = {
-    job_features, processor_features, memory_features, traffic_features, gpu_features, NULL};
+    job_features,  processor_features, memory_features, traffic_features,
+    file_features, area_features,      gpu_features,    NULL};
+const char NO_FILE_RECORDS[] = "no file records; sonde run and Darshan keep them";
 
 /* Statistics below SHAPE_COUNT are the share of the time that has that shape. */
 enum {
@@ -89,6 +91,8 @@ double scope_usage(const struct scope *scope, const struct node_study *node, siz
 {
     struct mean mean = {0};
 
+    if (!scope->stage_count && !node)
+        return *(const double *)((const char *)&scope->study->unstaged + field_offset);
     for (size_t i = 0; i < scope->stage_count; i++) {
         const struct usage *usage = &(node ? node->stages : scope->study->stages)[scope->stages[i]];
         mean_add(&mean, *(const double *)((const char *)usage + field_offset),
@@ -116,6 +120,11 @@ double scope_percent(const struct scope *scope, int piece_bits)
 double scope_seconds(const struct scope *scope, int piece_bits)
 {
     return scope->duration_s * scope_share(scope, piece_bits);
+}
+
+double scope_file_time_s(const struct scope *scope)
+{
+    return scope->duration_s * scope_usage(scope, NULL, offsetof(struct usage, file_share));
 }
 
 static bool find_statistic(const char *name, struct arena *arena, struct feature_ref *ref)
@@ -212,10 +221,10 @@ bool feature_format(const struct feature_ref *ref, const struct scope *scope, st
 {
     size_t length = out->length;
 
-    if (feature_kind(ref) == FEATURE_TEXT) {
-        ref->feature->text(scope, ref->feature->argument, out);
-    } else if (feature_kind(ref) == FEATURE_NODES) {
+    if (feature_kind(ref) == FEATURE_NODES) {
         format_nodes(feature_nodes(ref, scope), out);
+    } else if (feature_kind(ref) != FEATURE_NUMBER) {
+        ref->feature->text(scope, ref->feature->argument, out);
     } else {
         double value = feature_number(ref, scope);
         if (!isnan(value))
@@ -233,6 +242,8 @@ const char *feature_why_unknown(const struct feature_ref *ref, const struct stud
     const char *other = ref->feature ? ref->feature->or_lacks : "the node's limit is not known";
     ptrdiff_t curve = name ? diagnosis_curve_named(diagnosis, name) : -1;
 
+    if (other == NO_FILE_RECORDS && study->job->io.unavailable)
+        return study->job->io.unavailable;
     /* The load can stand in for CPU use. */
     if (metric == METRIC_CPU_USER && curve < 0 && diagnosis_curve(diagnosis, METRIC_LOAD) >= 0)
         return "the number of cores is not known";

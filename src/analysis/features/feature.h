@@ -16,8 +16,11 @@ struct scope scope_of(struct study *study, const size_t *stages, size_t stage_co
 
 enum feature_kind {
     FEATURE_NUMBER,
-    FEATURE_TEXT,  /* for a rule's words only */
-    FEATURE_NODES, /* likewise; these become the finding's nodes */
+    FEATURE_TEXT, /* for a rule's words only */
+    /* Likewise, and these also say where the finding is. */
+    FEATURE_NODES,
+    FEATURE_FILES,
+    FEATURE_RANK,
 };
 
 struct feature {
@@ -40,7 +43,9 @@ struct feature {
 
 /* Each table ends with a NULL name, and the list of them with NULL. */
 extern const struct feature job_features[], processor_features[], memory_features[],
-    traffic_features[], gpu_features[];
+    traffic_features[], file_features[], area_features[], gpu_features[];
+/* An `or_lacks` that gives way to the job's own reason. */
+extern const char NO_FILE_RECORDS[];
 extern const struct feature *const feature_tables[];
 
 /* A name in a rule: a row of those tables, or a statistic of a metric such as `load.max`. */
@@ -71,6 +76,8 @@ double scope_percent(const struct scope *scope, int piece_bits);
 double scope_seconds(const struct scope *scope, int piece_bits);
 /* One field of a node's usage, or with NULL of the used nodes' together. */
 double scope_usage(const struct scope *scope, const struct node_study *node, size_t field_offset);
+/* How long the job waits for files. */
+double scope_file_time_s(const struct scope *scope);
 const struct stage *scope_stage(const struct scope *scope, size_t index);
 
 #define PIECE_BIT(name) (1 << PIECE_##name)

@@ -21,6 +21,11 @@ static double cpu_percent(const struct scope *scope, int piece_bits)
     return isnan(node_busy(scope, NULL)) ? NAN : scope_percent(scope, piece_bits);
 }
 
+static double computing(const struct scope *scope, int piece_bits)
+{
+    return scope_share(scope, PIECE_BIT(UNKNOWN)) > 0 ? NAN : scope_percent(scope, piece_bits);
+}
+
 static double kernel_percent(const struct scope *scope, int piece_bits)
 {
     return isnan(scope_average(scope, METRIC_CPU_SYSTEM)) ? NAN : scope_percent(scope, piece_bits);
@@ -177,7 +182,7 @@ static void find_unused_nodes(const struct scope *scope, int wanted, bool *picke
 
 const struct feature processor_features[] = {
     {"computing", "%", "The share of the working cores' time spent computing, on a core or a GPU.",
-     .number = scope_percent, .argument = COMPUTING},
+     .number = computing, .argument = COMPUTING},
     {"waiting", "%", "The share in which they are idle, or wait for files or the network.",
      .number = cpu_percent, .argument = WAITING},
     {"waiting_time", "s", "That share, as time.", .number = scope_seconds, .argument = WAITING},

@@ -13,12 +13,19 @@ static bool knows(const struct scope *scope, enum metric_id first, enum metric_i
     return false;
 }
 
-static double in_files(const struct scope *scope, int piece_bits)
+static double file_time(const struct scope *scope, int unused)
 {
-    bool known = knows(scope, METRIC_CPU_IOWAIT, METRIC_CPU_IOWAIT) ||
+    bool known = scope->study->diagnosis->io.has_files ||
+                 knows(scope, METRIC_CPU_IOWAIT, METRIC_CPU_IOWAIT) ||
                  knows(scope, METRIC_IO_READ, METRIC_DISK_WRITE);
 
-    return known ? scope_percent(scope, piece_bits) : NAN;
+    (void)unused;
+    return known ? scope_file_time_s(scope) : NAN;
+}
+
+static double in_files(const struct scope *scope, int unused)
+{
+    return 100 * file_time(scope, unused) / scope->duration_s;
 }
 
 static double in_mpi(const struct scope *scope, int piece_bits)
@@ -32,7 +39,19 @@ static double moved_bytes(const struct scope *scope, int metric)
     double bytes =
         scope_average(scope, metric) * scope->duration_s * (double)scope->study->job->node_count;
 
+    const struct io_summary *files = &scope->study->diagnosis->io;
+
+    if (files->has_files && scope->stage_count == scope->study->diagnosis->stage_count)
+        bytes = metric == METRIC_IO_READ ? files->total.read_bytes : files->total.written_bytes;
     return bytes >= 1e6 ? bytes : NAN;
+}
+
+static double file_rate(const struct scope *scope, int unused)
+{
+    double bytes =
+        or_zero(moved_bytes(scope, METRIC_IO_READ)) + or_zero(moved_bytes(scope, METRIC_IO_WRITE));
+
+    return bytes > 0 ? bytes / file_time(scope, unused) : NAN;
 }
 
 static double checkpoints(const struct scope *scope, int unused)
@@ -55,15 +74,15 @@ static double checkpoint_bytes(const struct scope *scope, int metric)
     return moved_bytes(scope, metric) / checkpoints(scope, 0);
 }
 
-static double checkpoint_time(const struct scope *scope, int piece_bits)
+static double checkpoint_time(const struct scope *scope, int unused)
 {
-    return scope_seconds(scope, piece_bits) / checkpoints(scope, 0);
+    return file_time(scope, unused) / checkpoints(scope, 0);
 }
 
 /* What a tenth as many checkpoints would save. */
-static double checkpoint_saving(const struct scope *scope, int piece_bits)
+static double checkpoint_saving(const struct scope *scope, int unused)
 {
-    return 0.9 * scope_seconds(scope, piece_bits);
+    return 0.9 * file_time(scope, unused);
 }
 
 static double strongest_opposition(const struct diagnosis *diagnosis, const struct stage *stage,
@@ -137,7 +156,8 @@ static double uses_mpi(const struct scope *scope, int unused)
         for (size_t j = 0; j < ARRAY_LENGTH(launchers); j++)
             if (strstr(job->programs[i].name, launchers[j]))
                 return 1;
-    return job->node_count > 1 || knows(scope, METRIC_MPI_TIME, METRIC_MPI_TIME);
+    return job->node_count > 1 || job->io.ranks > 1 ||
+           knows(scope, METRIC_MPI_TIME, METRIC_MPI_TIME);
 }
 
 #define LINK .needs = METRIC_NET_RECEIVE, .or_lacks = "the link's speed is not known"
@@ -145,12 +165,14 @@ static double uses_mpi(const struct scope *scope, int unused)
 const struct feature traffic_features[] = {
     {"in_files", "%",
      "The share of the working cores' time spent in or waiting for file operations.",
-     .number = in_files, .argument = PIECE_BIT(IO), .needs = METRIC_IO_WRITE},
-    {"file_time", "s", "That share, as time.", .number = scope_seconds, .argument = PIECE_BIT(IO)},
+     .number = in_files, .needs = METRIC_IO_WRITE},
+    {"file_time", "s", "That share, as time.", .number = file_time},
     {"bytes_read", "B", "Data read on all nodes, if it reaches 1 MB.", .number = moved_bytes,
      .argument = METRIC_IO_READ, .needs = METRIC_IO_READ},
     {"bytes_written", "B", "Data written on all nodes, if it reaches 1 MB.", .number = moved_bytes,
      .argument = METRIC_IO_WRITE, .needs = METRIC_IO_WRITE},
+    {"file_rate", "B/s", "All that data, over the time that it takes.", .number = file_rate,
+     .needs = METRIC_IO_WRITE},
     {"cpu_against_files", "",
      "The correlation of CPU use with file traffic, if it is clearly negative.",
      .number = cpu_against, .argument = METRIC_IO_READ, .needs = METRIC_IO_WRITE},
@@ -158,9 +180,8 @@ const struct feature traffic_features[] = {
     {"checkpoint_bytes", "B", "What each writes.", .number = checkpoint_bytes,
      .argument = METRIC_IO_WRITE, .needs = METRIC_IO_WRITE},
     {"checkpoint_time", "s", "What each takes.", .number = checkpoint_time,
-     .argument = PIECE_BIT(IO), .needs = METRIC_IO_WRITE},
-    {"checkpoint_saving", "s", "What a tenth as many would save.", .number = checkpoint_saving,
-     .argument = PIECE_BIT(IO)},
+     .needs = METRIC_IO_WRITE},
+    {"checkpoint_saving", "s", "What a tenth as many would save.", .number = checkpoint_saving},
     {"uses_mpi", "", "1 if the job has several nodes or an MPI launcher, or 0.",
      .number = uses_mpi},
     {"in_mpi", "%", "The share of the time spent inside MPI.", .number = in_mpi,

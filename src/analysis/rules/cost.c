@@ -97,16 +97,20 @@ enum severity cost_severity(const struct claim *claim)
     return share >= 0.1 || (share >= 0.02 && time_s >= 30 * 60) ? SEVERITY_WARNING : SEVERITY_NOTE;
 }
 
-/* Whether the sign shows for at least half of the time that the cause does. */
+/* Whether the sign shows for at least half of the cause's cost or, if it has none, of its time. */
 static bool coincide(const struct claim *cause, const struct claim *sign)
 {
-    double together_s = 0;
+    double lost_s = cost_lost_s(cause), together_s = 0;
 
-    for (size_t i = 0; i < cause->scope.stage_count; i++)
+    for (size_t i = 0; i < cause->scope.stage_count; i++) {
+        size_t stage = cause->scope.stages[i];
         for (size_t j = 0; j < sign->scope.stage_count; j++)
-            if (cause->scope.stages[i] == sign->scope.stages[j])
-                together_s += entry_duration_s(cause->scope.study, cause->scope.stages[i]);
-    return !cause->scope.stage_count || together_s >= cause->scope.duration_s / 2;
+            if (stage == sign->scope.stages[j])
+                together_s +=
+                    lost_s > 0 ? cause->lost_s[stage] : entry_duration_s(cause->scope.study, stage);
+    }
+    return !cause->scope.stage_count ||
+           together_s >= (lost_s > 0 ? lost_s : cause->scope.duration_s) / 2;
 }
 
 static void hang(const struct claims *claims, struct claim *cause)
@@ -134,19 +138,22 @@ static void scale(const struct claims *claims, struct claim *claim, size_t entry
         scale(claims, cause, entry, factor);
 }
 
-/* Makes the causes of a sign, or with NULL all signs, fit into the stage. Gives their sum. */
+/* Settles the causes of a sign, or with NULL all signs, and gives the sum of their losses. Causes
+ * that overlap share what their sign measured, unless one of them alone knows of more. */
 static double settle_losses(const struct claims *claims, const struct claim *sign, size_t entry)
 {
-    double duration_s = entry_duration_s(claims->study, entry), sum_s = 0;
+    double room_s = sign && sign->lost_s[entry] > 0 ? sign->lost_s[entry]
+                                                    : entry_duration_s(claims->study, entry);
+    double sum_s = 0;
 
-    for (struct claim *cause = NULL; claims_next(claims, sign, &cause);)
-        sum_s += cause->lost_s[entry] =
-            fmax(cause->lost_s[entry], settle_losses(claims, cause, entry));
-    if (sum_s <= duration_s)
-        return sum_s;
-    for (struct claim *cause = NULL; claims_next(claims, sign, &cause);)
-        scale(claims, cause, entry, duration_s / sum_s);
-    return duration_s;
+    for (struct claim *cause = NULL; claims_next(claims, sign, &cause);) {
+        cause->lost_s[entry] = fmax(cause->lost_s[entry], settle_losses(claims, cause, entry));
+        room_s = fmax(room_s, cause->lost_s[entry]);
+        sum_s += cause->lost_s[entry];
+    }
+    for (struct claim *cause = NULL; sum_s > room_s && claims_next(claims, sign, &cause);)
+        scale(claims, cause, entry, room_s / sum_s);
+    return fmin(sum_s, room_s);
 }
 
 /* An unused allocation is charged only for the time that no other finding has claimed. A cause's

@@ -46,11 +46,29 @@ static const char *render(const struct claim *claim, size_t offset, struct featu
     return text || own == base ? text : words_render(base, &claim->scope, used);
 }
 
+static void add_place(struct finding *finding, const struct claim *claim,
+                      const struct feature_ref *feature)
+{
+    struct arena *arena = &claim->scope.study->diagnosis->arena;
+    struct buffer text = {0};
+
+    if (feature_kind(feature) == FEATURE_NODES && !finding->nodes.count)
+        finding->nodes = feature_nodes(feature, &claim->scope);
+    if (feature_kind(feature) == FEATURE_FILES && !finding->files.count &&
+        feature_format(feature, &claim->scope, &text) &&
+        (finding->files.items = arena_alloc(arena, 1, sizeof(*finding->files.items))))
+        finding->files.items[finding->files.count++] = arena_text(arena, text.data);
+    if (feature_kind(feature) == FEATURE_RANK && !finding->rank_count &&
+        feature_format(feature, &claim->scope, &text) &&
+        (finding->ranks = arena_alloc(arena, 1, sizeof(*finding->ranks))))
+        finding->ranks[finding->rank_count++] = (int)strtol(text.data, NULL, 10);
+    buffer_release(&text);
+}
+
 static void add_value(struct finding *finding, const struct claim *claim,
                       const struct feature_ref *feature)
 {
-    if (feature_kind(feature) == FEATURE_NODES && !finding->nodes.count)
-        finding->nodes = feature_nodes(feature, &claim->scope);
+    add_place(finding, claim, feature);
     if (feature_kind(feature) != FEATURE_NUMBER)
         return;
     for (size_t i = 0; i < finding->value_count; i++)
@@ -118,8 +136,11 @@ static void write_cost(struct finding *finding, const struct claim *claim)
     bool allocated = study->job->scheduler || study->job->node_count > 1 || claim->rule->waste.name;
     double cores = allocated ? job_cores(study->job) : diagnosis->working_cores;
 
-    finding->lost_s = cost_lost_s(claim);
-    finding->lost_core_s = finding->lost_s > 0 ? finding->lost_s * cores : 0;
+    if (isnan(cores) && study->job->io.ranks > 0)
+        cores = (double)study->job->io.ranks; /* each has at least one */
+
+    finding->lost_s = isnan(study->job->duration_s) ? NAN : cost_lost_s(claim);
+    finding->lost_core_s = finding->lost_s == 0 ? 0 : finding->lost_s * cores;
     finding->wastes_allocation = claim->rule->waste.name || claim->rule->gpu_waste.name;
     if (claim->rule->gpu_waste.name)
         finding->lost_gpu_s = claim->lost_gpu_s;

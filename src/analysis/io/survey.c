@@ -1,0 +1,98 @@
+#include "analysis/io/survey.h"
+
+#include <math.h>
+#include <string.h>
+
+#include "analysis/io/groups.h"
+#include "analysis/io/targets.h"
+#include "analysis/io/workers.h"
+#include "analysis/study.h"
+
+struct reading {
+    struct paths paths;
+    struct workers workers;
+};
+
+static int file_cb(void *context, const struct io_file *file, struct error *error)
+{
+    struct reading *reading = context;
+    struct io_tally tally = io_tally_of(file);
+
+    /* In a record, these names stand for pipes and terminals, and a wait for those is no file I/O.
+     */
+    if (file->path[0] == '<' && (file->has_own || strcmp(file->path, "<STDIN>") == 0))
+        return 0;
+    io_tally_add(&reading->paths.summary->modules[file->module], &tally);
+    if (paths_add(&reading->paths, file, &tally) < 0 ||
+        workers_add(&reading->workers, file, &tally) < 0)
+        return error_no_memory(error);
+    return 0;
+}
+
+static struct io_entry own_area(const struct io_area *area)
+{
+    struct io_entry entry = {
+        .name = area->name, .own = area, .tally.meta_s = or_zero(area->meta_s)};
+
+    for (const struct io_area_row *row = area->rows; row < area->rows + area->row_count; row++) {
+        if (row->kind == IO_ROW_META) {
+            entry.tally.meta_calls += or_zero(row->count);
+        } else if (row->kind == IO_ROW_READ) {
+            entry.tally.reads += or_zero(row->count);
+            entry.tally.read_bytes += or_zero(row->bytes);
+            entry.tally.read_s += or_zero(row->time_s);
+        } else {
+            entry.tally.writes += or_zero(row->count);
+            entry.tally.written_bytes += or_zero(row->bytes);
+        }
+    }
+    entry.tally.read_s = fmin(entry.tally.read_s, or_zero(area->data_s));
+    entry.tally.write_s = or_zero(area->data_s) - entry.tally.read_s;
+    return entry;
+}
+
+/* The file system's own view takes the place of the mount points, which hold the same calls. */
+static int use_own_areas(struct diagnosis *diagnosis)
+{
+    const struct job_io *io = &diagnosis->job->io;
+    struct io_summary *summary = &diagnosis->io;
+
+    summary->areas = (struct io_entries){
+        arena_alloc(&diagnosis->arena, io->area_count, sizeof(struct io_entry)), 0};
+    for (size_t i = 0; summary->areas.items && i < io->area_count; i++) {
+        summary->areas.items[summary->areas.count++] = own_area(&io->areas[i]);
+        if (!summary->has_files)
+            io_tally_add(&summary->total, &summary->areas.items[i].tally);
+    }
+    summary->has_areas = true;
+    return summary->areas.items ? 0 : -1;
+}
+
+static int read_files(struct diagnosis *diagnosis, struct reading *reading, struct error *error)
+{
+    const struct job *job = diagnosis->job;
+
+    if (io_visit(job, &(struct io_visitor){.file = file_cb, .context = reading}, error) < 0 ||
+        targets_compare(diagnosis, &reading->paths, error) < 0)
+        return -1;
+    paths_finish(&reading->paths);
+    workers_finish(&reading->workers, diagnosis, reading->paths.survey);
+    diagnosis->io.has_files = job->io.visit != NULL;
+    if (groups_gather(&reading->paths, &job->io, &diagnosis->arena) < 0 ||
+        (job->io.area_count && use_own_areas(diagnosis) < 0) || reading->paths.arena.failed)
+        return error_no_memory(error);
+    return 0;
+}
+
+int io_survey(struct diagnosis *diagnosis, struct io_survey *survey, struct error *error)
+{
+    struct reading reading = {.paths = {.summary = &diagnosis->io, .survey = survey},
+                              .workers = {.ranks = diagnosis->job->io.ranks}};
+    int status = read_files(diagnosis, &reading, error);
+
+    if (!diagnosis->io.has_files)
+        diagnosis->io.wall_s = NAN;
+    paths_release(&reading.paths);
+    workers_release(&reading.workers);
+    return status;
+}
