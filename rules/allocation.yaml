@@ -18,7 +18,7 @@ rules:
         evidence:
           - The kernel killed it after {job_duration}.
           - The most memory seen was {memory_peak}.
-        advice: Ask for more memory with --mem, or spread the job over more nodes.
+        advice: Spread the job over more nodes, or ask for more memory (--mem) if they have it.
 
   - id: time-overrequested
     meaning: The job asked for far more time than it ran, which keeps it from filling gaps in the queue.
@@ -37,18 +37,22 @@ rules:
     applies: gpus >= 1
     when: unused_gpus >= 1
     gpu_waste: unused_gpus_share
+    waste: unused_gpus_share
     title: GPUs left unused
     verdict: left {unused_gpus} of its {gpus} GPUs unused
     evidence:
-      - "{unused_gpus} of the {gpus} GPUs did nothing, on {unused_gpu_nodes}."
-      - They are {unused_gpu_names}.
+      - "{unused_gpus} of the {gpus} GPUs did nothing."
+      - They are on {unused_gpu_nodes}.
+      - The devices are {unused_gpu_names}.
     advice: >
       Give each process a GPU of its own (--gpus-per-task=1, or CUDA_VISIBLE_DEVICES), or ask for
       fewer.
     cases:
       - when: gpu_job = 0
         verdict: never used the GPUs that it was given
-        evidence: No GPU did any work, on {unused_gpu_nodes}.
+        evidence:
+          - No GPU did any work.
+          - That holds for {unused_gpu_nodes}.
         advice: >
           Check that the program was built for GPUs and is told to use them. If it needs none, run it
           in a partition without GPUs.
@@ -59,7 +63,7 @@ rules:
     topic: GPU use
     applies: gpu_job = 1
     when: used_gpu_util < 60%
-    unless: idle
+    unless: [idle, gpu-imbalance]
     overall: extent >= 3%
     gpu_waste: used_gpu_idle
     waste: used_gpu_idle
@@ -80,7 +84,7 @@ rules:
     topic: what GPUs wait for
     applies: gpu_job = 1
     when: used_gpu_util < 40%
-    unless: idle
+    unless: [idle, gpu-imbalance]
     explains: gpu-underused
     gpu_waste: used_gpu_idle
     waste: used_gpu_idle
@@ -98,12 +102,13 @@ rules:
     topic: GPU use
     scope: job
     applies: gpu_job = 1
-    when: [gpu_gap >= 40%, used_gpu_util >= 40%]
+    when: [gpu_gap >= 40%, most_gpu_util >= 50%]
     gpu_waste: gpu_shortfall
     waste: gpu_shortfall
     title: Uneven work across the GPUs
     verdict: spread its work unevenly over its GPUs, from {least_gpu_util} to {most_gpu_util} busy
     evidence:
-      - GPU use ran from {least_gpu_util} to {most_gpu_util}, and was low on {lagging_gpu_nodes}.
+      - GPU use ran from {least_gpu_util} to {most_gpu_util}.
+      - It was low on {lagging_gpu_nodes}.
       - The less busy ones are {lagging_gpu_names}.
     advice: Divide the work evenly, and check that no two processes share a GPU while others have one each.

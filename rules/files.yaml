@@ -4,7 +4,7 @@ rules:
     topic: file I/O
     when: in_files >= 15%
     unless: swapping
-    explains: [gpu-starved, cpu-underused]
+    explains: [gpu-starved, cpu-underused, node-imbalance]
     loss: file_time
     title: Waiting for files
     blame: file I/O
@@ -13,6 +13,8 @@ rules:
       - It wrote {bytes_written}.
       - It read {bytes_read}.
       - That is {file_rate} while they last.
+      - "{bytes_from_storage} came from storage, by mapped files or asynchronous calls."
+      - It made metadata operations at {metadata_rate}.
       - "{costliest_files} takes {costliest_files_share} of the time in file calls."
       - CPU use falls whenever file traffic rises (correlation {cpu_against_files}).
     advice: >
@@ -22,7 +24,7 @@ rules:
   - id: io-frequent-checkpoints
     meaning: The job stops to write at short, regular intervals.
     topic: file I/O
-    when: [checkpoints >= 5, in_files >= 10%]
+    when: [checkpoints >= 5, in_files >= 10%, in_files <= 80%]
     explains: [io-bound, cpu-underused]
     loss: checkpoint_saving
     title: Too many checkpoints
@@ -83,6 +85,8 @@ rules:
           - The costliest are {llio_local_calls}.
         advice: LocalTmp is already the fastest area for them, so use fewer and larger files.
       - when: [metadata_share >= 30%, metadata_count >= 500, in_files >= 3%]
+      - when: [file_records = 0, io_meta >= 1000, file_traffic < 20MB/s, in_files >= 3%]
+        evidence: Each node made metadata operations at {io_meta} {when}, and moved only {file_traffic}.
 
   - id: io-sync
     meaning: The job keeps waiting for its data to reach the disk.
@@ -176,7 +180,6 @@ rules:
     blame: I/O that goes through one rank
     evidence:
       - Rank {heaviest_rank} moved {heaviest_rank_bytes}, {heaviest_rank_share} of the data of all {ranks} ranks.
-      - Most of the time went to {costliest_files}.
     advice: >
       Let the ranks read and write their own parts, with collective MPI-IO, parallel HDF5 or a file
       for each node.

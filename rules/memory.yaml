@@ -2,7 +2,9 @@ rules:
   - id: memory-growth
     meaning: Memory rises steadily for much of the job, as it does with a leak.
     topic: memory growth
-    when: [memory_rising >= 50%, memory_rise >= 32MB, memory_rise_share >= 20%]
+    when: [memory_rising >= 50%, memory_rise >= 32MB, memory_rise_share >= 10%]
+    explains: [swapping, hit-limit]
+    explains_when: timed_out = 0
     title: Memory keeps growing
     verdict: kept growing in memory, from {memory_rise_from} to {memory_rise_to}, which may be a leak
     evidence:
@@ -14,6 +16,8 @@ rules:
       `valgrind --leak-check=full`, or build it with -fsanitize=leak.
     cases:
       - when: memory_rise_ends >= 85%
+        severity: warning
+      - when: [swap.max >= 100MB, memory_peak_of_limit >= 90%]
         severity: warning
       # A rise at the start is most likely the input being loaded.
       - when: memory_rise_starts >= 10%
@@ -28,14 +32,15 @@ rules:
     topic: memory against its limit
     scope: job
     when: memory_peak_of_limit >= 90%
-    explains: [hit-limit, swapping]
+    explains: [swapping, hit-limit]
+    explains_when: timed_out = 0
     severity: warning
     title: Memory is close to the limit
     verdict: came close to running out of memory, at {memory_peak_of_limit} of its limit
     evidence:
       - The peak was {memory_peak_of_limit} of the {memory_limit} that it may use on a node.
       - That was on {full_node_names}.
-    advice: Ask for more memory with --mem, or spread the job over more nodes.
+    advice: Spread the job over more nodes, or ask for more memory (--mem) if they have it.
 
   - id: memory-overrequested
     meaning: >
@@ -54,7 +59,7 @@ rules:
     meaning: The job's memory does not fit, and it waits while pages move to and from swap.
     topic: swapping
     when: [swap_active = 1, waiting >= 10%]
-    explains: [cpu-underused, idle]
+    explains: [cpu-underused, idle, node-imbalance]
     loss: waiting_time
     title: Memory is being swapped
     blame: swapping

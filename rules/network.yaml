@@ -37,6 +37,10 @@ rules:
         verdict: filled its network link, at {link_speed}
       - when: [link_full >= 50%, communicating >= 20%]
         title: The network link seems to be full
-        evidence:
+        evidence: &guessed
           - Traffic stayed just under {link_speed}, a standard link speed, for {link_full} of the time {when}, on {full_link_names}.
           - CPU use falls whenever network traffic rises (correlation {cpu_against_network}).
+      - when: link_full >= 80%
+        severity: note
+        title: The network link seems to be full
+        evidence: *guessed

@@ -16,7 +16,13 @@ rules:
       Find what it waits for: a lock, another process, a server or a serial part.
       `perf sched` or `strace -f -c` on a short run will show it.
     cases:
-      - when: [working_cores >= 2, busy_cores >= 0.8, busy_cores <= 1.2, in_files < 10%]
+      - when: [crowding >= 0.8, computing < 50%, queued_time < 1s]
+        evidence:
+          - The load was {load} {when}, yet only {busy_cores} of {node_cores} cores were busy.
+        advice: >
+          Either the threads are bound to the same few cores (check taskset, OMP_PROC_BIND and the
+          launcher's options), or they are blocked on a file system that does not answer.
+      - when: [working_cores >= 2, busy_cores >= 0.8, busy_cores <= 1.2]
         title: Work that runs on one core
         blame: work that runs on one core
         evidence:
@@ -45,7 +51,8 @@ rules:
     title: The job stands still
     blame: standing idle
     evidence:
-      - Nothing ran for {stopped} of the time {when}, and there was no file traffic to wait for.
+      - Nothing ran for {stopped} of the time {when}.
+      - File traffic was only {file_traffic}.
     advice: >
       Look for a sleep, a wait for input, a licence or a server, or a deadlock.
       While it stands, `ps -o pid,stat,wchan,cmd` or `gdb -p PID` shows where.
@@ -62,10 +69,11 @@ rules:
     title: More threads than cores
     verdict: ran more threads than it has cores, {crowding} for each
     evidence:
-      - "{load} threads wanted to run on {node_cores} cores {when}."
-      - They were switched {context_switches}.
+      - "{crowding} threads wanted to run on each core {when}."
+      - That was on {crowded_node_names}.
+      - Context switches came at {context_switches}.
     advice: >
-      Run {node_cores} threads in all on each node, counting those of every process. Check OMP_NUM_THREADS, the threads
+      Run one thread for each of the {node_cores} cores, counting those of every process. Check OMP_NUM_THREADS, the threads
       of the maths library (OPENBLAS_NUM_THREADS, MKL_NUM_THREADS) and any -j or pool size.
     cases:
       - when: crowding > 1.6
@@ -141,7 +149,6 @@ rules:
     topic: balance between nodes
     applies: [used_nodes >= 2, gpu_job = 0]
     when: node_gap >= 30%
-    overall: extent >= 5%
     loss: imbalance_time
     title: Uneven work across the nodes
     blame: uneven work across its nodes
@@ -150,8 +157,12 @@ rules:
       - Most were near {typical_node_cpu}, but not {odd_node_names}.
     advice: >
       Check that the ranks are spread evenly (--ntasks-per-node) and get equal work. If they are, run
-      once with --exclude={odd_node_names}: should that help, report it to your support desk.
+      once without {odd_node_names} (--exclude): should that help, tell your support desk.
     cases:
+      - when: busiest_node_lead > 50%
+        advice: >
+          The others wait for {odd_node_names}. If this is a serial part, make it parallel or run it
+          as a job of its own. Otherwise spread the ranks and their work evenly.
       - when: extent >= 50%
         severity: warning
       - when: []
@@ -166,14 +177,15 @@ rules:
     title: Nodes left unused
     verdict: left {unused_nodes} of its {nodes} nodes unused
     evidence:
-      - "{unused_nodes} of the {nodes} nodes ran nothing: {unused_node_names}."
+      - "{unused_nodes} of the {nodes} nodes ran next to nothing: {unused_node_names}."
     advice: >
       A program only spreads over nodes if it uses MPI and is started with srun or mpirun.
       Otherwise ask for --nodes={used_nodes}.
     cases:
-      - when: unused_nodes_share < 10%
-        severity: warning
+      - when: used_nodes = 1
       - when: []
+        severity: warning
+        advice: Start ranks on every node (--ntasks-per-node), or ask for --nodes={used_nodes}.
 
   - id: cores-unused
     meaning: >
@@ -185,12 +197,10 @@ rules:
     when: [unused_cores >= 20%, stopped < 90%]
     waste: unused_granted_cores
     title: Cores left unused
-    verdict: used only {working_cores} of the {node_cores} cores that it had on each node
+    verdict: used only {working_cores} of its {node_cores} cores per node
     evidence:
-      - It worked with {working_cores} of {node_cores} cores on each node.
-    advice: >
-      Start more ranks or threads (--ntasks, OMP_NUM_THREADS), or ask for only {working_cores} on
-      each node.
+      - It worked with {working_cores} of {node_cores} cores per node.
+    advice: Start more ranks or threads (--ntasks, OMP_NUM_THREADS), or ask for fewer cores.
     cases:
       - when: scheduled = 1
       - when: []
@@ -205,16 +215,23 @@ rules:
     topic: flop rate
     applies: gpu_job = 0
     when: [flops >= 0, computing >= 80%]
-    overall: extent >= 25%
-    severity: note
+    loss: stalled_time
     title: Busy cores, but few flops
-    verdict: kept its cores busy with very little arithmetic
     evidence:
       - Each node did {flops} {when}.
-      - That is {flops.of_limit} of the peak.
+      - That is {flops_of_busy_peak} of the busy cores' peak.
     advice: >
       If this is a numerical program, look for ranks that spin in MPI and for loops that are not
       vectorised. perf, LIKWID or VTune will show where the cycles go.
     cases:
-      - when: flops.of_limit < 0.5%
-      - when: flops_per_core < 5e7
+      - when: flops_of_earlier < 2%
+        title: The cores stay busy, but the arithmetic stops
+        blame: cores that stayed busy after the arithmetic stopped
+        evidence: The flop rate fell to {flops_of_earlier} of what it had been, {when}, while the cores stayed busy.
+        advice: >
+          Ranks that wait in MPI spin like this, so look for a deadlock or one rank that holds up the
+          rest. While it lasts, `gdb -p PID` on a few ranks shows where they are.
+      - when: [flops_of_busy_peak < 0.5%, extent >= 25%]
+        severity: note
+      - when: [flops_per_core < 5e7, extent >= 25%]
+        severity: note

@@ -34,17 +34,27 @@ static double pair(const struct rows *rows, enum metric_id first, enum metric_id
     return or_zero(rows_value(rows, first, bin)) + or_zero(rows_value(rows, second, bin));
 }
 
-/* Node monitors do not see waits for a parallel file system or a peer, so traffic must tell. */
-static enum piece infer_wait(const struct rows *rows, size_t bin, double file_bytes_per_s)
+/* Node monitors do not see waits for a parallel file system or a peer, so traffic must tell.
+ * `job_bytes_per_s` is the file traffic of all nodes, as one of them may write for the rest. */
+static enum piece infer_wait(const struct rows *rows, size_t bin, const struct moment *moment,
+                             double job_bytes_per_s)
 {
-    bool own_waits = rows->of_metric[METRIC_CPU_OTHER];
+    double file_bytes_per_s = fmax(moment->file_bytes_per_s, job_bytes_per_s);
     double link_bytes_per_s = fmax(pair(rows, METRIC_NET_RECEIVE, METRIC_NET_SEND, bin),
                                    pair(rows, METRIC_FABRIC_RECEIVE, METRIC_FABRIC_SEND, bin));
+    /* When nothing else happens, even a trickle is what the job is waiting for. */
+    bool trickle = moment->user + moment->kernel < 0.1 && file_bytes_per_s >= 2e6;
 
-    if (own_waits)
-        return PIECE_SLACK;
+    /* A recorder sees its own job's waits, but for those of asynchronous I/O. */
+    if (rows->of_metric[METRIC_CPU_OTHER])
+        return rows_value(rows, METRIC_DISK_BUSY, bin) >= 70 &&
+                       pair(rows, METRIC_DISK_READ, METRIC_DISK_WRITE, bin) >= 1e6 &&
+                       !(rows_value(rows, METRIC_IO_TIME, bin) >= 5)
+                   ? PIECE_IO
+                   : PIECE_SLACK;
     /* File traffic crosses the network too. */
-    if (activity_files_are_busy(file_bytes_per_s, rows_value(rows, METRIC_IO_META, bin)) &&
+    if ((trickle ||
+         activity_files_are_busy(file_bytes_per_s, rows_value(rows, METRIC_IO_META, bin))) &&
         file_bytes_per_s >= link_bytes_per_s / 4)
         return rows->of_metric[METRIC_IO_TIME] ? PIECE_SLACK : PIECE_IO;
     if (activity_network_is_busy(link_bytes_per_s) && !rows->of_metric[METRIC_MPI_TIME])
@@ -52,7 +62,7 @@ static enum piece infer_wait(const struct rows *rows, size_t bin, double file_by
     return PIECE_SLACK;
 }
 
-static struct moment read_moment(const struct rows *rows, size_t bin)
+static struct moment read_moment(const struct rows *rows, size_t bin, double job_bytes_per_s)
 {
     double load = rows_value(rows, METRIC_LOAD, bin) / rows->node->cores;
     struct moment moment = {
@@ -65,7 +75,7 @@ static struct moment read_moment(const struct rows *rows, size_t bin)
                                  pair(rows, METRIC_DISK_READ, METRIC_DISK_WRITE, bin)),
     };
 
-    moment.idle_is = infer_wait(rows, bin, moment.file_bytes_per_s);
+    moment.idle_is = infer_wait(rows, bin, &moment, job_bytes_per_s);
     return moment;
 }
 
@@ -83,10 +93,10 @@ static double wanted_share(const struct rows *rows, size_t bin, const struct mom
     double running = moment->user + moment->kernel;
     double in_calls = pair(rows, METRIC_IO_TIME, METRIC_MPI_TIME, bin) / 100;
 
-    if (moment->idle_is != PIECE_SLACK)
-        return 1;
     if (rows->of_metric[METRIC_CPU_OTHER])
         return fmax(running, moment->runnable) + moment->iowait;
+    if (moment->idle_is != PIECE_SLACK)
+        return 1;
     return fmax(fmax(running + moment->iowait, running / fmax(1 - in_calls, 0.01)),
                 rows_value(rows, METRIC_LOAD, bin) / rows->node->cores);
 }
@@ -96,16 +106,18 @@ struct demand activity_demand(const struct study *study, const struct rows *rows
     enum {
         CLASSES = 2048
     };
-    /* A few moments of more, such as a start-up's helper threads, are not the job's width. */
-    static const double quantile = 0.95;
+    /* A few moments of more, such as a start-up's helper threads, are not the job's width, unless
+     * much of its work is done in them. */
+    static const double of_time = 0.95, of_work = 0.75;
     const struct grid *grid = &study->diagnosis->grid;
     /* Waits are only glimpsed at each sample, so it takes half a second of them to tell. */
     double window = fmin(ceil(0.5 / grid->step_s), ceil((double)grid->length / 20));
-    size_t counts[CLASSES + 1] = {0}, below = 0, class = 0;
+    size_t counts[CLASSES + 1] = {0}, class = 0;
+    double work = 0;
     struct mean busy = {0}, wanted = {0};
 
     for (size_t bin = 0; bin < grid->length; bin++) {
-        struct moment moment = read_moment(rows, bin);
+        struct moment moment = read_moment(rows, bin, 0);
         if (!isnan(moment.user)) {
             mean_add(&busy, fmin(moment.user + moment.kernel, 1), 1);
             mean_add(&wanted, fmin(wanted_share(rows, bin, &moment), 1), 1);
@@ -117,16 +129,28 @@ struct demand activity_demand(const struct study *study, const struct rows *rows
     }
     if (!busy.weight)
         return (struct demand){NAN, NAN};
-    while ((double)(below += counts[class]) < quantile * busy.weight)
-        class ++;
+    for (size_t i = 0; i <= CLASSES; i++)
+        work += (double)(i * counts[i]);
+    for (size_t time_below = counts[0], work_below = 0;
+         (double)time_below < of_time * busy.weight || (double)work_below < of_work * work;) {
+        time_below += counts[++class];
+        work_below += class * counts[class];
+    }
     return (struct demand){mean_of(busy), whole_cores((double)class / CLASSES, rows->node->cores)};
+}
+
+static const double *mean_row(const struct diagnosis *diagnosis, enum metric_id metric)
+{
+    ptrdiff_t curve = diagnosis_curve(diagnosis, metric);
+
+    return curve < 0 ? NULL : diagnosis->curves[curve].mean;
 }
 
 static double mean_at(const struct diagnosis *diagnosis, enum metric_id metric, size_t bin)
 {
-    ptrdiff_t curve = diagnosis_curve(diagnosis, metric);
+    const double *mean = mean_row(diagnosis, metric);
 
-    return curve < 0 ? NAN : diagnosis->curves[curve].mean[bin];
+    return mean ? mean[bin] : NAN;
 }
 
 double activity_wanted_cpu(const struct study *study, size_t bin)
@@ -184,9 +208,11 @@ static bool share_out(const struct study *study, const struct rows *rows, size_t
     double user = mpi_calls > 0 ? fmin(moment->user * scale, left - io) : moment->user * scale;
     /* Measured calls come first: buffered ones run as user time. */
     take(&pieces[PIECE_IO], fmin(or_zero(io_calls), left - or_zero(gpu)), &left);
-    take(&pieces[PIECE_USER], fmax(user, gpu), &left);
+    /* Where GPUs do the work, a core that feeds or polls them is not what the job is there for. */
+    bool on_gpus = study->nodes[rows->node->index].gpu >= 0.01 && !isnan(gpu);
+    take(&pieces[PIECE_USER], on_gpus ? gpu : user, &left);
     take(&pieces[PIECE_IO], io - or_zero(io_calls), &left);
-    take(&pieces[PIECE_KERNEL], kernel, &left);
+    take(&pieces[PIECE_KERNEL], on_gpus ? 0 : kernel, &left);
     take(&pieces[PIECE_QUEUED], (moment->runnable - running) / study->width, &left);
 
     bool stopped =
@@ -196,15 +222,24 @@ static bool share_out(const struct study *study, const struct rows *rows, size_t
     return true;
 }
 
+static double curve_value(const double *mean, size_t bin)
+{
+    return mean ? or_zero(mean[bin]) : 0;
+}
+
 void activity_measure(const struct study *study, const struct rows *rows, const struct stage *stage,
                       struct usage *usage)
 {
     const struct node *node = rows->node;
     double hardware_threads = ceil(node->cores) * fmax(node->threads_per_core, 1), bins = 0;
+    const double *reads = mean_row(study->diagnosis, METRIC_IO_READ),
+                 *writes = mean_row(study->diagnosis, METRIC_IO_WRITE);
     struct mean busy = {0}, load = {0};
 
     for (size_t bin = stage->first_bin; bin < stage->end_bin; bin++) {
-        struct moment moment = read_moment(rows, bin);
+        struct moment moment = read_moment(
+            rows, bin,
+            (double)study->job->node_count * (curve_value(reads, bin) + curve_value(writes, bin)));
         double running = moment.user + moment.kernel;
         bins += share_out(study, rows, bin, &moment, usage->pieces);
         mean_add(&busy, running > 1 ? 1 : running, 1);
@@ -212,6 +247,7 @@ void activity_measure(const struct study *study, const struct rows *rows, const 
     }
     for (enum piece piece = 0; piece < PIECE_COUNT; piece++)
         usage->pieces[piece] = bins ? usage->pieces[piece] / bins : NAN;
+    usage->covered = bins / (double)(stage->end_bin - stage->first_bin);
     usage->busy = mean_of(busy);
     usage->crowding = mean_of(load) / hardware_threads;
 }

@@ -151,17 +151,20 @@ static double duration_s(const struct compared_run *run)
 static void judge_scaling(struct comparison *comparison)
 {
     struct compared_run *runs = comparison->runs, *end = runs + comparison->run_count;
-    const struct compared_run *smallest = NULL;
+    const struct compared_run *smallest = NULL, *largest = NULL;
 
-    for (const struct compared_run *run = runs; run < end; run++)
-        if (run->finished && run->size > 0 && (!smallest || run->size < smallest->size))
-            smallest = run;
+    for (const struct compared_run *run = runs; run < end; run++) {
+        if (run->finished && run->size > 0) {
+            smallest = !smallest || run->size < smallest->size ? run : smallest;
+            largest = !largest || run->size > largest->size ? run : largest;
+        }
+    }
     for (struct compared_run *run = runs; smallest && run < end; run++) {
         if (!run->finished)
             continue;
         run->speedup = duration_s(smallest) / duration_s(run);
         run->efficiency = run->speedup * smallest->size / run->size;
-        if (run->efficiency >= GOOD_EFFICIENCY &&
+        if (largest != smallest && run->efficiency >= GOOD_EFFICIENCY &&
             (!comparison->choice || duration_s(run) < duration_s(comparison->choice)))
             comparison->choice = run;
     }
@@ -209,7 +212,9 @@ int compare_runs(struct comparison *comparison, struct diagnosis *const *diagnos
             .input = inputs[i],
             .diagnosis = diagnoses[i],
             .finished = job_finished(job),
-            .slowdown = job->duration_s / diagnoses[0]->job->duration_s - 1,
+            .slowdown = job_finished(job) && job_finished(diagnoses[0]->job)
+                            ? job->duration_s / diagnoses[0]->job->duration_s - 1
+                            : NAN,
             .core_s = job->duration_s * job_cores(job),
             .size = NAN,
             .speedup = NAN,

@@ -106,6 +106,7 @@ static void study_node(struct study *study, const struct rows *rows)
         .node = node,
         .busy = demand.busy,
         .gpu = node_average(study, rows, METRIC_GPU_UTIL) / 100,
+        .load = node_average(study, rows, METRIC_LOAD),
         .memory_peak_bytes =
             fmax(node->memory_peak_bytes, memory < 0 ? NAN : rows->totals[memory].highest),
     };
@@ -164,7 +165,8 @@ static void find_unused_nodes(struct study *study)
     }
     for (size_t i = 0; i < study->job->node_count; i++) {
         struct node_study *node = &study->nodes[i];
-        node->unused = fmax(node->busy, node->gpu) < fmin(idle_system, busiest / 10);
+        node->unused =
+            fmax(node->busy, node->gpu) < fmin(idle_system, busiest / 10) && !(node->load >= 0.8);
         study->used_nodes += !node->unused;
     }
 }
@@ -183,7 +185,7 @@ static void total_cpu(struct study *study)
     }
     if (isnan(study->width))
         study->width = 1;
-    diagnosis->whole.busy_cores = busy_cores.weight ? busy_cores.sum : NAN;
+    diagnosis->whole.busy_cores = mean_of(busy_cores) * (double)job->node_count;
     diagnosis->cpu_s = job->program_count ? 0 : diagnosis->whole.busy_cores * job->duration_s;
     for (size_t i = 0; i < job->program_count; i++)
         diagnosis->cpu_s += job->programs[i].user_s + job->programs[i].system_s;

@@ -26,6 +26,8 @@ static enum stage_label label_by_pieces(const double *pieces)
     double communication = pieces[PIECE_MPI] + pieces[PIECE_NETWORK];
     double total = 1 - pieces[PIECE_SLACK];
 
+    if (total <= 1e-6)
+        return STAGE_MIXED;
     if (pieces[PIECE_STOPPED] >= 0.7 * total)
         return STAGE_IDLE;
     if (compute >= 0.7 * total)
@@ -89,10 +91,13 @@ void shares_describe(struct study *study)
         struct stage *stage = &diagnosis->stages[i];
         describe(diagnosis, stage, study->stages[i].pieces);
         for (enum piece piece = 0; piece < PIECE_COUNT; piece++)
-            mean_add(&sums[piece], study->stages[i].pieces[piece], stage->end_s - stage->start_s);
+            mean_add(&sums[piece], study->stages[i].pieces[piece],
+                     (stage->end_s - stage->start_s) * usage_trusted(&study->stages[i]));
     }
     for (enum piece piece = 0; piece < PIECE_COUNT; piece++)
         pieces[piece] = mean_of(sums[piece]);
+    study->measured_share =
+        diagnosis->stage_count && sums[0].weight ? sums[0].weight / diagnosis->whole.end_s : 1;
     describe(diagnosis, &diagnosis->whole,
              diagnosis->stage_count ? pieces : study->unstaged.pieces);
 }

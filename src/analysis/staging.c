@@ -117,10 +117,12 @@ static int measure_node(struct study *study, const struct rows *rows, double *no
 
 static void combine_usage(struct study *study, size_t stage)
 {
-    struct mean pieces[PIECE_COUNT] = {0}, busy = {0}, crowding = {0}, busy_cores = {0};
+    struct mean pieces[PIECE_COUNT] = {0}, busy = {0}, covered = {0}, busy_cores = {0};
     struct usage *combined = &study->stages[stage];
 
-    combined->saturated = NAN;
+    double all_stopped = NAN;
+
+    combined->saturated = combined->crowding = NAN;
     for (size_t i = 0; i < study->job->node_count; i++) {
         const struct node_study *node = &study->nodes[i];
         const struct usage *usage = &node->stages[stage];
@@ -130,14 +132,20 @@ static void combine_usage(struct study *study, size_t stage)
         for (enum piece piece = 0; piece < PIECE_COUNT; piece++)
             mean_add(&pieces[piece], usage->pieces[piece], 1);
         mean_add(&busy, usage->busy, 1);
-        mean_add(&crowding, usage->crowding, 1);
+        mean_add(&covered, usage->covered > 0 ? usage->covered : NAN, 1);
+        all_stopped = fmin(all_stopped, usage->pieces[PIECE_STOPPED]);
+        combined->crowding = fmax(combined->crowding, usage->crowding);
         combined->saturated = fmax(combined->saturated, usage->saturated);
     }
     for (enum piece piece = 0; piece < PIECE_COUNT; piece++)
         combined->pieces[piece] = mean_of(pieces[piece]);
+    /* The job only stands still while every node does. */
+    combined->pieces[PIECE_SLACK] += combined->pieces[PIECE_STOPPED] - all_stopped;
+    combined->pieces[PIECE_STOPPED] = all_stopped;
     combined->busy = mean_of(busy);
-    combined->crowding = mean_of(crowding);
-    study->diagnosis->stages[stage].busy_cores = busy_cores.weight ? busy_cores.sum : NAN;
+    combined->covered = or_zero(mean_of(covered));
+    study->diagnosis->stages[stage].busy_cores =
+        mean_of(busy_cores) * (double)study->job->node_count;
 }
 
 static void finish_figures(struct study *study, const double *nodes_counted)

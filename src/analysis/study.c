@@ -27,8 +27,10 @@ int rows_load(const struct study *study, struct rows *rows, const struct node *n
         if (grid_resample_node(&diagnosis->grid, node, curve->name, rows->of_curve[i],
                                &rows->totals[i], error) < 0)
             return -1;
+        /* Where most values are impossible, the rest are in the same wrong unit. */
         if (curve->metric != METRIC_FOREIGN)
-            rows->of_metric[curve->metric] = rows->totals[i].samples ? rows->of_curve[i] : NULL;
+            rows->of_metric[curve->metric] =
+                rows->totals[i].samples > rows->totals[i].dropped ? rows->of_curve[i] : NULL;
     }
     return 0;
 }

@@ -25,9 +25,10 @@ enum piece {
 /* One node, or the mean of the used nodes, in one stage. */
 struct usage {
     double pieces[PIECE_COUNT]; /* shares that total 1, or all NaN */
+    double covered;             /* share of the time for which those are known */
     double busy;                /* share of all the node's cores */
-    double crowding;            /* runnable threads for each hardware thread */
-    double saturated;           /* share of the time in which a link is full */
+    double crowding;   /* runnable threads for each hardware thread; of several nodes, the most */
+    double saturated;  /* share of the time in which a link is full */
     double file_share; /* of the time in which the job waits for files, on any of its ranks */
 };
 
@@ -39,6 +40,7 @@ struct growth {
 struct node_study {
     const struct node *node;
     double busy, gpu; /* mean shares over the whole job */
+    double load;
     bool unused;
     double memory_peak_bytes;
     struct growth growth;
@@ -62,6 +64,7 @@ struct study {
     double width; /* the share of each node's cores that the job works with */
     struct usage *stages;
     struct usage unstaged; /* all of a job that has no stages */
+    double measured_share; /* of the job, for which the pieces are known; 1 if for none */
     struct io_survey io;
     struct arena scratch;
 };
@@ -107,6 +110,12 @@ static inline double mean_of(struct mean mean)
 static inline double or_zero(double value)
 {
     return __builtin_isnan(value) ? 0 : value;
+}
+
+/* Scattered missing samples are filled in by their neighbours. A long gap is charged to nobody. */
+static inline double usage_trusted(const struct usage *usage)
+{
+    return usage->covered >= 0.8 ? 1 : usage->covered;
 }
 
 int compare_doubles(const void *left, const void *right);

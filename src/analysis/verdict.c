@@ -48,9 +48,13 @@ static void add_loss(struct buffer *out, const struct diagnosis *diagnosis)
         finding_root_cause(first)->lost_s + (both ? finding_root_cause(second)->lost_s : 0);
     struct time_unit unit = units_time_unit(diagnosis->job->duration_s);
 
-    if (lost_s >= 0.97 * diagnosis->job->duration_s)
+    struct time_unit lost_unit = units_time_unit(lost_s);
+    if (lost_s >= 0.95 * diagnosis->job->duration_s)
         buffer_add(out,
                    lost_s >= 0.999 * diagnosis->job->duration_s ? "lost all" : "lost nearly all");
+    else if (lost_s < unit.length_s)
+        buffer_printf(out, "lost %s %s", units_number(lost_s / lost_unit.length_s).text,
+                      lost_unit.plural);
     else
         buffer_printf(out, "lost %s", units_number(lost_s / unit.length_s).text);
     buffer_printf(out, " of its %s %s to ",
@@ -124,6 +128,10 @@ static void add_judgement(struct buffer *out, const struct study *study)
             buffer_add(out, study->job->duration_s < 9.5
                                 ? ", but is too short for a firm verdict"
                                 : ", in too few samples for a firm verdict");
+        else if (diagnosis->gpus == 0 && diagnosis->working_cores <= 0.8 * job_cores(study->job))
+            buffer_printf(out, ", but on only %s of its %s cores",
+                          units_number(diagnosis->working_cores).text,
+                          units_number(job_cores(study->job)).text);
         else if (!top || diagnosis->whole.shares[ACTIVITY_COMPUTE] >= 0.75)
             buffer_add(out, top && top->lost_s > 0 ? ", with no serious waste"
                                                    : ", with no sign of waste");
@@ -133,6 +141,7 @@ static void add_judgement(struct buffer *out, const struct study *study)
 static const char *make_verdict(const struct study *study)
 {
     const struct job *job = study->job;
+    const struct diagnosis *diagnosis = study->diagnosis;
     struct buffer text = {0};
 
     if (job->state == JOB_RUNNING)
@@ -143,6 +152,12 @@ static const char *make_verdict(const struct study *study)
         buffer_add(&text, "This job failed; it ");
     else if (job->state == JOB_KILLED || job->state == JOB_CANCELLED || job->state == JOB_NODE_FAIL)
         buffer_add(&text, "This job was stopped early; it ");
+    else if (job->state == JOB_TIMEOUT && diagnosis->finding_count &&
+             diagnosis->findings[0].lost_s > 0)
+        buffer_add(&text, "This job ran out of time; it ");
+    else if (study->measured_share < 0.8)
+        buffer_printf(&text, "Going by the %s of it that was measured, this job ",
+                      units_percent(study->measured_share).text);
     else
         buffer_add(&text, "This job ");
     add_judgement(&text, study);
@@ -162,26 +177,43 @@ static bool uses_llio(const struct diagnosis *diagnosis)
     return false;
 }
 
-static void collect_warnings(struct diagnosis *diagnosis)
+/* No process fits into so little. */
+static bool has_unitless_memory(const struct diagnosis *diagnosis)
 {
+    return diagnosis->memory_peak_bytes > 0 && diagnosis->memory_peak_bytes < 4096;
+}
+
+static void collect_warnings(struct study *study)
+{
+    struct diagnosis *diagnosis = study->diagnosis;
     const struct job *job = diagnosis->job;
     struct text_list *list = &diagnosis->warnings;
 
-    list->items = arena_alloc(&diagnosis->arena, job->warning_count + diagnosis->curve_count + 1,
+    list->items = arena_alloc(&diagnosis->arena, job->warning_count + diagnosis->curve_count + 3,
                               sizeof(*list->items));
     if (!list->items)
         return;
     if (uses_llio(diagnosis))
         list->items[list->count++] = "With LLIO's asynchronous close, close() can return before "
                                      "the data is written out, which hides I/O time.";
+    if (study->io.peer_wait_s > 0)
+        list->items[list->count++] = arena_printf(
+            &diagnosis->arena,
+            "Opens that took %s in all seem to wait for named pipes, and were not counted as lost.",
+            units_duration(study->io.peer_wait_s).text);
+    if (has_unitless_memory(diagnosis))
+        list->items[list->count++] = "memory_used was read as bytes. If it is not, give its unit "
+                                     "in the heading: memory_used (GB).";
     for (size_t i = 0; i < job->warning_count; i++)
         list->items[list->count++] = job->warnings[i];
     for (const struct curve *curve = diagnosis->curves;
          curve < diagnosis->curves + diagnosis->curve_count; curve++)
         if (curve->dropped)
-            list->items[list->count++] =
-                arena_printf(&diagnosis->arena, "Dropped %zu impossible value%s of %s.",
-                             curve->dropped, curve->dropped == 1 ? "" : "s", curve->name);
+            list->items[list->count++] = arena_printf(
+                &diagnosis->arena, "Dropped %zu impossible value%s of %s%s.", curve->dropped,
+                curve->dropped == 1 ? "" : "s", curve->name,
+                curve->metric == METRIC_CPU_USER ? ", which is in percent of all the job's cores"
+                                                 : "");
 }
 
 static double time_saved_s(const struct finding *findings, size_t count)
@@ -199,30 +231,49 @@ static double round_up(double value, double step)
     return fmax(ceil(value / step), 1) * step;
 }
 
+static double memory_request_bytes(const struct diagnosis *diagnosis)
+{
+    ptrdiff_t swap = diagnosis_curve(diagnosis, METRIC_SWAP);
+    double bytes = 1.2 * (diagnosis->memory_peak_bytes +
+                          (swap < 0 ? 0 : or_zero(diagnosis->whole.figures[swap].max)));
+
+    if (isnan(bytes) || has_unitless_memory(diagnosis))
+        return NAN;
+    return round_up(bytes, bytes < 0x1p32 ? 100 * 0x1p20 : 0x1p30);
+}
+
+static double if_fewer(double needed, double given)
+{
+    return needed < given ? needed : NAN;
+}
+
 /* With a margin for the spread between runs, and in steps that people would type. */
 static struct request next_request(const struct study *study)
 {
     const struct diagnosis *diagnosis = study->diagnosis;
-    double time_s = 1.25 * diagnosis->expected_duration_s,
-           bytes = 1.2 * diagnosis->memory_peak_bytes;
-    double cores = diagnosis->working_cores / (double)study->used_nodes;
-
+    const struct job *job = study->job;
+    double time_s = 1.25 * diagnosis->expected_duration_s, used_gpus = 0;
+    double cores = ceil(diagnosis->working_cores / (double)study->used_nodes - 1e-6);
     bool whole_machine =
-        !study->job->id && diagnosis->curve_count && diagnosis->curves[0].scope == SERIES_NODE;
+        !job->id && diagnosis->curve_count && diagnosis->curves[0].scope == SERIES_NODE;
 
     /* A run that was cut short does not show what a whole one needs. */
-    if (whole_machine || !job_finished(study->job) ||
+    if (whole_machine || !job_finished(job) ||
         (!diagnosis->stage_count && !diagnosis->io.has_files) ||
-        verdict_firmness(study) != FIRMNESS_FULL)
-        return (struct request){NAN, NAN, NAN};
+        verdict_firmness(study) != FIRMNESS_FULL || study->measured_share < 0.8)
+        return (struct request){NAN, NAN, NAN, NAN, NAN};
+    for (size_t i = 0; i < study->gpu_count; i++)
+        used_gpus += study->gpus[i].busy >= 0.01;
     return (struct request){
         .time_s = round_up(time_s, time_s < 600     ? 60
                                    : time_s < 3600  ? 300
                                    : time_s < 36000 ? 900
                                                     : 3600),
-        .memory_bytes =
-            isnan(bytes) ? NAN : round_up(bytes, bytes < 0x1p32 ? 100 * 0x1p20 : 0x1p30),
-        .cores = ceil(cores - 1e-6),
+        .memory_bytes = memory_request_bytes(diagnosis),
+        .cores = used_gpus ? NAN : if_fewer(cores, 0.85 * job_cores(job) / (double)job->node_count),
+        .nodes = if_fewer((double)study->used_nodes, (double)job->node_count),
+        .gpus = if_fewer(used_gpus, (double)study->gpu_count) * diagnosis->gpus /
+                (double)study->gpu_count,
     };
 }
 
@@ -231,7 +282,7 @@ void verdict_conclude(struct study *study)
     struct diagnosis *diagnosis = study->diagnosis;
 
     diagnosis->verdict = make_verdict(study);
-    collect_warnings(diagnosis);
+    collect_warnings(study);
     diagnosis->expected_duration_s =
         study->job->duration_s - time_saved_s(diagnosis->findings, diagnosis->finding_count);
     if (diagnosis->expected_duration_s < 0)

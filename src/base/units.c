@@ -76,13 +76,13 @@ struct quantity units_duration(double time_s)
     return with_unit(time_s / unit.length_s, " ", unit.name);
 }
 
-struct time_range units_time_range(double start_s, double end_s, double whole_s)
+struct time_range units_time_range(double start_s, double end_s, double shortest_s, double whole_s)
 {
     struct time_unit unit = units_time_unit(whole_s);
     int decimals = whole_s / unit.length_s < 60;
     double start = start_s / unit.length_s, end = end_s / unit.length_s;
 
-    while (decimals < 3 && (end - start) * pow(10, decimals) < 2)
+    while (decimals < 3 && shortest_s / unit.length_s * pow(10, decimals) < 2)
         decimals++;
     return (struct time_range){quantity("%.*f", start > 0 ? decimals : 0, start),
                                quantity("%.*f", decimals, end), unit.name};

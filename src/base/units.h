@@ -22,12 +22,13 @@ struct time_unit {
 };
 struct time_unit units_time_unit(double time_s);
 
-/* Both ends of a stretch, in the unit that suits the whole and with enough decimals to differ. */
+/* Both ends of a stretch, in the unit that suits the whole and with enough decimals for the ends of
+ * the shortest stretch to differ. */
 struct time_range {
     struct quantity start, end;
     const char *unit;
 };
-struct time_range units_time_range(double start_s, double end_s, double whole_s);
+struct time_range units_time_range(double start_s, double end_s, double shortest_s, double whole_s);
 
 /* Reads "100ms", "2s", "1m", "3h" or a bare number of seconds. -1 if it is none, or negative. */
 int units_parse_duration(const char *text, double *time_s);

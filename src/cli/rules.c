@@ -94,6 +94,7 @@ static void explain(struct screen *screen, const struct rules *rules, const stru
     write_conditions(screen, "Overall", &rule->overall);
     write_refs(screen, "Unless", &rule->unless);
     write_refs(screen, "Explains", &rule->explains);
+    write_conditions(screen, "  if", &rule->explains_when);
     write_causes(screen, rules, rule);
     write_cost(screen, "time lost", &rule->loss);
     write_cost(screen, "a share of the allocation", &rule->waste);

@@ -84,7 +84,8 @@ struct stage {
 
 /* What to ask the scheduler for next time. */
 struct request {
-    double time_s, memory_bytes, cores; /* the last two for each node */
+    double time_s, memory_bytes; /* the memory for each node */
+    double cores, nodes, gpus;   /* NaN unless fewer would do; the cores for each node */
 };
 
 struct diagnosis {

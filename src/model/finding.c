@@ -8,6 +8,15 @@ const char *severity_name(enum severity severity)
     return names[severity];
 }
 
+bool finding_is_explained(const struct finding *finding)
+{
+    double explained_s = 0;
+
+    for (size_t i = 0; i < finding->cause_count; i++)
+        explained_s += finding->causes[i].lost_s;
+    return finding->cause_count && !(explained_s < finding->lost_s / 2);
+}
+
 const struct finding *finding_root_cause(const struct finding *finding)
 {
     while (finding->cause_count && finding->lost_s > 0 &&

@@ -53,5 +53,8 @@ struct unchecked {
 
 const char *severity_name(enum severity severity);
 
+/* Whether its causes account for at least half of a finding's cost. */
+bool finding_is_explained(const struct finding *finding);
+
 /* The deepest cause that accounts for most of a finding, or the finding itself. */
 const struct finding *finding_root_cause(const struct finding *finding);

@@ -295,6 +295,16 @@ static int merge_contents(struct job *job, struct job *other, double offset_s)
     return 0;
 }
 
+/* Parts of one job can have different ids, but then they do not both measure its CPU use. */
+static bool are_different_runs(const struct job *job, const struct job *other)
+{
+    const char *name = metric_catalogue[METRIC_CPU_USER].name;
+
+    return job->id && other->id && strcmp(job->id, other->id) != 0 && job->node_count &&
+           other->node_count && node_series(job->nodes[0], name, NULL) &&
+           node_series(other->nodes[0], name, NULL);
+}
+
 int job_merge(struct job *job, struct job *other, struct error *error)
 {
     /* Clocks and sampling grids differ, but parts of one job cannot lie this far apart. */
@@ -302,8 +312,13 @@ int job_merge(struct job *job, struct job *other, struct error *error)
     double offset_s = other->start_unix_s - job->start_unix_s;
     int status;
 
-    if (offset_s > job->duration_s + max_distance_s ||
-        offset_s + other->duration_s < -max_distance_s) {
+    if (are_different_runs(job, other)) {
+        status = error_set(
+            error,
+            "is another job, %s and not %s; `sonde compare` and `sonde stages --each` take several",
+            other->id, job->id);
+    } else if (offset_s > job->duration_s + max_distance_s ||
+               offset_s + other->duration_s < -max_distance_s) {
         status = error_set(
             error, "is not part of the same job: it starts at %s, and the other at %s",
             clock_format_utc(other->start_unix_s).text, clock_format_utc(job->start_unix_s).text);

@@ -30,10 +30,10 @@ static void write_pair(struct screen *screen, const char *label, const char *nam
 }
 
 static void write_times(struct screen *screen, const struct diagnosis *before,
-                        const struct diagnosis *after)
+                        const struct diagnosis *after, double slowdown)
 {
-    write_pair(screen, "Time", "in all", units_duration, before->job->duration_s,
-               after->job->duration_s);
+    write_row(screen, "Time", "in all", units_duration(before->job->duration_s).text,
+              units_duration(after->job->duration_s).text, slowdown);
     for (enum activity activity = 0; activity < ACTIVITY_COUNT; activity++) {
         double first = before->whole.shares[activity], second = after->whole.shares[activity];
         if (first >= 0.01 || second >= 0.01)
@@ -41,7 +41,8 @@ static void write_times(struct screen *screen, const struct diagnosis *before,
                        first < 0.005 ? 0 : first * before->job->duration_s,
                        second < 0.005 ? 0 : second * after->job->duration_s);
     }
-    write_pair(screen, "CPU", "time on all cores", units_duration, before->cpu_s, after->cpu_s);
+    write_pair(screen, "CPU", "core-hours of work", units_number, before->cpu_s / 3600,
+               after->cpu_s / 3600);
     write_pair(screen, "Memory", "peak", units_bytes, before->memory_peak_bytes,
                after->memory_peak_bytes);
 }
@@ -60,7 +61,7 @@ static void write_changes(struct screen *screen, const struct compared_run *firs
     screen_say(screen, "After", DIGEST_MARGIN, "%s%s", run->input,
                run->finished ? "" : " (did not finish)");
     write_row(screen, "", "", "before", "after", NAN);
-    write_times(screen, first->diagnosis, run->diagnosis);
+    write_times(screen, first->diagnosis, run->diagnosis, run->slowdown);
     for (const struct stage_pair *pair = run->stages; pair < run->stages + run->stage_count; pair++)
         write_pair(screen, pair == run->stages ? "Stages" : "",
                    stage_label_name((pair->before ? pair->before : pair->after)->label),

@@ -67,10 +67,14 @@ static void add_size(struct screen *screen, const struct job *job)
                    plural((double)job->io.ranks));
     if (!job->node_count || !job->nodes[0]->name[0])
         return;
-    screen_add(screen, " on ");
+    /* That is the name of a table's node when the table has none. */
+    bool named = job->node_count > 1 || strcmp(job->nodes[0]->name, "node") != 0;
     if (!isnan(cores))
-        screen_add(screen, "%s core%s of ", units_number(cores).text, plural(cores));
-    add_nodes(screen, job);
+        screen_add(screen, " on %s core%s", units_number(cores).text, plural(cores));
+    if (named) {
+        screen_add(screen, isnan(cores) ? " on " : " of ");
+        add_nodes(screen, job);
+    }
     if (cores * job->duration_s >= 3600)
         screen_add(screen, ", %s", units_core_time(cores * job->duration_s).text);
 }
@@ -137,19 +141,28 @@ static int compare_rows(const void *left, const void *right)
     return ((const struct time_row *)right)->percent - ((const struct time_row *)left)->percent;
 }
 
+static const struct figures *figures_of(const struct diagnosis *diagnosis, enum metric_id metric)
+{
+    ptrdiff_t curve = diagnosis_curve(diagnosis, metric);
+
+    return curve >= 0 && diagnosis->whole.figures[curve].coverage > 0
+               ? &diagnosis->whole.figures[curve]
+               : NULL;
+}
+
 static void write_time(struct screen *screen, const struct diagnosis *diagnosis)
 {
     enum {
         BAR_WIDTH = 32
     };
     const struct stage *whole = &diagnosis->whole;
-    struct time_unit unit = units_time_unit(diagnosis->job->duration_s);
+    const struct figures *gpu = figures_of(diagnosis, METRIC_GPU_UTIL);
     struct time_row rows[] = {
         {digest_activity_phrase(ACTIVITY_COMPUTE), whole->shares[ACTIVITY_COMPUTE], 0},
         {digest_activity_phrase(ACTIVITY_IO), whole->shares[ACTIVITY_IO], 0},
         {digest_activity_phrase(ACTIVITY_MPI), whole->shares[ACTIVITY_MPI], 0},
         {"waiting for a core", whole->queued_share, 0},
-        {digest_activity_phrase(ACTIVITY_IDLE),
+        {gpu && gpu->avg >= 1 ? "GPUs idle" : digest_activity_phrase(ACTIVITY_IDLE),
          fmax(whole->shares[ACTIVITY_IDLE] - whole->queued_share, 0), 0},
         {"not measured", 1, 0},
     };
@@ -163,21 +176,13 @@ static void write_time(struct screen *screen, const struct diagnosis *diagnosis)
     round_to_100(rows, ARRAY_LENGTH(rows));
     qsort(rows, ARRAY_LENGTH(rows), sizeof(*rows), compare_rows);
     for (size_t i = 0; i < ARRAY_LENGTH(rows) && rows[i].percent; i++) {
+        struct time_unit unit = units_time_unit(rows[i].share * diagnosis->job->duration_s);
         screen_add(screen, "%-20s %5s %-4s %3d%%  ", rows[i].name,
                    units_number(rows[i].share * diagnosis->job->duration_s / unit.length_s).text,
                    unit.name, rows[i].percent);
         buffer_repeat(&screen->line, '#', (size_t)lround(rows[i].share * BAR_WIDTH));
         screen_end(screen, i ? "" : "Time", DIGEST_MARGIN);
     }
-}
-
-static const struct figures *figures_of(const struct diagnosis *diagnosis, enum metric_id metric)
-{
-    ptrdiff_t curve = diagnosis_curve(diagnosis, metric);
-
-    return curve >= 0 && diagnosis->whole.figures[curve].coverage > 0
-               ? &diagnosis->whole.figures[curve]
-               : NULL;
 }
 
 static void write_cpu(struct screen *screen, const struct diagnosis *diagnosis)
@@ -328,8 +333,11 @@ static void add_request(struct screen *screen, const struct diagnosis *diagnosis
         screen_add(screen, " --mem=%.0fG", next->memory_bytes / 0x1p30);
     else if (!isnan(next->memory_bytes))
         screen_add(screen, " --mem=%.0fM", next->memory_bytes / 0x1p20);
-    if (diagnosis->gpus == 0 &&
-        next->cores < job_cores(diagnosis->job) / (double)diagnosis->job->node_count)
+    if (next->nodes > 0)
+        screen_add(screen, " --nodes=%.0f", next->nodes);
+    if (next->gpus >= 0)
+        screen_add(screen, next->gpus > 0 ? " --gpus=%.0f" : " and no GPU", next->gpus);
+    if (next->cores > 0)
         screen_add(screen, " and %.0f core%s%s", next->cores, plural(next->cores),
                    diagnosis->job->node_count > 1 ? " per node" : "");
     screen_add(screen, ".");

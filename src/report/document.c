@@ -62,6 +62,7 @@ static void write_resources(struct json *json, const struct diagnosis *diagnosis
     json_number(json, "cpu_s", diagnosis->cpu_s);
     json_number(json, "busy_cores", diagnosis->whole.busy_cores);
     json_number(json, "working_cores", diagnosis->working_cores);
+    json_number(json, "gpus", diagnosis->gpus > 0 ? diagnosis->gpus : NAN);
     json_number(json, "memory_peak_bytes", diagnosis->memory_peak_bytes);
     json_number(json, "memory_limit_bytes", memory_limit_bytes);
     json_number(json, "time_limit_s", job->time_limit_s);
@@ -71,6 +72,8 @@ static void write_resources(struct json *json, const struct diagnosis *diagnosis
     json_number(json, "time_s", diagnosis->next.time_s);
     json_number(json, "memory_bytes", diagnosis->next.memory_bytes);
     json_number(json, "cores", diagnosis->next.cores);
+    json_number(json, "nodes", diagnosis->next.nodes);
+    json_number(json, "gpus", diagnosis->next.gpus);
     json_close_object(json);
 }
 
@@ -221,6 +224,7 @@ static void write_findings(struct json *json, const char *key, const struct find
         json_number(json, "lost_s", finding->lost_s);
         json_number(json, "lost_core_s", finding->lost_core_s);
         json_number(json, "lost_gpu_s", finding->lost_gpu_s);
+        json_bool(json, "wastes_allocation", finding->wastes_allocation);
         write_where(json, finding);
         json_open_object(json, "values");
         for (size_t i = 0; i < finding->value_count; i++)

@@ -60,17 +60,12 @@ static void write_causes(struct screen *screen, const struct finding *sign,
     }
 }
 
-/* The deeper the cause, the more exact its advice. A sign keeps its own if much is unexplained. */
+/* A sign that its causes explain has nothing to add to their advice. */
 static void write_advice(struct screen *screen, const struct finding *finding)
 {
-    double explained_s = 0;
-
-    for (size_t i = 0; i < finding->cause_count; i++) {
+    for (size_t i = 0; i < finding->cause_count; i++)
         write_advice(screen, &finding->causes[i]);
-        explained_s += finding->causes[i].lost_s;
-    }
-    bool explained = finding->cause_count && explained_s >= finding->lost_s / 2;
-    if (!explained && finding->advice[0])
+    if (!finding_is_explained(finding) && finding->advice[0])
         screen_say(screen, "   Do", MARGIN, "%s", finding->advice);
 }
 

@@ -280,7 +280,7 @@ void io_text_write(struct screen *screen, const struct diagnosis *diagnosis)
                 screen, "Time", DIGEST_MARGIN,
                 "the job waited %s for them, %s of its run; the times below are sums over its %s",
                 units_duration(io->wall_s).text, units_percent(io->wall_s / job->duration_s).text,
-                job->io.ranks ? "ranks" : "threads");
+                job->io.ranks > 1 ? "ranks" : "threads");
         write_modules(screen, io);
     }
     if (io->workers > 1) {

@@ -62,7 +62,13 @@ static bool write_row(struct screen *screen, const struct diagnosis *diagnosis, 
                    isnan(columns[i]) ? ' ' : levels[lround(height * (sizeof(levels) - 2))]);
     }
     screen_add(screen, "  to ");
-    screen_add_cut(screen, units_value(highest, curve->unit).text, 13);
+    screen_add_cut(screen,
+                   units_value(curve->metric == METRIC_CPU_USER && highest < 110
+                                   ? fmin(highest, 100)
+                                   : highest,
+                               curve->unit)
+                       .text,
+                   13);
     screen_end(screen, "", DIGEST_MARGIN);
     return true;
 }

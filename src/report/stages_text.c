@@ -16,8 +16,11 @@ static void add_times(struct screen *screen, const struct diagnosis *diagnosis, 
                       size_t width)
 {
     const struct stage *stage = &diagnosis->stages[index];
+    double shortest_s = diagnosis->job->duration_s;
+    for (size_t i = 0; i < diagnosis->stage_count; i++)
+        shortest_s = fmin(shortest_s, length_s(&diagnosis->stages[i]));
     struct time_range range =
-        units_time_range(stage->start_s, stage->end_s, diagnosis->job->duration_s);
+        units_time_range(stage->start_s, stage->end_s, shortest_s, diagnosis->job->duration_s);
     char times[128];
 
     snprintf(times, sizeof(times), "%s-%s %s", range.start.text, range.end.text, range.unit);
@@ -54,8 +57,11 @@ static void add_character(struct screen *screen, const struct diagnosis *diagnos
                                                           [STAGE_MIXED] = "mixed"};
 
     screen_add(screen, "%s", known ? labels[stage->label] : stage_pattern_name(stage->pattern));
-    if (stage->label == STAGE_COMPUTE && !isnan(stage->busy_cores) &&
-        stage->pattern != STAGE_PERIODIC && !bursts_matter)
+    ptrdiff_t gpu = diagnosis_curve(diagnosis, METRIC_GPU_UTIL);
+    if (gpu >= 0 && diagnosis->whole.figures[gpu].avg >= 1)
+        screen_add(screen, ", GPUs at %s", units_value(stage->figures[gpu].avg, "%").text);
+    else if (stage->label == STAGE_COMPUTE && !isnan(stage->busy_cores) &&
+             stage->pattern != STAGE_PERIODIC && !bursts_matter)
         screen_add(screen, " on %s core%s", units_number(round(10 * stage->busy_cores) / 10).text,
                    round(10 * stage->busy_cores) == 10 ? "" : "s");
     if (!isnan(stage->period.length_s))
@@ -78,22 +84,24 @@ static size_t longer_stages(const struct diagnosis *diagnosis, const struct stag
 }
 
 /* Over the whole job, short cycles blur into an even grey. */
-static void write_cycles(struct screen *screen, const struct diagnosis *diagnosis,
+static bool write_cycles(struct screen *screen, const struct diagnosis *diagnosis,
                          const struct stage *stage)
 {
     enum {
         CYCLES_SHOWN = 4,
         MAX_CYCLES_IN_OVERVIEW = 16
     };
-    size_t bins = (size_t)lround(CYCLES_SHOWN * stage->period.length_s / diagnosis->grid.step_s);
+    size_t bins =
+        (size_t)lround(CYCLES_SHOWN * fmax(stage->period.length_s, 0) / diagnosis->grid.step_s);
     size_t first = (stage->first_bin + stage->end_bin - bins) / 2;
 
     if (diagnosis->job->duration_s / stage->period.length_s <= MAX_CYCLES_IN_OVERVIEW ||
-        bins > stage->end_bin - stage->first_bin || bins == 0 || diagnosis->job->node_count > 1)
-        return;
+        bins > stage->end_bin - stage->first_bin || bins == 0)
+        return false;
     screen_say(screen, "", DIGEST_MARGIN, "%d cycles of stage %zu:", CYCLES_SHOWN,
                (size_t)(stage - diagnosis->stages) + 1);
     sparkline_write(screen, diagnosis, first, first + bins, false);
+    return true;
 }
 
 void stages_text_summary(struct screen *screen, const struct diagnosis *diagnosis)
@@ -118,6 +126,10 @@ void stages_text_summary(struct screen *screen, const struct diagnosis *diagnosi
     if (listed < diagnosis->stage_count)
         screen_say(screen, "", DIGEST_MARGIN, "and %zu shorter; `sonde stages` lists all",
                    diagnosis->stage_count - listed);
+    for (size_t i = 0; i < diagnosis->stage_count; i++)
+        if (length_s(&diagnosis->stages[i]) > 0.8 * diagnosis->job->duration_s &&
+            write_cycles(screen, diagnosis, &diagnosis->stages[i]))
+            return;
     if (diagnosis->stage_count && diagnosis->grid.length > 1)
         sparkline_write(screen, diagnosis, 0, diagnosis->grid.length, diagnosis->stage_count > 1);
 }

@@ -299,6 +299,58 @@ static void time_is_judged_against_the_request(void **state)
     assert_non_null(strstr(expect(state, job, "hit-limit!")->verdict, "time limit"));
 }
 
+static void a_short_parallel_part_is_not_taken_for_the_wrong_size(void **state)
+{
+    struct job *job = made_job(1);
+
+    made_job_set(job, 0, "cpu_user", 20, MINUTES, 99.0 / NODE_CORES);
+    const struct diagnosis *diagnosis = expect(state, job, "cpu-underused!");
+    assert_non_null(strstr(diagnosis->verdict, "runs on one core"));
+    assert_true(isnan(diagnosis->next.cores));
+}
+
+static void checkpoints_of_one_node_hold_up_all(void **state)
+{
+    struct job *job = made_job(4);
+
+    for (int start = 15; start < MINUTES; start += 20) {
+        made_job_set(job, ALL_NODES, "cpu_user", start, start + 5, 2);
+        made_job_set(job, 0, "io_write", start, start + 5, 900e6);
+    }
+    expect(state, job, "cpu-underused!(io-bound!(io-frequent-checkpoints!))");
+}
+
+static void a_hang_that_spins_shows_in_the_flop_rate(void **state)
+{
+    struct job *job = made_job(2);
+
+    made_job_set(job, ALL_NODES, "flops", 0, 400, 3e11);
+    job->state = JOB_TIMEOUT;
+    const struct diagnosis *diagnosis = expect(state, job, "hit-limit! low-flops!");
+    assert_near(diagnosis->findings[1].lost_s, 0.97 * 200 * 60, 200);
+}
+
+static void a_long_gap_is_charged_to_nobody(void **state)
+{
+    struct job *job = made_job(1);
+
+    made_job_set(job, 0, "cpu_user", 100, 540, NAN);
+    made_job_set(job, 0, "cpu_user", 540, MINUTES, 0);
+    const struct diagnosis *diagnosis = expect(state, job, "idle!");
+    assert_near(diagnosis->findings->lost_s, HOUR_S, 120);
+    assert_non_null(strstr(diagnosis->verdict, "that was measured"));
+}
+
+static void old_swap_does_not_hide_file_io(void **state)
+{
+    struct job *job = made_job(1);
+
+    made_job_set(job, 0, "cpu_user", 0, MINUTES, 30);
+    made_job_set(job, 0, "io_write", 0, MINUTES, 500e6);
+    made_job_set(job, 0, "swap", 0, MINUTES, 200e6);
+    expect(state, job, "cpu-underused!(io-bound!)");
+}
+
 static void what_was_not_measured_is_unchecked_and_not_zero(void **state)
 {
     struct job *job = made_job(1);
@@ -340,6 +392,11 @@ int main(void)
         TEST(few_flops_are_put_down_to_memory_bandwidth),
         TEST(gpus_are_judged_and_their_idle_cores_are_not),
         TEST(time_is_judged_against_the_request),
+        TEST(a_short_parallel_part_is_not_taken_for_the_wrong_size),
+        TEST(checkpoints_of_one_node_hold_up_all),
+        TEST(a_hang_that_spins_shows_in_the_flop_rate),
+        TEST(a_long_gap_is_charged_to_nobody),
+        TEST(old_swap_does_not_hide_file_io),
         TEST(what_was_not_measured_is_unchecked_and_not_zero),
     };
 

@@ -22,6 +22,7 @@ static void rules_can_be_added_changed_and_switched_off(void **state)
         {"rules:\n", "idle!"},
         {"rules:\n- id: idle\n  enabled: false\n", "cpu-underused!"},
         {"- {id: idle, Severity: Note}", "idle"},
+        {"- {id: idle, enabled: no}\n- {id: cpu-underused, severity: note}", "cpu-underused"},
         {"id: idle\noverall: extent > 90%\n", ""},
         {"- id: big\n  when: memory_used.max > 15GB\n", "idle! big!"},
         {"- id: big\n  when: memory_used.max > 25 GB\n", "idle!"},
@@ -49,6 +50,19 @@ static void two_rules_that_claim_the_same_time_share_it(void **state)
     (void)state;
     assert_int_equal(diagnosis->finding_count, 2);
     assert_near(diagnosis->findings[0].lost_s + diagnosis->findings[1].lost_s, 5 * 3600, 1);
+    made_job_release(diagnosis);
+}
+
+static void a_change_to_a_rule_reaches_its_cases(void **state)
+{
+    struct job *job = made_job(1);
+
+    (void)state;
+    job->state = JOB_TIMEOUT;
+    struct diagnosis *diagnosis =
+        made_job_diagnose(job, "- id: hit-limit\n  advice: Use the long queue.\n");
+    assert_string_equal(diagnosis->findings->advice, "Use the long queue.");
+    assert_string_equal(diagnosis->findings->title, "Killed at its time limit");
     made_job_release(diagnosis);
 }
 
@@ -124,6 +138,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(rules_can_be_added_changed_and_switched_off),
         cmocka_unit_test(two_rules_that_claim_the_same_time_share_it),
+        cmocka_unit_test(a_change_to_a_rule_reaches_its_cases),
         cmocka_unit_test(a_sentence_with_an_unknown_feature_is_left_out),
         cmocka_unit_test(a_mistake_is_reported_with_its_line),
         cmocka_unit_test(deep_nesting_is_refused),

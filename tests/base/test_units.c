@@ -25,7 +25,7 @@ static void formats_quantities(void **state)
 
 static void ends_of_a_short_stretch_differ(void **state)
 {
-    struct time_range range = units_time_range(39600, 39700, 40000);
+    struct time_range range = units_time_range(39600, 39700, 100, 40000);
 
     (void)state;
     assert_string_equal(range.start.text, "11.00");

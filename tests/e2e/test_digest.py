@@ -116,7 +116,7 @@ class DigestTest(SondeTest):
                 self.assertEqual(document["findings"], [])
                 for command in ("digest", "stages"):
                     self.assertNotRegex(self.sonde(command, path).stdout, r"(?i)\b(nan|inf)\b")
-        self.assertIn("Dropped 50 impossible values of cpu_user.", document["warnings"])
+        self.assertIn("Dropped 50 impossible values of cpu_user", document["warnings"][0])
 
     def test_gaps_are_stated_and_not_taken_for_idling(self):
         path = self.table("t.csv", 200, cpu_user=lambda row: "" if 80 <= row < 120 else 98)

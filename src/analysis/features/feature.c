@@ -81,6 +81,12 @@ double scope_average(const struct scope *scope, int metric)
                            STATISTIC_AVG);
 }
 
+double scope_minimum(const struct scope *scope, int metric)
+{
+    return curve_statistic(scope, diagnosis_curve(scope->study->diagnosis, (enum metric_id)metric),
+                           STATISTIC_MIN);
+}
+
 double scope_maximum(const struct scope *scope, int metric)
 {
     return curve_statistic(scope, diagnosis_curve(scope->study->diagnosis, (enum metric_id)metric),
@@ -96,7 +102,7 @@ double scope_usage(const struct scope *scope, const struct node_study *node, siz
     for (size_t i = 0; i < scope->stage_count; i++) {
         const struct usage *usage = &(node ? node->stages : scope->study->stages)[scope->stages[i]];
         mean_add(&mean, *(const double *)((const char *)usage + field_offset),
-                 stage_duration_s(scope, i));
+                 stage_duration_s(scope, i) * fmax(usage_trusted(usage), 1e-3));
     }
     return mean_of(mean);
 }
@@ -117,14 +123,24 @@ double scope_percent(const struct scope *scope, int piece_bits)
     return 100 * scope_share(scope, piece_bits);
 }
 
+static double measured_s(const struct scope *scope)
+{
+    double sum_s = scope->stage_count ? 0 : scope->duration_s;
+
+    for (size_t i = 0; i < scope->stage_count; i++)
+        sum_s +=
+            stage_duration_s(scope, i) * usage_trusted(&scope->study->stages[scope->stages[i]]);
+    return sum_s;
+}
+
 double scope_seconds(const struct scope *scope, int piece_bits)
 {
-    return scope->duration_s * scope_share(scope, piece_bits);
+    return measured_s(scope) * scope_share(scope, piece_bits);
 }
 
 double scope_file_time_s(const struct scope *scope)
 {
-    return scope->duration_s * scope_usage(scope, NULL, offsetof(struct usage, file_share));
+    return measured_s(scope) * scope_usage(scope, NULL, offsetof(struct usage, file_share));
 }
 
 static bool find_statistic(const char *name, struct arena *arena, struct feature_ref *ref)

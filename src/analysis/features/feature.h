@@ -68,6 +68,7 @@ const char *feature_why_unknown(const struct feature_ref *ref, const struct stud
 
 /* For the tables. Each is a mean over the scope's time, or NaN. */
 double scope_average(const struct scope *scope, int metric);
+double scope_minimum(const struct scope *scope, int metric);
 double scope_maximum(const struct scope *scope, int metric);
 /* The share of the working cores' time in the pieces whose bits are set. */
 double scope_share(const struct scope *scope, int piece_bits);

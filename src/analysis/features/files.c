@@ -15,9 +15,15 @@ static double if_recorded(const struct scope *scope, double value)
     return summary_of(scope)->has_files ? value : NAN;
 }
 
+static double has_records(const struct scope *scope, int unused)
+{
+    (void)unused;
+    return summary_of(scope)->has_files;
+}
+
 static double symptom_percent(const struct scope *scope, int symptom)
 {
-    double total_s = io_tally_time_s(&summary_of(scope)->total);
+    double total_s = scope->study->io.waited_s;
 
     return if_recorded(scope,
                        total_s > 0 ? 100 * scope->study->io.symptoms[symptom].time_s / total_s : 0);
@@ -30,6 +36,9 @@ static double symptom_time(const struct scope *scope, int symptom)
     double direct =
         layered ? fmin(scope->study->io.slowest_path_s / summary_of(scope)->wall_s, 1) : 1;
 
+    /* With no records, a rule can only hold where the series leave no other explanation. */
+    if (!summary_of(scope)->has_files)
+        return scope_file_time_s(scope);
     return scope_file_time_s(scope) * direct * symptom_percent(scope, symptom) / 100;
 }
 
@@ -68,14 +77,19 @@ static void name_files(const struct scope *scope, int symptom, struct buffer *ou
 {
     const struct io_entry *group = named_group(scope, symptom);
 
-    buffer_add(out, group ? group->name : "");
+    const char *sole =
+        symptom < SYMPTOM_COUNT ? scope->study->io.symptoms[symptom].sole_path : NULL;
+
+    buffer_add(out, sole ? sole : group ? group->name : "");
 }
 
 static double group_files(const struct scope *scope, int symptom)
 {
     const struct io_entry *group = named_group(scope, symptom);
 
-    return group && group->tally.files > 1 ? group->tally.files : NAN;
+    return group && group->tally.files > 1 && !scope->study->io.symptoms[symptom].sole_path
+               ? group->tally.files
+               : NAN;
 }
 
 static double costliest_percent(const struct scope *scope, int unused)
@@ -195,6 +209,8 @@ static void name_target(const struct scope *scope, int unused, struct buffer *ou
     }
 
 const struct feature file_features[] = {
+    {"file_records", "", "1 if the job has a record of each file, or 0.", .number = has_records,
+     NO_METRIC},
     {"costliest_files", "", "The files that take most time.", FEATURE_FILES, .text = name_files,
      .argument = COSTLIEST},
     {"costliest_files_share", "%", "Their share of the time in file calls.",

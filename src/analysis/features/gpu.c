@@ -91,7 +91,8 @@ static void find_nodes(const struct scope *scope, int lagging, bool *picked)
     struct gpu_spread spread = used_gpus(study);
 
     for (const struct gpu_study *gpu = study->gpus; gpu < study->gpus + study->gpu_count; gpu++)
-        picked[gpu->series->node->index] |= is_odd(gpu, lagging, &spread);
+        picked[gpu->series->node->index] |=
+            study->job->node_count > 1 && is_odd(gpu, lagging, &spread);
 }
 
 static void name_devices(const struct scope *scope, int lagging, struct buffer *out)

@@ -53,6 +53,13 @@ static double ended(const struct scope *scope, int state)
     return scope->study->job->state == (enum job_state)state;
 }
 
+static double start(const struct scope *scope, int unused)
+{
+    (void)unused;
+    return scope->stage_count ? 100 * scope_stage(scope, 0)->start_s / scope->study->job->duration_s
+                              : 0;
+}
+
 static double period(const struct scope *scope, int as_count)
 {
     struct mean length_s = {0};
@@ -69,15 +76,16 @@ static double period(const struct scope *scope, int as_count)
 static void describe_when(const struct scope *scope, int unused, struct buffer *out)
 {
     (void)unused;
-    if (!scope->stage_count || scope->duration_s >= 0.95 * scope->study->job->duration_s) {
-        buffer_add(out, "over the whole run");
+    if (!scope->stage_count || scope->duration_s >= 0.995 * scope->study->job->duration_s) {
+        buffer_add(out, "from start to end");
         return;
     }
     size_t last = scope->stage_count - 1;
     if (scope->stages[last] - scope->stages[0] == last) {
         double start_s = scope_stage(scope, 0)->start_s, end_s = scope_stage(scope, last)->end_s;
 
-        struct time_range range = units_time_range(start_s, end_s, scope->study->job->duration_s);
+        struct time_range range =
+            units_time_range(start_s, end_s, end_s - start_s, scope->study->job->duration_s);
         buffer_printf(out, "from %s to %s %s", range.start.text, range.end.text, range.unit);
     } else if (scope->stage_count > 4) {
         buffer_printf(out, "in %zu stages", scope->stage_count);
@@ -113,6 +121,7 @@ const struct feature job_features[] = {
      NO_METRIC},
     {"extent", "%", "The share of the job that the stages in question cover.", .number = extent,
      NO_METRIC},
+    {"start", "%", "How far into the job they start.", .number = start, NO_METRIC},
     {"period", "s", "The length of their cycle.", .number = period, NO_METRIC,
      .or_lacks = "no cycle was found"},
     {"cycles", "", "The number of their cycles, or 0.", .number = period, .argument = true,

@@ -1,6 +1,7 @@
 /* Features of memory: how full, how it grows, and swapping. */
 #include <math.h>
 
+#include "analysis/activity.h"
 #include "analysis/features/feature.h"
 
 static double memory_limit(const struct node_study *node)
@@ -107,9 +108,9 @@ static double growth(const struct scope *scope, int what)
     case RISE_SHARE:
         return 100 * rise_bytes(node) / fmax(found->last_bytes, 1);
     case FIRST:
-        return found->first_bytes;
+        return fmax(found->first_bytes, scope_minimum(scope, METRIC_MEMORY_USED));
     case LAST:
-        return found->last_bytes;
+        return fmin(found->last_bytes, node->memory_peak_bytes);
     case HOURLY:
         return bytes_per_s * 3600;
     case OVERLAP:
@@ -148,7 +149,17 @@ static double swap_is_active(const struct scope *scope, int unused)
     (void)unused;
     if (isnan(swapped))
         return isnan(traffic) ? NAN : traffic >= 1;
-    return swapped >= 1 && !(fmax(traffic, faults) < 1);
+    if (swapped < 1 || !isnan(fmax(traffic, faults)))
+        return swapped >= 1 && fmax(traffic, faults) >= 1;
+
+    /* Otherwise it must be changing, or there must be nothing else to wait for. */
+    const struct diagnosis *diagnosis = scope->study->diagnosis;
+    double least = diagnosis->whole.figures[diagnosis_curve(diagnosis, METRIC_SWAP)].min /
+                   metric_catalogue[METRIC_SWAP].negligible;
+    double file_bytes_per_s =
+        fmax(scope_average(scope, METRIC_IO_READ), scope_average(scope, METRIC_IO_WRITE));
+    return swapped - least >= fmax(1, swapped / 4) ||
+           !(level(scope, PEAK_OF_LIMIT) < 80 || activity_files_are_busy(file_bytes_per_s, 0));
 }
 
 #define MEMORY .needs = METRIC_MEMORY_USED

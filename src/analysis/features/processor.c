@@ -79,10 +79,49 @@ static double flops_per_core(const struct scope *scope, int unused)
     return scope_average(scope, METRIC_FLOPS) / cores(scope, BUSY);
 }
 
+/* Against the peak of the cores that are busy, and not of the whole node. */
+static double flops_of_busy_peak(const struct scope *scope, int metric)
+{
+    const struct job *job = scope->study->job;
+
+    return job->node_count ? 100 * scope_average(scope, metric) / job->nodes[0]->peak_flops /
+                                 node_busy(scope, NULL)
+                           : NAN;
+}
+
+/* Against the best of the stages that came before. */
+static double flops_of_earlier(const struct scope *scope, int metric)
+{
+    double best = 0;
+
+    for (size_t stage = 0; scope->stage_count && stage < scope->stages[0]; stage++) {
+        struct scope earlier = scope_of(scope->study, &stage, 1);
+        best = fmax(best, scope_average(&earlier, metric));
+    }
+    return best >= 10 * metric_catalogue[metric].negligible
+               ? 100 * scope_average(scope, metric) / best
+               : 100;
+}
+
+static double stalled_time(const struct scope *scope, int metric)
+{
+    return flops_of_earlier(scope, metric) < 2 ? scope_seconds(scope, COMPUTING) : 0;
+}
+
 static double crowding(const struct scope *scope, int unused)
 {
     (void)unused;
     return scope_usage(scope, NULL, offsetof(struct usage, crowding));
+}
+
+static void find_crowded_nodes(const struct scope *scope, int unused, bool *picked)
+{
+    const struct study *study = scope->study;
+    double most = crowding(scope, unused);
+
+    for (size_t i = 0; study->job->node_count > 1 && i < study->job->node_count; i++)
+        picked[i] = scope_usage(scope, &study->nodes[i], offsetof(struct usage, crowding)) >=
+                    (1 + most) / 2;
 }
 
 /* Refilling the caches after a switch takes some tens of microseconds, which pass for user time. */
@@ -92,7 +131,8 @@ static double switching_time(const struct scope *scope, int unused)
     double share = scope_average(scope, METRIC_CONTEXT_SWITCHES) * switch_s / cores(scope, WORKING);
 
     (void)unused;
-    return scope->duration_s * fmin(or_zero(share), scope_share(scope, PIECE_BIT(USER)) / 4);
+    return share >= 0.01 ? scope->duration_s * fmin(share, scope_share(scope, PIECE_BIT(USER)) / 4)
+                         : 0;
 }
 
 /* Other work can only be why the job's threads wait if it takes as much CPU as they lack. */
@@ -126,7 +166,8 @@ enum spread {
     LEAST,
     TYPICAL,
     MOST,
-    GAP
+    GAP,
+    LEAD
 };
 
 /* Of the used nodes' CPU use. With an even split, the busier half counts as typical. */
@@ -143,10 +184,11 @@ static double spread(const struct scope *scope, int what)
     if (count) {
         qsort(levels, count, sizeof(*levels), compare_doubles);
         double most = levels[count - 1];
-        result = what == GAP ? (most - levels[0]) / fmax(most, study->width / 2)
-                             : levels[what == LEAST     ? 0
-                                      : what == TYPICAL ? count / 2
-                                                        : count - 1];
+        result = what == LEAD  ? (most - levels[count / 2]) / fmax(most - levels[0], 1e-9)
+                 : what == GAP ? (most - levels[0]) / fmax(most, study->width / 2)
+                               : levels[what == LEAST     ? 0
+                                        : what == TYPICAL ? count / 2
+                                                          : count - 1];
     }
     free(levels);
     return 100 * result;
@@ -158,7 +200,7 @@ static double imbalance_time(const struct scope *scope, int unused)
     double shortfall = (spread(scope, MOST) / 100 - node_busy(scope, NULL)) / scope->study->width;
 
     (void)unused;
-    return fmin(scope->duration_s * shortfall, scope_seconds(scope, IDLE));
+    return fmin(scope->duration_s * shortfall, scope_seconds(scope, WAITING));
 }
 
 static void find_odd_nodes(const struct scope *scope, int unused, bool *picked)
@@ -217,12 +259,20 @@ const struct feature processor_features[] = {
     {"unused_granted_cores", "%",
      "The same under a scheduler, and 0 elsewhere: nobody pays for them there.", .number = cores,
      .argument = GRANTED_UNUSED_SHARE, NO_CORES},
-    {"crowding", "", "Runnable threads for each hardware thread.", .number = crowding,
-     .needs = METRIC_LOAD, NO_CORES},
+    {"crowding", "", "Runnable threads for each hardware thread, on the most crowded node.",
+     .number = crowding, .needs = METRIC_LOAD, NO_CORES},
     {"switching_time", "s", "An estimate of the time that context switches cost.",
      .number = switching_time},
     {"flops_per_core", "flop/s", "The flop rate of each busy core.", .number = flops_per_core,
      .needs = METRIC_FLOPS, NO_CORES},
+    {"flops_of_busy_peak", "%", "That rate, against a core's peak.", .number = flops_of_busy_peak,
+     .argument = METRIC_FLOPS, .needs = METRIC_FLOPS, .or_lacks = "the peak is not known"},
+    {"flops_of_earlier", "%", "The flop rate, against the best of the earlier stages.",
+     .number = flops_of_earlier, .argument = METRIC_FLOPS, .needs = METRIC_FLOPS},
+    {"stalled_time", "s", "The time spent computing, if that is under 2%.", .number = stalled_time,
+     .argument = METRIC_FLOPS},
+    {"crowded_node_names", "", "Of several nodes, those with most runnable threads.", FEATURE_NODES,
+     .pick_nodes = find_crowded_nodes},
     {"used_nodes", "", "Nodes that do any work.", .number = used_nodes},
     {"unused_nodes", "", "Nodes that do none, while others do.", .number = unused_nodes},
     {"unused_nodes_share", "%", "Their share of the nodes.", .number = unused_nodes,
@@ -235,6 +285,8 @@ const struct feature processor_features[] = {
     {"most_node_cpu", "%", "That of the busiest one.", .number = spread, .argument = MOST},
     {"node_gap", "%", "How far the least busy falls short of the busiest.", .number = spread,
      .argument = GAP},
+    {"busiest_node_lead", "%", "How much of that gap lies above the median node.", .number = spread,
+     .argument = LEAD},
     {"imbalance_time", "s", "The idle time that comes from the nodes' differences.",
      .number = imbalance_time},
     {"odd_node_names", "", "The nodes whose CPU use is far from the median.", FEATURE_NODES,

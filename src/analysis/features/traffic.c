@@ -25,7 +25,9 @@ static double file_time(const struct scope *scope, int unused)
 
 static double in_files(const struct scope *scope, int unused)
 {
-    return 100 * file_time(scope, unused) / scope->duration_s;
+    return isnan(file_time(scope, unused))
+               ? NAN
+               : 100 * scope_usage(scope, NULL, offsetof(struct usage, file_share));
 }
 
 static double in_mpi(const struct scope *scope, int piece_bits)
@@ -41,7 +43,8 @@ static double moved_bytes(const struct scope *scope, int metric)
 
     const struct io_summary *files = &scope->study->diagnosis->io;
 
-    if (files->has_files && scope->stage_count == scope->study->diagnosis->stage_count)
+    if (files->has_files && metric != METRIC_DISK_READ &&
+        scope->stage_count == scope->study->diagnosis->stage_count)
         bytes = metric == METRIC_IO_READ ? files->total.read_bytes : files->total.written_bytes;
     return bytes >= 1e6 ? bytes : NAN;
 }
@@ -52,6 +55,32 @@ static double file_rate(const struct scope *scope, int unused)
         or_zero(moved_bytes(scope, METRIC_IO_READ)) + or_zero(moved_bytes(scope, METRIC_IO_WRITE));
 
     return bytes > 0 ? bytes / file_time(scope, unused) : NAN;
+}
+
+static double file_traffic(const struct scope *scope, int unused)
+{
+    double read = scope_average(scope, METRIC_IO_READ),
+           written = scope_average(scope, METRIC_IO_WRITE);
+
+    (void)unused;
+    return isnan(read) && isnan(written) ? NAN : or_zero(read) + or_zero(written);
+}
+
+static double unseen_reads(const struct scope *scope, int unused)
+{
+    double bytes = moved_bytes(scope, METRIC_DISK_READ);
+
+    (void)unused;
+    return bytes > 2 * or_zero(moved_bytes(scope, METRIC_IO_READ)) + 1e7 ? bytes : NAN;
+}
+
+static double metadata_rate(const struct scope *scope, int metric)
+{
+    double rate = scope_average(scope, metric);
+
+    return rate >= metric_catalogue[metric].negligible && !scope->study->diagnosis->io.has_files
+               ? rate
+               : NAN;
 }
 
 static double checkpoints(const struct scope *scope, int unused)
@@ -173,6 +202,12 @@ const struct feature traffic_features[] = {
      .argument = METRIC_IO_WRITE, .needs = METRIC_IO_WRITE},
     {"file_rate", "B/s", "All that data, over the time that it takes.", .number = file_rate,
      .needs = METRIC_IO_WRITE},
+    {"file_traffic", "B/s", "Reads and writes together, on each node.", .number = file_traffic,
+     .needs = METRIC_IO_WRITE},
+    {"bytes_from_storage", "B", "Data fetched from storage, if far more than the calls read.",
+     .number = unseen_reads, .needs = METRIC_DISK_READ},
+    {"metadata_rate", "1/s", "io_meta, if it is high and no file records say more.",
+     .number = metadata_rate, .argument = METRIC_IO_META, .needs = METRIC_IO_META},
     {"cpu_against_files", "",
      "The correlation of CPU use with file traffic, if it is clearly negative.",
      .number = cpu_against, .argument = METRIC_IO_READ, .needs = METRIC_IO_WRITE},

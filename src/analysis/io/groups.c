@@ -137,7 +137,11 @@ static int add_path(struct grouping *groupings, const struct path *path, const s
                                                      : "unknown",
                               false, path);
 
-    if (!area || !join(&groupings[FILES], path->name, true, path))
+    const char *base = slash ? slash + 1 : path->name;
+    /* A long number alone is a hash, as in anonymised logs, and says nothing of kinship. */
+    bool numbered = base[strspn(base, DIGITS)] || strlen(base) < 8;
+
+    if (!area || !join(&groupings[FILES], path->name, numbered, path))
         return -1;
     area->entry.type = mount ? mount->type : NULL;
     if (!slash)

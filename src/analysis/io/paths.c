@@ -151,7 +151,8 @@ static double sync_time_s(const struct io_file *file, const struct io_tally *tal
                : 0;
 }
 
-int paths_add(struct paths *paths, const struct io_file *file, const struct io_tally *tally)
+int paths_add(struct paths *paths, const struct io_file *file, const struct io_tally *tally,
+              double weight)
 {
     struct path *path = find_or_add(paths, file->path);
 
@@ -172,19 +173,28 @@ int paths_add(struct paths *paths, const struct io_file *file, const struct io_t
         return 0;
     }
 
-    double sync_s = sync_time_s(file, tally);
+    struct io_tally waited = *tally;
+    waited.read_s *= weight;
+    waited.write_s *= weight;
+    waited.meta_s *= weight;
+    waited.sync_s *= weight;
+    path->waited_read_s += waited.read_s;
+    path->waited_write_s += waited.write_s;
+    paths->survey->waited_s += io_tally_time_s(&waited);
+
+    double sync_s = sync_time_s(file, &waited);
     if (file->has_own && file->own_counters[SONDE_FOLDED_FILES] > 0) {
         path->direct.files += (double)file->own_counters[SONDE_FOLDED_FILES] - path->is_one_file;
         path->is_one_file = false;
     }
     io_tally_add(&path->direct, tally);
-    charge(paths, path, SYMPTOM_METADATA, tally->meta_s, tally->meta_calls, 0);
+    charge(paths, path, SYMPTOM_METADATA, waited.meta_s, tally->meta_calls, 0);
     charge(paths, path, SYMPTOM_SYNC, sync_s, tally->syncs,
            tally->syncs ? tally->written_bytes : 0);
     if (file->module == IO_POSIX)
-        add_posix(paths, path, file, tally, sync_s);
+        add_posix(paths, path, file, &waited, sync_s);
     else
-        add_stdio(paths, path, file, tally);
+        add_stdio(paths, path, file, &waited);
     return 0;
 }
 
@@ -201,10 +211,11 @@ static void judge_path(struct paths *paths, struct path *path)
     if (!path->is_one_file || path->name[0] == '<' || text_starts_with(path->name, "/dev/"))
         return;
     if (tally == &path->direct && path->extent_bytes > 1 && tally->read_bytes >= 3 * new_bytes)
-        charge(paths, path, SYMPTOM_REREAD, tally->read_s * (1 - new_bytes / tally->read_bytes),
-               tally->reads, tally->read_bytes - new_bytes);
+        charge(paths, path, SYMPTOM_REREAD,
+               path->waited_read_s * (1 - new_bytes / tally->read_bytes), tally->reads,
+               tally->read_bytes - new_bytes);
     /* Files of single ranks spread over the targets by themselves. */
-    double data_s = tally->read_s + tally->write_s;
+    double data_s = path->waited_read_s + path->waited_write_s;
     if (path->stripes == 1 && path->shared && io_tally_bytes(tally) >= 1e9)
         charge(paths, path, SYMPTOM_NARROW, 0.9 * data_s, 1, io_tally_bytes(tally));
     if (mpiio && path->shared && !path->collective_calls &&
@@ -213,10 +224,16 @@ static void judge_path(struct paths *paths, struct path *path)
                io_tally_bytes(mpiio));
 }
 
-void paths_finish(struct paths *paths)
+void paths_finish(struct paths *paths, struct arena *arena)
 {
+    struct symptom_total *totals = paths->survey->symptoms;
+
     for (struct path *path = paths->table; path; path = path->hh.next)
         judge_path(paths, path);
+    for (const struct path *path = paths->table; path; path = path->hh.next)
+        for (enum symptom symptom = 0; symptom < SYMPTOM_COUNT; symptom++)
+            if (path->symptom_s[symptom] > totals[symptom].time_s * 2 / 3)
+                totals[symptom].sole_path = arena_text(arena, path->name);
 }
 
 void paths_release(struct paths *paths)

@@ -13,18 +13,40 @@ struct reading {
     struct workers workers;
 };
 
+/* In a record, names like <STDOUT> stand for pipes and terminals. A wait for those is no file I/O.
+ */
+static bool is_file(const struct io_file *file)
+{
+    return file->path[0] != '<' || (!file->has_own && strcmp(file->path, "<STDIN>") != 0);
+}
+
+/* Opening a named pipe waits for its other end. A log cannot tell one from a file, but no file
+ * system takes this long over each call on a file with next to no data. */
+static bool waits_for_peer(const struct io_tally *tally)
+{
+    return tally->meta_s >= 5 * fmax(tally->meta_calls, 1) && io_tally_bytes(tally) < 1e6;
+}
+
+static int worker_cb(void *context, const struct io_file *file, struct error *error)
+{
+    struct io_tally tally = io_tally_of(file);
+
+    if (waits_for_peer(&tally))
+        tally.meta_s = 0;
+    return is_file(file) && workers_add(context, file, &tally) < 0 ? error_no_memory(error) : 0;
+}
+
 static int file_cb(void *context, const struct io_file *file, struct error *error)
 {
     struct reading *reading = context;
     struct io_tally tally = io_tally_of(file);
 
-    /* In a record, these names stand for pipes and terminals, and a wait for those is no file I/O.
-     */
-    if (file->path[0] == '<' && (file->has_own || strcmp(file->path, "<STDIN>") == 0))
+    if (!is_file(file))
         return 0;
+    reading->paths.survey->peer_wait_s += waits_for_peer(&tally) ? tally.meta_s : 0;
     io_tally_add(&reading->paths.summary->modules[file->module], &tally);
-    if (paths_add(&reading->paths, file, &tally) < 0 ||
-        workers_add(&reading->workers, file, &tally) < 0)
+    if (paths_add(&reading->paths, file, &tally,
+                  waits_for_peer(&tally) ? 0 : workers_weight(&reading->workers, file, &tally)) < 0)
         return error_no_memory(error);
     return 0;
 }
@@ -72,11 +94,14 @@ static int read_files(struct diagnosis *diagnosis, struct reading *reading, stru
 {
     const struct job *job = diagnosis->job;
 
+    if (io_visit(job, &(struct io_visitor){.file = worker_cb, .context = &reading->workers},
+                 error) < 0)
+        return -1;
+    workers_finish(&reading->workers, diagnosis, reading->paths.survey);
     if (io_visit(job, &(struct io_visitor){.file = file_cb, .context = reading}, error) < 0 ||
         targets_compare(diagnosis, &reading->paths, error) < 0)
         return -1;
-    paths_finish(&reading->paths);
-    workers_finish(&reading->workers, diagnosis, reading->paths.survey);
+    paths_finish(&reading->paths, &diagnosis->arena);
     diagnosis->io.has_files = job->io.visit != NULL;
     if (groups_gather(&reading->paths, &job->io, &diagnosis->arena) < 0 ||
         (job->io.area_count && use_own_areas(diagnosis) < 0) || reading->paths.arena.failed)

@@ -16,9 +16,10 @@ enum symptom {
 };
 
 struct symptom_total {
-    double time_s; /* that a fix would save, summed over processes */
+    double time_s; /* that a fix would save, of `waited_s` */
     double calls, bytes;
     const struct io_entry *worst; /* the group of files with most of that time, or NULL */
+    const char *sole_path;        /* the one file with most of it, if there is such a file */
 };
 
 /* The storage target, or server, that takes longest for the same work. */
@@ -30,6 +31,9 @@ struct slow_target {
 
 struct io_survey {
     struct symptom_total symptoms[SYMPTOM_COUNT];
+    double
+        waited_s; /* all time in POSIX and STDIO calls, weighted by how much it holds up the job */
+    double peer_wait_s; /* in opening what seem to be named pipes, which is left out of that */
     const struct io_entry *most_written;
     struct slow_target target;
 

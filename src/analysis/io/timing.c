@@ -26,6 +26,7 @@ static void set_pieces(struct usage *usage)
 {
     for (enum piece piece = 0; piece < PIECE_COUNT; piece++)
         usage->pieces[piece] = 0;
+    usage->covered = 1;
     usage->pieces[PIECE_IO] = usage->file_share;
     usage->pieces[PIECE_UNKNOWN] = 1 - usage->file_share;
 }

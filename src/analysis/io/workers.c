@@ -33,19 +33,27 @@ static struct worker *find_or_add(struct workers *workers, struct io_process pro
     return HASH_ADDED(worker) ? worker : NULL;
 }
 
+static const int first_counter[] = {[IO_POSIX] = POSIX_FASTEST_RANK,
+                                    [IO_MPIIO] = MPIIO_FASTEST_RANK,
+                                    [IO_STDIO] = STDIO_FASTEST_RANK};
+static const int first_timer[] = {[IO_POSIX] = POSIX_F_FASTEST_RANK_TIME,
+                                  [IO_MPIIO] = MPIIO_F_FASTEST_RANK_TIME,
+                                  [IO_STDIO] = STDIO_F_FASTEST_RANK_TIME};
+
+static double slowest_time_s(const struct workers *workers, const struct io_file *file,
+                             const struct io_tally *tally)
+{
+    return fmax(io_seconds(file, first_timer[file->module] + 1),
+                io_tally_time_s(tally) / fmax((double)workers->ranks, 1));
+}
+
 /* A merged record only tells its fastest and slowest rank apart. The others share the rest. */
 static int add_shared(struct workers *workers, const struct io_file *file,
                       const struct io_tally *tally)
 {
-    static const int first_counter[] = {[IO_POSIX] = POSIX_FASTEST_RANK,
-                                        [IO_MPIIO] = MPIIO_FASTEST_RANK,
-                                        [IO_STDIO] = STDIO_FASTEST_RANK};
-    static const int first_timer[] = {[IO_POSIX] = POSIX_F_FASTEST_RANK_TIME,
-                                      [IO_MPIIO] = MPIIO_F_FASTEST_RANK_TIME,
-                                      [IO_STDIO] = STDIO_F_FASTEST_RANK_TIME};
     int counter = first_counter[file->module], timer = first_timer[file->module];
     double ranks = fmax((double)workers->ranks, 1), others = fmax(ranks - 2, 1);
-    double slowest_s = fmax(io_seconds(file, timer + 1), io_tally_time_s(tally) / ranks);
+    double slowest_s = slowest_time_s(workers, file, tally);
 
     workers->shared_s += file->module == IO_MPIIO ? 0 : slowest_s;
     workers->shared_mpiio_s += file->module == IO_POSIX ? 0 : slowest_s;
@@ -95,6 +103,29 @@ int workers_add(struct workers *workers, const struct io_file *file, const struc
     return 0;
 }
 
+static double closeness(const struct workers *workers, const struct worker *worker)
+{
+    return workers->longest_own_s > 0 ? pow(worker->own_s / workers->longest_own_s, 4) : 0;
+}
+
+double workers_weight(const struct workers *workers, const struct io_file *file,
+                      const struct io_tally *tally)
+{
+    int64_t key = file->process.rank;
+    const struct worker *worker;
+
+    if (workers->ranks == 0)
+        return 1;
+    if (key == IO_ALL_RANKS)
+        return io_tally_time_s(tally) > 0
+                   ? slowest_time_s(workers, file, tally) / io_tally_time_s(tally)
+                   : 0;
+    HASH_FIND(hh, workers->table, &key, sizeof(key), worker);
+    return worker && workers->weighted_own_s > 0
+               ? closeness(workers, worker) * workers->longest_own_s / workers->weighted_own_s
+               : 0;
+}
+
 /* The first rank that has no entry, and so did only its even share. */
 static struct io_worker unlisted_rank(const struct workers *workers)
 {
@@ -118,8 +149,7 @@ static void consider(struct io_summary *summary, struct io_survey *survey, struc
         survey->heaviest = worker;
 }
 
-void workers_finish(const struct workers *workers, struct diagnosis *diagnosis,
-                    struct io_survey *survey)
+void workers_finish(struct workers *workers, struct diagnosis *diagnosis, struct io_survey *survey)
 {
     struct io_summary *summary = &diagnosis->io;
     struct io_worker *named[] = {&summary->fastest, &summary->slowest, &survey->heaviest};
@@ -132,6 +162,9 @@ void workers_finish(const struct workers *workers, struct diagnosis *diagnosis,
         sum_s += worker->all.time_s;
         sum_bytes += worker->all.bytes;
     }
+    workers->longest_own_s = own_s;
+    for (const struct worker *worker = workers->table; worker; worker = worker->hh.next)
+        workers->weighted_own_s += closeness(workers, worker) * worker->own_s;
     if ((int64_t)HASH_COUNT(workers->table) < workers->ranks)
         consider(summary, survey, unlisted_rank(workers), !workers->table);
     for (size_t i = 0; i < sizeof(named) / sizeof(*named); i++) {

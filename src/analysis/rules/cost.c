@@ -2,6 +2,8 @@
 
 #include <math.h>
 
+#include "analysis/rules/condition.h"
+
 /* A job with no stages has one entry, for all of it. */
 static size_t entry_count(const struct study *study)
 {
@@ -115,6 +117,8 @@ static bool coincide(const struct claim *cause, const struct claim *sign)
 
 static void hang(const struct claims *claims, struct claim *cause)
 {
+    if (conditions_test(&cause->rule->explains_when, &cause->scope, NULL) != TRUTH_TRUE)
+        return;
     for (size_t i = 0; i < cause->rule->explains.count && !cause->sign; i++) {
         struct claim *sign = &claims->items[cause->rule->explains.items[i].index];
         if (sign->holds && coincide(cause, sign))

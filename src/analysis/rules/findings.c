@@ -195,6 +195,9 @@ static int write_level(const struct claims *claims, const struct claim *sign,
         write_cost(finding, ranks[i].claim);
         if (write_level(claims, ranks[i].claim, &finding->causes, &finding->cause_count) < 0)
             return -1;
+        /* The deeper the cause, the more exact its advice. */
+        if (finding_is_explained(finding) && finding->causes[0].advice[0])
+            finding->advice = finding->causes[0].advice;
     }
     return 0;
 }

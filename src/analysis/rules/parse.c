@@ -232,6 +232,7 @@ static const struct key keys[] = {
     {"applies", read_conditions, offsetof(struct rule, applies), false},
     {"overall", read_conditions, offsetof(struct rule, overall), false},
     {"explains", read_refs, offsetof(struct rule, explains), false},
+    {"explains_when", read_conditions, offsetof(struct rule, explains_when), false},
     {"unless", read_refs, offsetof(struct rule, unless), false},
     {"loss", read_loss, offsetof(struct rule, loss), false},
     {"waste", read_waste, offsetof(struct rule, waste), false},
@@ -259,6 +260,26 @@ static int fail_unknown_key(struct parser *parser, const yaml_node_t *name, bool
     return -1;
 }
 
+/* What a site says of a whole rule must not be hidden by what its built-in cases say. */
+static void yield_cases(struct rule *rule, const struct key *key)
+{
+    for (struct rule_case *old = rule->cases; old < rule->cases + rule->case_count; old++) {
+        if (key->read == read_severity)
+            old->has_severity = false;
+        else if (key->read == read_words)
+            *(struct words *)((char *)old + key->offset) = (struct words){0};
+    }
+}
+
+static yaml_node_t *value_of(struct parser *parser, const yaml_node_t *node, const char *key)
+{
+    for (yaml_node_pair_t *pair = node->data.mapping.pairs.start;
+         node->type == YAML_MAPPING_NODE && pair < node->data.mapping.pairs.top; pair++)
+        if (choose(node_at(parser, pair->key), &key, 1) == 0)
+            return node_at(parser, pair->value);
+    return NULL;
+}
+
 /* `rule` is NULL for one of a rule's cases. */
 static int read_keys(struct parser *parser, yaml_node_t *node, struct rule *rule,
                      struct rule_case *rule_case)
@@ -276,6 +297,8 @@ static int read_keys(struct parser *parser, yaml_node_t *node, struct rule *rule
         if (seen[i])
             return fail(parser, name, "'%s' is given twice", keys[i].name);
         seen[i] = true;
+        if (rule && keys[i].of_case && !value_of(parser, node, "cases"))
+            yield_cases(rule, &keys[i]);
         char *owner = keys[i].of_case ? (char *)rule_case : (char *)rule;
         if (keys[i].read(parser, node_at(parser, pair->value), owner + keys[i].offset) < 0)
             return -1;
@@ -297,15 +320,6 @@ static int read_cases(struct parser *parser, yaml_node_t *node, void *field)
             return -1;
     }
     return 0;
-}
-
-static yaml_node_t *value_of(struct parser *parser, const yaml_node_t *node, const char *key)
-{
-    for (yaml_node_pair_t *pair = node->data.mapping.pairs.start;
-         node->type == YAML_MAPPING_NODE && pair < node->data.mapping.pairs.top; pair++)
-        if (choose(node_at(parser, pair->key), &key, 1) == 0)
-            return node_at(parser, pair->value);
-    return NULL;
 }
 
 static bool is_id(const char *text)

@@ -54,7 +54,7 @@ struct rule {
     const char *id, *meaning, *topic;
     const char *origin; /* "FILE:LINE" of its last change, or NULL if that is built in */
     bool enabled, whole_job;
-    struct conditions applies, overall;
+    struct conditions applies, overall, explains_when;
     struct rule_case base, *cases;
     size_t case_count;
     struct rule_refs explains, unless;
