@@ -1,6 +1,6 @@
 rules:
   - id: hit-limit
-    meaning: The job was killed at its time limit, or for lack of memory.
+    meaning: The job was killed at its time limit or for lack of memory, lost a node, or was cancelled.
     scope: job
     severity: critical
     title: Killed at a limit
@@ -19,6 +19,20 @@ rules:
           - The kernel killed it after {job_duration}.
           - The most memory seen was {memory_peak}.
         advice: Spread the job over more nodes, or ask for more memory (--mem) if they have it.
+      - when: lost_node = 1
+        title: A node failed
+        verdict: lost a node, after {job_duration}
+        evidence:
+          - It ended after {job_duration}, when a node failed.
+          - The measurements of {silent_node_names} stop early.
+        advice: >
+          This is rarely the job's fault. Tell your support desk, and run it again; with checkpoints
+          and --requeue it carries on by itself.
+      - when: cancelled = 1
+        severity: note
+        title: Cancelled
+        evidence: It was cancelled after {job_duration}, so this digest covers only that much.
+        advice: If you did not cancel it, `sacct -j JOBID -o State%30` shows who did.
 
   - id: time-overrequested
     meaning: The job asked for far more time than it ran, which keeps it from filling gaps in the queue.

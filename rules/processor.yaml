@@ -113,7 +113,7 @@ rules:
 
   - id: cpu-contention
     meaning: Other work on the same cores keeps the job's threads from running. It is not the job's fault.
-    when: [queued >= 3%, queued_for_others >= 50%]
+    when: [queued >= 3%, queued_for_others >= 50%, piled_ranks = 0]
     overall: extent >= 2%
     loss: queued_time
     title: Other work takes the cores
@@ -133,7 +133,7 @@ rules:
 
   - id: bad-binding
     meaning: Threads wait for a core while other cores of the job are free.
-    when: [queued >= 25%, queued_for_others < 50%]
+    when: queued >= 25%
     unless: oversubscribed
     loss: queued_time
     title: Threads are piled on the same cores
@@ -143,6 +143,13 @@ rules:
     advice: >
       Check the binding: taskset, OMP_PROC_BIND and OMP_PLACES, and the launcher's options. Ranks with
       threads need `mpirun --bind-to none` or `srun --cpus-per-task`.
+    cases:
+      - when: piled_ranks >= 1
+        evidence:
+          - On {piled_node}, {piled_threads} busy threads are bound to CPUs {piled_cpus}, starting with rank {piled_rank}.
+          - Only {busy_cores} of {node_cores} cores were busy {when}.
+        advice: Give each thread a core of its own, with `{binding_fix}`.
+      - when: queued_for_others < 50%
 
   - id: node-imbalance
     meaning: Some nodes do much more work than others, which then stand partly idle.

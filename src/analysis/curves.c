@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "analysis/activity.h"
+#include "analysis/selection.h"
 
 /* Curves, rows and counts take 20 bytes a cell, so this holds the analysis to about 40 MB. */
 enum {
@@ -63,13 +64,13 @@ int curves_prepare(struct study *study, struct error *error)
 
 /* The sums over nodes behind one curve. */
 struct tally {
-    unsigned *present; /* nodes with a value, in each bin */
+    float *present; /* nodes with a value, in each bin */
     struct mean avg;
     double covered_s;
 };
 
-static void add_row(struct curve *curve, struct figures *figures, struct tally *tally,
-                    const double *row, size_t length, const struct series_totals *totals)
+static void add_totals(struct curve *curve, struct figures *figures, struct tally *tally,
+                       const struct series_totals *totals)
 {
     curve->dropped += totals->dropped;
     if (!totals->samples)
@@ -78,11 +79,28 @@ static void add_row(struct curve *curve, struct figures *figures, struct tally *
     figures->max = fmax(figures->max, totals->highest);
     mean_add(&tally->avg, totals->integral / totals->covered_s, 1);
     tally->covered_s += totals->covered_s;
+}
+
+static void add_row(struct curve *curve, struct tally *tally, const double *row, size_t length,
+                    double weight)
+{
     for (size_t bin = 0; bin < length; bin++) {
         if (!isnan(row[bin])) {
-            curve->mean[bin] += row[bin];
-            tally->present[bin]++;
+            curve->mean[bin] += weight * row[bin];
+            tally->present[bin] += (float)weight;
         }
+    }
+}
+
+/* In place of rows_load(), for a node whose samples are not read. */
+static void load_summaries(const struct diagnosis *diagnosis, struct rows *rows,
+                           const struct node *node)
+{
+    rows->node = NULL;
+    for (size_t i = 0; i < diagnosis->curve_count; i++) {
+        const struct series *series = node_series(node, diagnosis->curves[i].name, NULL);
+        rows->totals[i] =
+            series ? series->summary : (struct series_totals){.lowest = NAN, .highest = NAN};
     }
 }
 
@@ -94,24 +112,42 @@ static double node_average(const struct study *study, const struct rows *rows,
     return curve < 0 ? NAN : rows->totals[curve].integral / rows->totals[curve].covered_s;
 }
 
-static void study_node(struct study *study, const struct rows *rows)
+static void study_node(struct study *study, const struct rows *rows, struct node_study *result)
 {
     struct diagnosis *diagnosis = study->diagnosis;
-    const struct node *node = rows->node;
-    struct node_study *result = &study->nodes[node->index];
     ptrdiff_t memory = diagnosis_curve(diagnosis, METRIC_MEMORY_USED);
-    struct demand demand = activity_demand(study, rows);
+    double percent = node_average(study, rows, METRIC_CPU_USER) +
+                     or_zero(node_average(study, rows, METRIC_CPU_SYSTEM));
+    struct demand demand = result->weight ? activity_demand(study, rows)
+                                          : (struct demand){percent > 100 ? 1 : percent / 100, NAN};
 
-    *result = (struct node_study){
-        .node = node,
-        .busy = demand.busy,
-        .gpu = node_average(study, rows, METRIC_GPU_UTIL) / 100,
-        .load = node_average(study, rows, METRIC_LOAD),
-        .memory_peak_bytes =
-            fmax(node->memory_peak_bytes, memory < 0 ? NAN : rows->totals[memory].highest),
-    };
+    result->busy = result->node->status == NODE_RAN_NOTHING ? 0 : demand.busy;
+    result->gpu = node_average(study, rows, METRIC_GPU_UTIL) / 100;
+    result->load = node_average(study, rows, METRIC_LOAD);
+    result->memory_peak_bytes =
+        fmax(result->node->memory_peak_bytes, memory < 0 ? NAN : rows->totals[memory].highest);
     study->width = fmax(study->width, demand.width);
     diagnosis->memory_peak_bytes = fmax(diagnosis->memory_peak_bytes, result->memory_peak_bytes);
+}
+
+static int read_node(struct study *study, struct rows *rows, struct tally *tallies,
+                     struct node_study *node, struct error *error)
+{
+    struct diagnosis *diagnosis = study->diagnosis;
+
+    if (!node->weight)
+        load_summaries(diagnosis, rows, node->node);
+    else if (rows_load(study, rows, node->node, error) < 0)
+        return -1;
+    for (size_t i = 0; i < diagnosis->curve_count; i++) {
+        add_totals(&diagnosis->curves[i], &diagnosis->whole.figures[i], &tallies[i],
+                   &rows->totals[i]);
+        if (node->weight && rows->totals[i].samples)
+            add_row(&diagnosis->curves[i], &tallies[i], rows->of_curve[i], diagnosis->grid.length,
+                    node->weight);
+    }
+    study_node(study, rows, node);
+    return 0;
 }
 
 static bool is_gpu(const struct series *series)
@@ -166,7 +202,9 @@ static void find_unused_nodes(struct study *study)
     for (size_t i = 0; i < study->job->node_count; i++) {
         struct node_study *node = &study->nodes[i];
         node->unused =
-            fmax(node->busy, node->gpu) < fmin(idle_system, busiest / 10) && !(node->load >= 0.8);
+            node->node->status == NODE_RAN_NOTHING ||
+            (fmax(node->busy, node->gpu) < fmin(idle_system, busiest / 10) && !(node->load >= 0.8));
+        study->expected_nodes += node->node->status != NODE_RAN_NOTHING;
         study->used_nodes += !node->unused;
     }
 }
@@ -207,7 +245,7 @@ static void finish_curve(struct study *study, size_t index, const struct tally *
     struct diagnosis *diagnosis = study->diagnosis;
     struct curve *curve = &diagnosis->curves[index];
     struct figures *figures = &diagnosis->whole.figures[index];
-    double expected_s = diagnosis->whole.end_s * (double)study->job->node_count;
+    double expected_s = diagnosis->whole.end_s * (double)study->expected_nodes;
 
     for (size_t bin = 0; bin < diagnosis->grid.length; bin++)
         curve->mean[bin] = tally->present[bin] ? curve->mean[bin] / tally->present[bin] : NAN;
@@ -223,11 +261,10 @@ static struct tally *allocate(struct study *study)
     struct tally *tallies = arena_alloc(&study->scratch, count, sizeof(*tallies));
     struct figures *figures = arena_alloc(&diagnosis->arena, count, sizeof(*figures));
 
-    study->nodes = arena_alloc(&study->scratch, study->job->node_count, sizeof(*study->nodes));
     diagnosis->whole.figures = figures;
     for (size_t i = 0; tallies && figures && i < count; i++) {
         figures[i].min = figures[i].max = NAN;
-        tallies[i].present = arena_alloc(&study->scratch, length, sizeof(unsigned));
+        tallies[i].present = arena_alloc(&study->scratch, length, sizeof(float));
         diagnosis->curves[i].mean = arena_alloc(&diagnosis->arena, length, sizeof(double));
     }
     return study->scratch.failed || diagnosis->arena.failed ? NULL : tallies;
@@ -238,19 +275,14 @@ int curves_measure(struct study *study, struct rows *rows, struct error *error)
     struct diagnosis *diagnosis = study->diagnosis;
     struct tally *tallies = allocate(study);
 
-    if (!tallies)
+    if (!tallies || selection_choose(study) < 0)
         return error_no_memory(error);
     diagnosis->whole.end_s = or_zero(study->job->duration_s);
     diagnosis->whole.end_bin = diagnosis->grid.length;
     diagnosis->memory_peak_bytes = study->width = NAN;
-    for (size_t node = 0; node < study->job->node_count; node++) {
-        if (rows_load(study, rows, study->job->nodes[node], error) < 0)
+    for (size_t i = 0; i < study->job->node_count; i++)
+        if (read_node(study, rows, tallies, &study->nodes[i], error) < 0)
             return -1;
-        for (size_t i = 0; i < diagnosis->curve_count; i++)
-            add_row(&diagnosis->curves[i], &diagnosis->whole.figures[i], &tallies[i],
-                    rows->of_curve[i], diagnosis->grid.length, &rows->totals[i]);
-        study_node(study, rows);
-    }
     find_unused_nodes(study);
     total_cpu(study);
     for (size_t i = 0; i < diagnosis->curve_count; i++)

@@ -82,7 +82,7 @@ static int cut(struct study *study)
 
 /* `nodes` counts those that have added to the figures so far. */
 static void add_figures(struct figures *figures, double *nodes, const struct stage *stage,
-                        const double *row)
+                        const double *row, double weight)
 {
     double lowest = INFINITY, highest = -INFINITY;
     struct mean mean = {0};
@@ -96,8 +96,9 @@ static void add_figures(struct figures *figures, double *nodes, const struct sta
         return;
     figures->min = *nodes ? fmin(figures->min, lowest) : lowest;
     figures->max = *nodes ? fmax(figures->max, highest) : highest;
-    figures->avg += (mean_of(mean) - figures->avg) / ++*nodes;
-    figures->coverage += mean.weight / (double)(stage->end_bin - stage->first_bin);
+    *nodes += weight;
+    figures->avg += (mean_of(mean) - figures->avg) * weight / *nodes;
+    figures->coverage += weight * mean.weight / (double)(stage->end_bin - stage->first_bin);
 }
 
 static int measure_node(struct study *study, const struct rows *rows, double *nodes_counted)
@@ -108,7 +109,8 @@ static int measure_node(struct study *study, const struct rows *rows, double *no
     for (size_t i = 0; i < diagnosis->stage_count; i++) {
         struct stage *stage = &diagnosis->stages[i];
         for (size_t curve = 0; curve < diagnosis->curve_count; curve++)
-            add_figures(&stage->figures[curve], nodes_counted++, stage, rows->of_curve[curve]);
+            add_figures(&stage->figures[curve], nodes_counted++, stage, rows->of_curve[curve],
+                        node->weight);
         activity_measure(study, rows, stage, &node->stages[i]);
     }
     saturation_measure(study, rows, node);
@@ -126,13 +128,15 @@ static void combine_usage(struct study *study, size_t stage)
     for (size_t i = 0; i < study->job->node_count; i++) {
         const struct node_study *node = &study->nodes[i];
         const struct usage *usage = &node->stages[stage];
-        mean_add(&busy_cores, usage->busy * node->node->cores, 1);
-        if (node->unused)
+        mean_add(&busy_cores,
+                 node->node->status == NODE_RAN_NOTHING ? 0 : usage->busy * node->node->cores,
+                 node->node->status == NODE_RAN_NOTHING ? 1 : node->weight);
+        if (node->unused || !node->weight)
             continue;
         for (enum piece piece = 0; piece < PIECE_COUNT; piece++)
-            mean_add(&pieces[piece], usage->pieces[piece], 1);
-        mean_add(&busy, usage->busy, 1);
-        mean_add(&covered, usage->covered > 0 ? usage->covered : NAN, 1);
+            mean_add(&pieces[piece], usage->pieces[piece], node->weight);
+        mean_add(&busy, usage->busy, node->weight);
+        mean_add(&covered, usage->covered > 0 ? usage->covered : NAN, node->weight);
         all_stopped = fmin(all_stopped, usage->pieces[PIECE_STOPPED]);
         combined->crowding = fmax(combined->crowding, usage->crowding);
         combined->saturated = fmax(combined->saturated, usage->saturated);
@@ -155,7 +159,7 @@ static void finish_figures(struct study *study, const double *nodes_counted)
     for (size_t i = 0; i < diagnosis->stage_count; i++) {
         for (size_t curve = 0; curve < diagnosis->curve_count; curve++) {
             struct figures *figures = &diagnosis->stages[i].figures[curve];
-            figures->coverage /= (double)study->job->node_count;
+            figures->coverage /= (double)study->expected_nodes;
             if (!*nodes_counted++)
                 figures->min = figures->avg = figures->max = NAN;
         }
@@ -186,6 +190,8 @@ int staging_find(struct study *study, struct rows *rows, struct error *error)
                           sizeof(*nodes_counted))))
         return error_no_memory(error);
     for (size_t i = 0; i < study->job->node_count; i++) {
+        if (!study->nodes[i].weight)
+            continue;
         if (rows_load(study, rows, study->job->nodes[i], error) < 0)
             return -1;
         if (measure_node(study, rows, nodes_counted) < 0 || periods_add_node(votes, rows) < 0)

@@ -1,7 +1,7 @@
 /* What the steps of the analysis hand to each other. Only the diagnosis outlives it.
  *
- * A job is read twice, one node at a time: first for the curves that the stages are found in, and
- * then for each node's figures in each stage. */
+ * A job is read twice, one node at a time (of a very large one, only some nodes): first for the
+ * curves that the stages are found in, and then for each node's figures in each stage. */
 #pragma once
 
 #include "analysis/io/survey.h"
@@ -39,6 +39,7 @@ struct growth {
 
 struct node_study {
     const struct node *node;
+    double weight;    /* how many nodes its samples stand for; 0 if they are not read */
     double busy, gpu; /* mean shares over the whole job */
     double load;
     bool unused;
@@ -58,7 +59,8 @@ struct study {
     const struct job *job;
     struct diagnosis *diagnosis;
     struct node_study *nodes;
-    size_t used_nodes;
+    size_t used_nodes, read_nodes;
+    size_t expected_nodes; /* all but those that ran nothing, and so have no samples to miss */
     struct gpu_study *gpus;
     size_t gpu_count;
     double width; /* the share of each node's cores that the job works with */

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "base/buffer.h"
+#include "base/hostlist.h"
 #include "base/units.h"
 
 enum firmness verdict_firmness(const struct study *study)
@@ -150,7 +151,9 @@ static const char *make_verdict(const struct study *study)
         buffer_add(&text, "Until its recording broke off, this job ");
     else if (job->state == JOB_FAILED)
         buffer_add(&text, "This job failed; it ");
-    else if (job->state == JOB_KILLED || job->state == JOB_CANCELLED || job->state == JOB_NODE_FAIL)
+    else if (job->state == JOB_CANCELLED)
+        buffer_add(&text, "This job was cancelled; it ");
+    else if (job->state == JOB_KILLED)
         buffer_add(&text, "This job was stopped early; it ");
     else if (job->state == JOB_TIMEOUT && diagnosis->finding_count &&
              diagnosis->findings[0].lost_s > 0)
@@ -183,19 +186,45 @@ static bool has_unitless_memory(const struct diagnosis *diagnosis)
     return diagnosis->memory_peak_bytes > 0 && diagnosis->memory_peak_bytes < 4096;
 }
 
+static void warn_of_nodes(struct diagnosis *diagnosis, enum node_status status, const char *what)
+{
+    const struct job *job = diagnosis->job;
+    const char **names = arena_alloc(&diagnosis->arena, job->node_count, sizeof(*names));
+    struct buffer list = {0};
+    size_t count = 0;
+
+    for (size_t i = 0; names && i < job->node_count; i++)
+        if (job->nodes[i]->status == status)
+            names[count++] = job->nodes[i]->name;
+    hostlist_format(&list, names, count);
+    if (count)
+        diagnosis->warnings.items[diagnosis->warnings.count++] =
+            arena_printf(&diagnosis->arena, "%s: %s.", what, buffer_text(&list));
+    buffer_release(&list);
+}
+
 static void collect_warnings(struct study *study)
 {
     struct diagnosis *diagnosis = study->diagnosis;
     const struct job *job = diagnosis->job;
     struct text_list *list = &diagnosis->warnings;
 
-    list->items = arena_alloc(&diagnosis->arena, job->warning_count + diagnosis->curve_count + 3,
+    list->items = arena_alloc(&diagnosis->arena, job->warning_count + diagnosis->curve_count + 6,
                               sizeof(*list->items));
     if (!list->items)
         return;
     if (uses_llio(diagnosis))
         list->items[list->count++] = "With LLIO's asynchronous close, close() can return before "
                                      "the data is written out, which hides I/O time.";
+    warn_of_nodes(diagnosis, NODE_UNMEASURED, "Could not be measured, and may have worked");
+    if (job->complete || job->state == JOB_NODE_FAIL)
+        warn_of_nodes(diagnosis, NODE_CUT_SHORT, "Measured for only part of the job");
+    if (study->read_nodes < study->expected_nodes && diagnosis->stage_count)
+        list->items[list->count++] =
+            arena_printf(&diagnosis->arena,
+                         "Stages rest on %zu of the nodes, the most unusual among them; whole-job "
+                         "figures rest on all.",
+                         study->read_nodes);
     if (study->io.peer_wait_s > 0)
         list->items[list->count++] = arena_printf(
             &diagnosis->arena,

@@ -4,6 +4,7 @@
 
 #include "base/array.h"
 #include "cli/command.h"
+#include "cli/darshan_parser.h"
 
 extern const struct command run_command, digest_command, stages_command, io_command, report_command,
     compare_command, export_command, metrics_command, rules_command, doctor_command;
@@ -57,7 +58,8 @@ static int dispatch(int argc, char **argv)
 int main(int argc, char **argv)
 {
     argp_err_exit_status = EXIT_USAGE;
-    int status = dispatch(argc, argv);
+    int status =
+        darshan_parser_is_called(argv[0]) ? darshan_parser_main(argc, argv) : dispatch(argc, argv);
 
     if (status == EXIT_SUCCESS && (fflush(stdout) != 0 || ferror(stdout))) {
         struct error error;

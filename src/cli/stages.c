@@ -140,7 +140,7 @@ static int stages_main(int argc, char **argv)
         .children = input_rule_options,
     };
     static const struct view view = {.write_text = stages_text_full,
-                                     .document_parts = DOCUMENT_STAGES};
+                                     .document_parts = DOCUMENT_STAGES | DOCUMENT_RANKS};
     struct settings settings = {0};
 
     argp_parse(&parser, argc, argv, 0, NULL, &settings);

@@ -16,14 +16,6 @@ struct grid {
  * the smallest multiple of that which gives at most `max_length` bins. It has at least one bin. */
 int grid_for_job(const struct job *job, size_t max_length, struct grid *grid, struct error *error);
 
-/* What a series holds at full resolution, within the grid's time. */
-struct series_totals {
-    double integral; /* of the value over time */
-    double covered_s;
-    double lowest, highest; /* NaN with no samples */
-    size_t samples, dropped;
-};
-
 /* Fills `values` with the series' mean in each bin, or NaN. `totals` may be NULL. */
 int grid_resample(const struct grid *grid, const struct series *series, double *values,
                   struct series_totals *totals, struct error *error);

@@ -71,6 +71,8 @@ void job_destroy(struct job *job)
     }
     free(job->nodes);
     free(job->programs);
+    free(job->launch.variables);
+    free(job->launch.placements);
     free(job->warnings);
     arena_release(&job->arena);
     free(job);
@@ -216,6 +218,8 @@ static int merge_node(struct job *job, struct node *other, double offset_s)
 
     if (!node)
         return -1;
+    if (!node->series_count)
+        node->status = other->status;
     for (size_t i = 0; i < node_figure_count; i++)
         fill_number(node_figure(node, &node_figures[i]), *node_figure(other, &node_figures[i]));
     for (size_t i = 0; i < other->series_count; i++) {
@@ -285,6 +289,12 @@ static int merge_contents(struct job *job, struct job *other, double offset_s)
     for (size_t i = 0; i < other->node_count; i++)
         if (merge_node(job, other->nodes[i], offset_s) < 0)
             return -1;
+    if (!job->launch.placement_count && !job->launch.variable_count) {
+        job->launch = other->launch;
+        other->launch = (struct job_launch){0};
+        for (size_t i = 0; i < job->launch.placement_count; i++)
+            job->launch.placements[i].node = job_node(job, job->launch.placements[i].node->name);
+    }
     for (size_t i = 0; i < other->program_count; i++) {
         struct program *program = job_program(job, other->programs[i].name);
         if (!program)
@@ -344,6 +354,16 @@ double job_cores(const struct job *job)
     for (size_t i = 0; i < job->node_count; i++)
         cores += job->nodes[i]->cores;
     return cores;
+}
+
+const char *node_status_name(enum node_status status)
+{
+    static const char *const names[NODE_STATUS_COUNT] = {[NODE_MEASURED] = "measured",
+                                                         [NODE_RAN_NOTHING] = "ran_nothing",
+                                                         [NODE_UNMEASURED] = "unmeasured",
+                                                         [NODE_CUT_SHORT] = "cut_short"};
+
+    return names[status];
 }
 
 const char *job_state_name(enum job_state state)

@@ -9,6 +9,7 @@
 #include "base/error.h"
 #include "base/hash.h"
 #include "model/io.h"
+#include "model/launch.h"
 #include "model/series.h"
 
 enum job_state {
@@ -25,9 +26,18 @@ enum job_state {
     JOB_STATE_COUNT
 };
 
+enum node_status {
+    NODE_MEASURED,
+    NODE_RAN_NOTHING, /* it was allocated, and no process of the job was started on it */
+    NODE_UNMEASURED,  /* it may have worked, but has no measurements */
+    NODE_CUT_SHORT,   /* its measurements stop before the job does */
+    NODE_STATUS_COUNT
+};
+
 struct node {
     const char *name;
     size_t index;
+    enum node_status status;
 
     /* What the job was given here. */
     double cores;            /* physical; a CPU quota can make it fractional */
@@ -73,6 +83,7 @@ struct job {
     struct program *programs;
     size_t program_count;
     struct job_io io;
+    struct job_launch launch;
 
     const char *unavailable[METRIC_COUNT]; /* why a metric was not measured, where that is known */
     const char **warnings;                 /* what was lost, skipped or assumed in reading */
@@ -115,6 +126,9 @@ double job_cores(const struct job *job);
 const char *job_state_name(enum job_state state);
 /* JOB_UNKNOWN for any other name. */
 enum job_state job_state_find(const char *name);
+
+/* "measured", "ran_nothing", "unmeasured" or "cut_short". */
+const char *node_status_name(enum node_status status);
 
 /* The series of that metric name and device, or NULL. */
 struct series *node_series(const struct node *node, const char *name, const char *device);

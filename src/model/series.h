@@ -34,6 +34,14 @@ struct sample {
     double time_s, value;
 };
 
+/* What a series holds at full resolution. */
+struct series_totals {
+    double integral; /* of the value over time */
+    double covered_s;
+    double lowest, highest; /* NaN with no samples */
+    size_t samples, dropped;
+};
+
 struct series {
     const char *name, *unit;
     enum metric_id metric;
@@ -46,6 +54,10 @@ struct series {
     /* The usual distance between samples. A distance half as long again has a gap in it. With 0
      * there are no gaps but NaNs, which suits a recorder whose interval changes. */
     double step_s;
+
+    /* A store that has these at hand spares the analysis most nodes of a large job. */
+    bool has_summary;
+    struct series_totals summary;
 
     /* Samples are either held here, by series_append()... */
     struct sample *samples;

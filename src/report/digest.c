@@ -100,7 +100,10 @@ void digest_write_job(struct screen *screen, const struct job *job)
         screen_add_cut(screen, what,
                        taken + MIN_COMMAND < SCREEN_WIDTH ? SCREEN_WIDTH - taken : MIN_COMMAND);
     }
-    screen_say(screen, "", 0, "%s", buffer_text(&rest.line));
+    screen_add(screen, "%s", buffer_text(&rest.line));
+    if (screen->line.length > strlen("Job"))
+        screen_end(screen, "", 0);
+    buffer_clear(&screen->line);
     buffer_release(&rest.line);
 }
 

@@ -77,6 +77,57 @@ static void write_resources(struct json *json, const struct diagnosis *diagnosis
     json_close_object(json);
 }
 
+static void write_nodes(struct json *json, const struct job *job)
+{
+    if (!job->node_count || !job->nodes[0]->name[0])
+        return;
+    json_open_array(json, "nodes");
+    for (size_t i = 0; i < job->node_count; i++) {
+        const struct node *node = job->nodes[i];
+        json_open_object(json, NULL);
+        json_text(json, "name", node->name);
+        json_text(json, "status", node_status_name(node->status));
+        json_number(json, "cores", node->cores);
+        json_number(json, "gpus", node->gpus);
+        json_number(json, "memory_limit_bytes", node->memory_limit_bytes);
+        json_close_object(json);
+    }
+    json_close_array(json);
+}
+
+static void write_launch(struct json *json, const struct job_launch *launch, bool all_ranks)
+{
+    enum {
+        MAX_RANKS = 256
+    };
+
+    if (!launch->placement_count && !launch->variable_count && !launch->modules)
+        return;
+    json_open_object(json, "launch");
+    json_text(json, "launcher", launcher_name(launch->launcher));
+    json_text(json, "modules", launch->modules);
+    json_open_object(json, "variables");
+    for (size_t i = 0; i < launch->variable_count; i++)
+        json_text(json, launch->variables[i].name, launch->variables[i].value);
+    json_close_object(json);
+    json_number(json, "rank_count", (double)launch->placement_count);
+    json_open_array(json, "ranks");
+    for (size_t i = 0; i < launch->placement_count && (all_ranks || i < MAX_RANKS); i++) {
+        const struct placement *placement = &launch->placements[i];
+        json_open_object(json, NULL);
+        json_integer(json, "launch", placement->launch);
+        json_integer(json, "rank", placement->rank);
+        json_text(json, "node", placement->node->name);
+        json_integer(json, "pid", placement->pid);
+        json_text(json, "cpus", placement->cpus);
+        json_number(json, "threads", placement->threads);
+        json_number(json, "cpu_s", placement->cpu_s);
+        json_close_object(json);
+    }
+    json_close_array(json);
+    json_close_object(json);
+}
+
 static void write_programs(struct json *json, const struct job *job)
 {
     if (!job->program_count)
@@ -261,6 +312,8 @@ static int write_document(struct json *json, const char *key, const struct diagn
     write_shares(json, &diagnosis->whole);
     write_resources(json, diagnosis);
     json_number(json, "expected_duration_s", diagnosis->expected_duration_s);
+    write_nodes(json, diagnosis->job);
+    write_launch(json, &diagnosis->job->launch, parts & DOCUMENT_RANKS);
     write_programs(json, diagnosis->job);
     write_metrics(json, diagnosis, &diagnosis->whole);
     document_write_stages(json, diagnosis, parts);

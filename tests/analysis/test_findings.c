@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "analysis/made_job.h"
+#include "base/array.h"
 
 static const double HOUR_S = 3600;
 
@@ -351,6 +352,73 @@ static void old_swap_does_not_hide_file_io(void **state)
     expect(state, job, "cpu-underused!(io-bound!)");
 }
 
+static struct node *add_silent_node(struct job *job, const char *name, enum node_status status)
+{
+    struct node *node = job_node(job, name);
+
+    node->cores = NODE_CORES;
+    node->status = status;
+    return node;
+}
+
+static void a_node_that_ran_nothing_is_told_from_one_that_was_not_measured(void **state)
+{
+    struct job *job = made_job(2);
+
+    add_silent_node(job, "spare", NODE_RAN_NOTHING);
+    add_silent_node(job, "dark", NODE_UNMEASURED);
+    const struct diagnosis *diagnosis = expect(state, job, "node-unused!");
+    assert_int_equal(diagnosis->findings->nodes.count, 1);
+    assert_string_equal(diagnosis->findings->nodes.items[0], "spare");
+    assert_string_equal(diagnosis->warnings.items[0],
+                        "Could not be measured, and may have worked: dark.");
+}
+
+static void piled_threads_get_the_launch_option_that_frees_them(void **state)
+{
+    struct job *job = made_job(1);
+
+    made_job_set(job, 0, "cpu_user", 0, MINUTES, 12.4);
+    made_job_set(job, 0, "load", 0, MINUTES, NODE_CORES);
+    made_job_set(job, 0, "cpu_other", 0, MINUTES, 0);
+    job->launch.launcher = LAUNCHER_OPEN_MPI;
+    for (int rank = 0; rank < 4; rank++)
+        *ARRAY_APPEND(job->launch.placements, job->launch.placement_count) =
+            (struct placement){.rank = rank,
+                               .node = job->nodes[0],
+                               .cpus = arena_printf(&job->arena, "%d", rank),
+                               .cores = 1,
+                               .threads = 8};
+    assert_non_null(
+        strstr(expect(state, job, "bad-binding!")->findings->advice, "--map-by slot:PE=8"));
+}
+
+/* Summaries that claim a billion samples make the analysis read only some of the nodes. */
+static void the_odd_node_of_a_huge_job_is_among_those_read(void **state)
+{
+    struct job *job = made_job(300);
+    struct error error;
+    double mean;
+
+    made_job_set(job, 123, "cpu_user", 0, MINUTES, 40);
+    made_job_set(job, 124, "cpu_user", 0, MINUTES, 0);
+    for (size_t i = 0; i < job->node_count; i++) {
+        for (size_t j = 0; j < job->nodes[i]->series_count; j++) {
+            struct series *series = job->nodes[i]->series[j];
+            grid_resample(&(struct grid){0, job->duration_s, 1}, series, &mean, &series->summary,
+                          &error);
+            series->summary.samples = 2000000;
+            series->has_summary = true;
+        }
+    }
+    const struct diagnosis *diagnosis = expect(state, job, "node-unused! node-imbalance!");
+    assert_int_equal(diagnosis->findings[1].nodes.count, 1);
+    assert_string_equal(diagnosis->findings[1].nodes.items[0], "n124");
+    assert_near(diagnosis->whole.figures[0].avg, (298 * 97 + 40) / 300.0, 0.02);
+    assert_near(diagnosis->stages->figures[0].avg, (298 * 97 + 40) / 300.0, 0.02);
+    assert_non_null(strstr(diagnosis->warnings.items[0], "Stages rest on"));
+}
+
 static void what_was_not_measured_is_unchecked_and_not_zero(void **state)
 {
     struct job *job = made_job(1);
@@ -397,6 +465,9 @@ int main(void)
         TEST(a_hang_that_spins_shows_in_the_flop_rate),
         TEST(a_long_gap_is_charged_to_nobody),
         TEST(old_swap_does_not_hide_file_io),
+        TEST(a_node_that_ran_nothing_is_told_from_one_that_was_not_measured),
+        TEST(piled_threads_get_the_launch_option_that_frees_them),
+        TEST(the_odd_node_of_a_huge_job_is_among_those_read),
         TEST(what_was_not_measured_is_unchecked_and_not_zero),
     };
 

@@ -8,8 +8,9 @@
 #include "base/units.h"
 
 const struct feature *const feature_tables[] = {
-    job_features,  processor_features, memory_features, traffic_features,
-    file_features, area_features,      gpu_features,    NULL};
+    job_features,     processor_features, memory_features,
+    binding_features, traffic_features,   file_features,
+    area_features,    gpu_features,       NULL};
 const char NO_FILE_RECORDS[] = "no file records; sonde run and Darshan keep them";
 
 /* Statistics below SHAPE_COUNT are the share of the time that has that shape. */
@@ -97,6 +98,8 @@ double scope_usage(const struct scope *scope, const struct node_study *node, siz
 {
     struct mean mean = {0};
 
+    if (node && !node->weight)
+        return NAN;
     if (!scope->stage_count && !node)
         return *(const double *)((const char *)&scope->study->unstaged + field_offset);
     for (size_t i = 0; i < scope->stage_count; i++) {

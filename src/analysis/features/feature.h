@@ -43,7 +43,7 @@ struct feature {
 
 /* Each table ends with a NULL name, and the list of them with NULL. */
 extern const struct feature job_features[], processor_features[], memory_features[],
-    traffic_features[], file_features[], area_features[], gpu_features[];
+    binding_features[], traffic_features[], file_features[], area_features[], gpu_features[];
 /* An `or_lacks` that gives way to the job's own reason. */
 extern const char NO_FILE_RECORDS[];
 extern const struct feature *const feature_tables[];

@@ -99,6 +99,12 @@ static void describe_when(const struct scope *scope, int unused, struct buffer *
     }
 }
 
+static void find_nodes_with(const struct scope *scope, int status, bool *picked)
+{
+    for (size_t i = 0; i < scope->study->job->node_count; i++)
+        picked[i] = scope->study->job->nodes[i]->status == (enum node_status)status;
+}
+
 static void name_top_program(const struct scope *scope, int by_system_time, struct buffer *out)
 {
     const struct job *job = scope->study->job;
@@ -145,6 +151,12 @@ const struct feature job_features[] = {
      .argument = JOB_TIMEOUT, NO_METRIC},
     {"out_of_memory", "", "1 if it was killed for lack of memory, or 0.", .number = ended,
      .argument = JOB_OUT_OF_MEMORY, NO_METRIC},
+    {"lost_node", "", "1 if it ended because a node failed, or 0.", .number = ended,
+     .argument = JOB_NODE_FAIL, NO_METRIC},
+    {"cancelled", "", "1 if it was cancelled, or 0.", .number = ended, .argument = JOB_CANCELLED,
+     NO_METRIC},
+    {"silent_node_names", "", "The nodes whose measurements stop early.", FEATURE_NODES,
+     .pick_nodes = find_nodes_with, .argument = NODE_CUT_SHORT},
     {"when", "", "The stages in question, such as \"from 4 to 10 min\".", FEATURE_TEXT,
      .text = describe_when},
     {"top_program", "", "Of several programs, the one with the most CPU time.", FEATURE_TEXT,

@@ -136,7 +136,7 @@ static int make_claim(struct engine *engine, size_t rule_index)
     bool fixed = findings_fixed_severity(claim, &severity);
     bool costed = rule->loss.name || rule->waste.name || rule->gpu_waste.name;
     if (verdict_firmness(study) == FIRMNESS_NONE)
-        claim->holds = fixed && severity == SEVERITY_CRITICAL;
+        claim->holds = fixed && rule->base.has_severity && rule->base.severity == SEVERITY_CRITICAL;
     else
         claim->holds = fixed || !costed || cost_is_notable(claim);
     return 0;
