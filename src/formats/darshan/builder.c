@@ -173,7 +173,7 @@ static void put_job(struct sink *sink, const struct darshan_log *head)
         size_t bytes = (size_t)snprintf(text + length, room, "\n%s\t%s", mount->type, mount->path);
         length += bytes < room && !strchr(mount->path, '\n') ? bytes : 0;
     }
-    /* Darshan's reader looks for a line end after the command. */
+    /* Darshan's reader shows the command only if a mount follows it. */
     if (length == command_length)
         length = (size_t)(stpcpy(text + MIN(length, TEXT_BYTES - 16), "\nUNKNOWN\tUNKNOWN") - text);
     put(sink, &head->job, sizeof(head->job));

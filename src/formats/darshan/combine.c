@@ -86,7 +86,7 @@ int64_t darshan_sum(int64_t left, int64_t right)
     int64_t sum;
 
     if (left < 0 || right < 0)
-        return MAX(left, right);
+        return MAX(MAX(left, right), -1);
     return __builtin_add_overflow(left, right, &sum) ? INT64_MAX : sum;
 }
 
@@ -199,16 +199,23 @@ void darshan_combine(enum io_module module, struct darshan_counts *into,
 }
 
 void darshan_add_to_total(enum io_module module, struct darshan_counts *total,
-                          const struct darshan_counts *from)
+                          const struct darshan_counts *from, bool is_first)
 {
     const struct roles *roles = &module_roles[module];
     int64_t fdopens = total->counters[STDIO_FDOPENS];
 
-    combine(module, total, from, false);
+    if (is_first) {
+        for (size_t i = 0; i < POSIX_COUNTER_COUNT; i++)
+            total->counters[i] = MAX(from->counters[i], -1);
+        for (size_t i = 0; i < POSIX_TIMER_COUNT; i++)
+            total->timers[i] = fmax(from->timers[i], 0);
+    } else {
+        combine(module, total, from, false);
+    }
     for (size_t i = 0, at; i < ARRAY_LENGTH(roles->settings) && (at = roles->settings[i]); i++)
         total->counters[at] = from->counters[at];
-    if (module == IO_STDIO && fdopens < 0 && from->counters[STDIO_FDOPENS] == -1)
-        total->counters[STDIO_FDOPENS] = MAX(fdopens, INT64_MIN + 1) - 1;
+    if (module == IO_STDIO && fdopens <= 0 && from->counters[STDIO_FDOPENS] < 0)
+        total->counters[STDIO_FDOPENS] = fdopens + MAX(from->counters[STDIO_FDOPENS], INT32_MIN);
 }
 
 void darshan_spread_add(struct darshan_spread *spread, enum io_module module, int64_t rank,

@@ -1,6 +1,7 @@
 /* Several records of POSIX, MPI-IO or STDIO made into one, by the meaning of each counter. */
 #pragma once
 
+#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 
@@ -42,7 +43,7 @@ void darshan_combine(enum io_module module, struct darshan_counts *into,
 /* The same as `darshan-parser --total` does it: the last mode and alignments win, the commonest
  * sizes are not sorted again, and each record that did not measure STDIO_FDOPENS adds its -1. */
 void darshan_add_to_total(enum io_module module, struct darshan_counts *total,
-                          const struct darshan_counts *from);
+                          const struct darshan_counts *from, bool is_first);
 
 void darshan_spread_add(struct darshan_spread *spread, enum io_module module, int64_t rank,
                         const struct darshan_counts *counts);

@@ -17,12 +17,11 @@ struct bit_name {
     const char *name;
 };
 
-/* Lustre's own values. */
 static const struct bit_name patterns[] = {{2, "mdt"}, {4, "raid0,overstriped"}, {8, "foreign"}};
 static const struct bit_name flags[] = {
     {0x1, "stale"},      {0x2, "prefrd"},    {0x4, "prefwr"},     {0x8, "offline"},
     {0x10, "init"},      {0x20, "nosync"},   {0x40, "extension"}, {0x80, "parity"},
-    {0x100, "compress"}, {0x200, "partial"}, {0x400, "nocompr"},  {0x80000000, "neg"}};
+    {0x100, "compress"}, {0x200, "partial"}, {0x400, "nocompr"},  {0x800, "neg"}};
 
 /* A `number` of 0 or more ends the counter's name. */
 static void start_line(struct lines *lines, const char *prefix, const char *name, int64_t number)

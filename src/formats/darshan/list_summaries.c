@@ -61,10 +61,7 @@ static int note_record_cb(void *context, struct darshan_cursor *cursor, struct e
 
     if (!file || !rank)
         return error_no_memory(error);
-    if (summary->spread.count == 0)
-        summary->total = counts;
-    else
-        darshan_add_to_total(summary->module, &summary->total, &counts);
+    darshan_add_to_total(summary->module, &summary->total, &counts, summary->spread.count == 0);
     darshan_spread_add(&summary->spread, summary->module, record->rank, &counts);
     summary->bytes = darshan_sum(summary->bytes, gist.bytes);
     file->records++;
@@ -126,20 +123,21 @@ static void list_files(struct buffer *text, const struct summary *summary)
                      "# A file is unique if one process opened it, and shared if several did.\n"
                      "\n# <file_type> <file_count> <total_bytes> <max_byte_offset>\n");
     for (enum file_class class = 0; class < FILE_CLASSES; class ++) {
-        int64_t count = 0, bytes = 0, last_byte = 0;
+        /* darshan-parser adds the highest offset of the files that all ranks share to that of the
+         * files that some share. */
+        int64_t count = 0, bytes = 0, last_bytes[2] = {0};
+        bool has_offsets = true;
         for (const struct tally *file = summary->files; file; file = file->hh.next) {
+            int64_t *last_byte = &last_bytes[class == SHARED && file->by_all];
             if (!is_of_class(file, class))
                 continue;
             count++;
             bytes = darshan_sum(bytes, file->bytes);
-            /* For shared files, darshan-parser adds each new highest offset to the one before. */
-            if (file->last_byte < 0 || file->last_byte > last_byte)
-                last_byte = class == SHARED && file->last_byte > 0
-                                ? darshan_sum(last_byte, file->last_byte)
-                                : file->last_byte;
+            *last_byte = MAX(*last_byte, file->last_byte);
+            has_offsets &= file->last_byte >= 0;
         }
         buffer_printf(text, "# %s: %" PRId64 " %" PRId64 " %" PRId64 "\n", names[class], count,
-                      bytes, last_byte);
+                      bytes, has_offsets ? darshan_sum(last_bytes[0], last_bytes[1]) : -1);
     }
 }
 

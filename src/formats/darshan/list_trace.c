@@ -1,6 +1,7 @@
 /* The listing of darshan-dxt-parser: one read or write a line. */
 #include <inttypes.h>
 #include <string.h>
+#include <sys/param.h>
 
 #include "base/hash.h"
 #include "formats/darshan/printer.h"
@@ -122,17 +123,17 @@ static void add_targets(struct buffer *text, const struct layout *layout,
     const int64_t *targets = layout->targets;
     uint64_t end = (uint64_t)segment->offset + (uint64_t)segment->bytes;
 
-    buffer_add(text, "   ");
+    buffer_add(text, "  ");
     for (size_t i = 0; segment->offset >= 0 && i < layout->component_count; i++) {
         const struct darshan_component *part = &layout->components[i];
-        int64_t first = segment->offset > part->first_byte ? segment->offset : part->first_byte;
-        uint64_t stop = end < (uint64_t)part->end_byte ? end : (uint64_t)part->end_byte;
+        uint64_t base = (uint64_t)part->first_byte, first = MAX((uint64_t)segment->offset, base);
+        uint64_t stop = MIN(end, (uint64_t)part->end_byte);
         uint64_t size = (uint64_t)part->stripe_bytes, count = (uint64_t)part->stripe_count;
-        for (uint64_t j = 0; size && j < count && (uint64_t)first < stop; j++) {
-            uint64_t stripe = (uint64_t)first / size + j;
-            if (stripe > (stop - 1) / size)
+        for (uint64_t j = 0; size && j < count && first < stop; j++) {
+            uint64_t stripe = (first - base) / size + j;
+            if (stripe > (stop - 1 - base) / size)
                 break;
-            buffer_printf(text, "[%" PRId64 "]", targets[stripe % count]);
+            buffer_printf(text, " [%" PRId64 "]", targets[stripe % count]);
         }
         targets += count;
     }
