@@ -11,7 +11,7 @@
 /* Pairs grow with the square of the curves, and their cost with the bins. */
 enum {
     MAX_LINKED_CURVES = 24,
-    MAX_LINKED_BINS = 8192
+    MAX_LINKED_BINS = 4096
 };
 static const double MIN_CORRELATION = 0.6;
 
@@ -107,6 +107,21 @@ static int describe_figures(const struct study *study, struct stage *stage)
     return 0;
 }
 
+/* A step makes a boundary, and so would be in neither stage. It counts for the one that it opens.
+ */
+static void mark_opening_steps(const struct diagnosis *diagnosis, const struct stage *before,
+                               struct stage *stage)
+{
+    struct stage both = {.first_bin = before->first_bin, .end_bin = stage->end_bin};
+
+    for (size_t i = 0; i < diagnosis->curve_count; i++) {
+        const struct curve *curve = &diagnosis->curves[i];
+        struct signal signal = stage_signal(&both, curve, curve->mean);
+        if (shapes_steps_at(&signal, stage->first_bin - before->first_bin))
+            stage->figures[i].shapes |= 1U << SHAPE_STEP;
+    }
+}
+
 static bool moves(const struct diagnosis *diagnosis, const struct stage *stage, size_t curve)
 {
     const struct figures *figures = &stage->figures[curve];
@@ -132,20 +147,14 @@ static int compare_links(const void *left, const void *right)
     return compare_doubles(&b, &a);
 }
 
-static int find_links(struct diagnosis *diagnosis, struct stage *stage)
+static int link_pairs(struct diagnosis *diagnosis, struct stage *stage, const size_t *curves,
+                      const struct fluctuation *fluctuations, size_t count)
 {
-    size_t curves[MAX_LINKED_CURVES], count = 0;
-
-    for (size_t i = 0; i < diagnosis->curve_count && count < MAX_LINKED_CURVES; i++)
-        if (moves(diagnosis, stage, i))
-            curves[count++] = i;
     if (!(stage->links = arena_alloc(&diagnosis->arena, count * count / 2, sizeof(*stage->links))))
         return -1;
     for (size_t i = 0; i < count; i++) {
         for (size_t j = i + 1; j < count; j++) {
-            struct signal first = linked_signal(stage, &diagnosis->curves[curves[i]]);
-            struct signal second = linked_signal(stage, &diagnosis->curves[curves[j]]);
-            double correlation = signal_correlation(&first, &second);
+            double correlation = fluctuation_correlation(&fluctuations[i], &fluctuations[j]);
             if (fabs(correlation) >= MIN_CORRELATION)
                 stage->links[stage->link_count++] =
                     (struct link){curves[i], curves[j], correlation};
@@ -153,6 +162,26 @@ static int find_links(struct diagnosis *diagnosis, struct stage *stage)
     }
     qsort(stage->links, stage->link_count, sizeof(*stage->links), compare_links);
     return 0;
+}
+
+static int find_links(struct diagnosis *diagnosis, struct stage *stage)
+{
+    struct fluctuation fluctuations[MAX_LINKED_CURVES];
+    size_t curves[MAX_LINKED_CURVES], count = 0;
+    int status = 0;
+
+    for (size_t i = 0; i < diagnosis->curve_count && count < MAX_LINKED_CURVES && !status; i++) {
+        if (!moves(diagnosis, stage, i))
+            continue;
+        struct signal signal = linked_signal(stage, &diagnosis->curves[i]);
+        status = fluctuation_from_signal(&signal, &fluctuations[count]);
+        curves[count++] = i;
+    }
+    if (status == 0)
+        status = link_pairs(diagnosis, stage, curves, fluctuations, count);
+    for (size_t i = 0; i < count; i++)
+        free(fluctuations[i].values);
+    return status;
 }
 
 static int describe(struct study *study, struct stage *stage, const double *pieces)
@@ -173,6 +202,8 @@ int character_describe(struct study *study)
         struct stage *stage = &diagnosis->stages[i];
         if (describe(study, stage, study->stages[i].pieces) < 0)
             return -1;
+        if (i > 0)
+            mark_opening_steps(diagnosis, stage - 1, stage);
         for (enum piece piece = 0; piece < PIECE_COUNT; piece++)
             mean_add(&sums[piece], study->stages[i].pieces[piece], stage->end_s - stage->start_s);
     }

@@ -6,7 +6,10 @@
 
 /* More nodes than this, evenly spread, would not change the majority. */
 enum {
-    MAX_NODES = 32
+    MAX_NODES = 32,
+    LONG_JOB_BINS = 16384,
+    FEWEST_WITNESSES = 3,
+    SHORTEST_WEAK_CYCLE = 5
 };
 static const double AGREEMENT = 0.1;
 
@@ -43,6 +46,12 @@ struct period_votes *periods_start(struct study *study)
     return votes->ballots ? votes : NULL;
 }
 
+/* A long job's stages show its short cycles, so the whole need not be searched for them again. */
+static bool leaves_short_cycles_to_stages(const struct diagnosis *diagnosis)
+{
+    return diagnosis->stage_count > 1 && diagnosis->grid.length > LONG_JOB_BINS;
+}
+
 int periods_add_node(struct period_votes *votes, const struct rows *rows)
 {
     const struct study *study = votes->study;
@@ -58,9 +67,12 @@ int periods_add_node(struct period_votes *votes, const struct rows *rows)
         struct ballot *ballot = &votes->ballots[i];
         if (curve->bystander || !rows->totals[index].samples)
             continue;
-        struct signal signal =
-            stage_signal(stretch(votes, i / diagnosis->curve_count), curve, rows->of_curve[index]);
-        int found = period_find(&signal, &ballot->cycles[ballot->found]);
+        const struct stage *stage = stretch(votes, i / diagnosis->curve_count);
+        struct signal signal = stage_signal(stage, curve, rows->of_curve[index]);
+        struct cycle *cycle = &ballot->cycles[ballot->found];
+        int found = stage == &diagnosis->whole && leaves_short_cycles_to_stages(diagnosis)
+                        ? period_find_long(&signal, cycle)
+                        : period_find(&signal, cycle);
         if (found < 0)
             return -1;
         ballot->found += (size_t)found;
@@ -134,13 +146,28 @@ static double leadership(const struct curve *curve, const struct outcome *outcom
     return rank + outcome->cycle.strength;
 }
 
+/* A weak cycle in one metric of one node may be chance. In several of them it is not. */
+static bool is_borne_out(const struct outcome *outcomes, size_t count, double length)
+{
+    size_t witnesses = 0;
+
+    for (size_t i = 0; i < count; i++) {
+        if (!outcomes[i].nodes || !agree(outcomes[i].cycle.length_samples, length))
+            continue;
+        if (cycle_is_prominent(&outcomes[i].cycle))
+            return true;
+        witnesses += outcomes[i].nodes;
+    }
+    return witnesses >= FEWEST_WITNESSES && length >= SHORTEST_WEAK_CYCLE;
+}
+
 static void elect(struct diagnosis *diagnosis, struct stage *stage, const struct ballot *ballots,
                   const struct outcome *outcomes, const char **names)
 {
     double length = elect_length(outcomes, diagnosis->curve_count), best_leadership = -1;
     struct period period = {.length_s = length * diagnosis->grid.step_s, .metrics.items = names};
 
-    if (isnan(length))
+    if (!is_borne_out(outcomes, diagnosis->curve_count, length))
         return;
     for (size_t i = 0; i < diagnosis->curve_count; i++) {
         if (!outcomes[i].nodes || !agree(outcomes[i].cycle.length_samples, length))
@@ -161,6 +188,23 @@ static void elect(struct diagnosis *diagnosis, struct stage *stage, const struct
     stage->pattern = STAGE_PERIODIC;
 }
 
+/* The longest of the stages that fill most of the job with one cycle, or NULL. */
+static const struct stage *prevailing_stage(const struct diagnosis *diagnosis)
+{
+    const struct stage *end = diagnosis->stages + diagnosis->stage_count, *best = NULL;
+
+    for (const struct stage *stage = diagnosis->stages; stage < end; stage++) {
+        size_t bins = 0;
+        for (const struct stage *other = diagnosis->stages; other < end; other++)
+            if (agree(other->period.length_s, stage->period.length_s))
+                bins += other->end_bin - other->first_bin;
+        if (2 * bins > diagnosis->grid.length &&
+            (!best || stage->end_s - stage->start_s > best->end_s - best->start_s))
+            best = stage;
+    }
+    return best;
+}
+
 int periods_finish(struct period_votes *votes)
 {
     struct diagnosis *diagnosis = votes->study->diagnosis;
@@ -176,10 +220,11 @@ int periods_finish(struct period_votes *votes)
         elect(diagnosis, stretch(votes, i), &votes->ballots[i * count], outcomes, names);
     }
     /* A cycle that fills most of the job is the job's, whatever else hides it from a distance. */
-    for (size_t i = 0; i < diagnosis->stage_count && isnan(diagnosis->whole.period.length_s); i++) {
-        const struct stage *stage = &diagnosis->stages[i];
-        if (2 * (stage->end_bin - stage->first_bin) > diagnosis->grid.length)
-            diagnosis->whole.period = stage->period;
+    const struct stage *prevailing = prevailing_stage(diagnosis);
+    if (prevailing &&
+        (isnan(diagnosis->whole.period.length_s) || leaves_short_cycles_to_stages(diagnosis))) {
+        diagnosis->whole.period = prevailing->period;
+        diagnosis->whole.pattern = STAGE_PERIODIC;
     }
     return 0;
 }

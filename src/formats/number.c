@@ -14,11 +14,27 @@ static bool is_digit(char character)
     return character >= '0' && character <= '9';
 }
 
+/* 19 digits fit an integer. Up to 15 and their power of ten are exact as doubles too. */
+static const double powers[] = {1,    1e1,  1e2,  1e3,  1e4,  1e5,  1e6,  1e7,  1e8,  1e9,
+                                1e10, 1e11, 1e12, 1e13, 1e14, 1e15, 1e16, 1e17, 1e18, 1e19};
+
+/* Applies an exponent such as e+08, if one exact power of ten does it. Gives its end, or NULL. */
+static const char *scan_small_exponent(const char *mark, double whole, size_t decimals,
+                                       double *value)
+{
+    const char *at = mark + 1 + (mark[1] == '-' || mark[1] == '+');
+
+    if (!is_digit(at[0]) || !is_digit(at[1]) || is_digit(at[2]))
+        return NULL;
+    int exponent = (mark[1] == '-' ? -1 : 1) * ((at[0] - '0') * 10 + at[1] - '0') - (int)decimals;
+    if (abs(exponent) >= (int)ARRAY_LENGTH(powers))
+        return NULL;
+    *value = exponent < 0 ? whole / powers[-exponent] : whole * powers[exponent];
+    return at + 2;
+}
+
 const char *number_scan(const char *text, double *value)
 {
-    /* 19 digits fit the integer. Up to 15 and their power of ten are exact as doubles too. */
-    static const double powers[] = {1,    1e1,  1e2,  1e3,  1e4,  1e5,  1e6,  1e7,  1e8,  1e9,
-                                    1e10, 1e11, 1e12, 1e13, 1e14, 1e15, 1e16, 1e17, 1e18, 1e19};
     const char *at = text + (*text == '-' || *text == '+');
     size_t digits = 0, decimals = 0;
     uint64_t whole = 0;
@@ -30,13 +46,18 @@ const char *number_scan(const char *text, double *value)
             whole = whole * 10 + (uint64_t)(*at - '0');
     if (digits + decimals == 0)
         return text;
-    if (digits + decimals >= ARRAY_LENGTH(powers) || *at == 'e' || *at == 'E') {
-        char *end;
-        *value = strtod(text, &end);
-        return end;
+    double signed_whole = (*text == '-' ? -1 : 1) * (double)whole;
+    if (digits + decimals < ARRAY_LENGTH(powers)) {
+        if (*at != 'e' && *at != 'E') {
+            *value = signed_whole / powers[decimals];
+            return at;
+        }
+        if ((at = scan_small_exponent(at, signed_whole, decimals, value)))
+            return at;
     }
-    *value = (*text == '-' ? -1 : 1) * ((double)whole / powers[decimals]);
-    return at;
+    char *end;
+    *value = strtod(text, &end);
+    return end;
 }
 
 /* The length of a mark between two digits. Marks that only ever group thousands give ' '. */

@@ -288,6 +288,22 @@ static bool try_candidates(struct analysis *analysis, struct cycle_query query, 
     return false;
 }
 
+/* Planning a transform costs more than running it, so each thread keeps its last plan. */
+static kiss_fftr_cfg plan_transform(size_t size)
+{
+    static _Thread_local struct {
+        kiss_fftr_cfg plan;
+        size_t size;
+        max_align_t room[(FFT_ROOM * 3 / 2) * sizeof(kiss_fft_cpx) / sizeof(max_align_t)];
+    } last;
+    if (!last.plan || last.size != size) {
+        size_t bytes = sizeof last.room;
+        last.plan = kiss_fftr_alloc((int)size, 0, last.room, &bytes);
+        last.size = size;
+    }
+    return last.plan;
+}
+
 int autocorrelation_find_cycle(const float *values, size_t count, struct cycle_query query,
                                struct cycle *cycle)
 {
@@ -302,7 +318,7 @@ int autocorrelation_find_cycle(const float *values, size_t count, struct cycle_q
     analysis->fft_size = 32;
     while (analysis->fft_size < count + count / 3 + 2)
         analysis->fft_size *= 2;
-    analysis->fft = kiss_fftr_alloc((int)analysis->fft_size, 0, NULL, NULL);
+    analysis->fft = plan_transform(analysis->fft_size);
     int result = -1;
     if (analysis->fft) {
         bridge_and_detrend(analysis, values);
@@ -310,7 +326,6 @@ int autocorrelation_find_cycle(const float *values, size_t count, struct cycle_q
         mark_candidates(analysis, query.shortest_lag);
         result = try_candidates(analysis, query, cycle);
     }
-    kiss_fftr_free(analysis->fft);
     free(analysis);
     return result;
 }

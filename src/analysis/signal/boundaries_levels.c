@@ -4,6 +4,7 @@
 #include "analysis/signal/boundaries.h"
 #include "analysis/signal/partition.h"
 #include "analysis/signal/review.h"
+#include "analysis/signal/wander.h"
 
 /* A stretch between unlike neighbours is only the passage from one to the other if it is shorter
  * than this many cells and this share of the job. */
@@ -170,6 +171,10 @@ static int search_raster(struct search *search, struct cuts *cuts)
         raster_sum(&search->raster);
         if (partition_find(&search->raster, cuts) < 0 || review_cuts(&search->raster, cuts) < 0)
             return -1;
+        if (cuts->count > 2 && wander_explains(&search->raster, cuts)) {
+            cuts->at[1] = search->raster.length;
+            cuts->count = 2;
+        }
         if (round == MOST_SEARCHES || !hide_transients(search, cuts))
             break;
     }

@@ -16,6 +16,7 @@ static const double LEAST_RATIO = 1.45;
 static const double SMALLEST_SPREAD = 0.02;
 /* In log-likelihood. Differences of neighbours overlap, so this is less than it seems. */
 static const double CONVINCING_GAIN = 22;
+static const double CONVINCING_ERRORS = 6;
 
 /* The differences between neighbours in one stage of one contour, cut back so that outliers and
  * bursts do not count as fluctuation. */
@@ -111,6 +112,35 @@ static bool is_louder(const struct spread *spread, size_t loud, size_t quiet, si
     return least >= LEAST_RATIO * most;
 }
 
+struct estimate {
+    double mean, variance;
+};
+
+static struct estimate mean_log_change(const struct spread *spread, size_t begin, size_t end)
+{
+    double sum = 0, squares = 0, present = 0;
+    size_t count = size_min(end - begin - 1, MOST_CHANGES);
+    for (size_t k = 0; k < count; k++) {
+        const float *pair = spread->values + begin + k * (end - begin - 1) / count;
+        double size = log(fabsf(pair[1] - pair[0]) + spread->floor / 2);
+        if (!isnan(size)) {
+            sum += size;
+            squares += size * size;
+            present++;
+        }
+    }
+    return (struct estimate){sum / present, (squares - sum * sum / present) / present / present};
+}
+
+/* The likelihood takes the noise to be Gaussian. Logarithms allow for heavy tails. */
+static bool is_beyond_chance(const struct spread *spread, size_t begin, size_t cut, size_t end)
+{
+    struct estimate left = mean_log_change(spread, begin, cut);
+    struct estimate right = mean_log_change(spread, cut, end);
+    return fabs(left.mean - right.mean) >
+           CONVINCING_ERRORS * sqrt(fabs(left.variance + right.variance));
+}
+
 /* The best sample near `place` to part `begin` from `end`, or 0 if the typical fluctuation on its
  * two sides is not far apart. */
 static size_t locate(const struct spread *spread, size_t begin, size_t place, size_t end)
@@ -135,7 +165,7 @@ static size_t locate(const struct spread *spread, size_t begin, size_t place, si
     size_t width = size_min(size_min(best - begin, end - best), size_max(spread->length / 4, 100));
     bool differs = is_louder(spread, best - width, best, width) ||
                    is_louder(spread, best, best - width, width);
-    return differs ? best : 0;
+    return differs && is_beyond_chance(spread, begin, best, end) ? best : 0;
 }
 
 static bool was_folded(const struct folded_job *job, size_t source, size_t begin, size_t end)

@@ -91,6 +91,7 @@ struct chain chain_follow(const struct edge_list *list, size_t first, size_t sec
 
     struct chain sound = chain; /* up to the last beat without a fault */
     double rounds = 1, squares = chain.period * chain.period;
+    double sound_rounds = rounds, sound_squares = squares;
     for (size_t faults = 0; faults < FAULTS_IN_A_ROW;) {
         struct beat beat = next_beat(list, &chain);
         if (!beat.index)
@@ -103,16 +104,20 @@ struct chain chain_follow(const struct edge_list *list, size_t first, size_t sec
         chain.last = beat.index;
         chain.period = (double)(time - beats[0]) / rounds;
         chain.size += (edges[beat.index].size - chain.size) / (double)chain.beat_count;
-        double scatter = squares / (chain.period * chain.period) - rounds;
-        chain.jitter = scatter > 0 ? sqrt(scatter / (double)(chain.beat_count - 2)) : 0;
         size_t missed = beat.excused ? 0 : (size_t)beat.rounds - 1;
         chain.missed += missed;
         chain.strays += beat.strays;
         faults = missed || beat.strays ? faults + 1 : 0;
-        if (faults == 0 || (faults == 1 && !missed))
+        if (faults == 0 || (faults == 1 && !missed)) {
             sound = chain;
+            sound_rounds = rounds;
+            sound_squares = squares;
+        }
     }
-    if (sound.beat_count >= CHAIN_FEWEST_BEATS)
-        sound.surprise = surprise(list, &sound);
+    if (sound.beat_count < CHAIN_FEWEST_BEATS)
+        return sound;
+    double scatter = sound_squares / (sound.period * sound.period) - sound_rounds;
+    sound.jitter = scatter > 0 ? sqrt(scatter / (double)(sound.beat_count - 2)) : 0;
+    sound.surprise = surprise(list, &sound);
     return sound;
 }

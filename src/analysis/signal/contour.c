@@ -63,8 +63,9 @@ static int scale_values(const struct signal *signal, double low, double high,
     double scale = 1 / (high - low);
     for (size_t i = 0; i < signal->length; i++) {
         double value = signal->values[i];
-        contour->values[i] =
-            isfinite(value) ? (float)((clamp(value, low, high) - low) * scale) : NAN;
+        if (!(value >= low && value <= high))
+            value = isfinite(value) ? clamp(value, low, high) : NAN;
+        contour->values[i] = (float)((value - low) * scale);
     }
     contour->origin = low;
     contour->range = high - low;

@@ -17,25 +17,6 @@ static void detrend(struct contour *contour)
         contour->values[i] -= (float)line_at(line, (double)i);
 }
 
-static double mean_product(const float *a, const float *b, size_t count)
-{
-    double sum = 0, present = 0;
-    for (size_t i = 0; i < count; i++) {
-        if (!isnan(a[i] + b[i])) {
-            sum += (double)a[i] * b[i];
-            present++;
-        }
-    }
-    return present > 0 ? sum / present : 0;
-}
-
-/* The correlation of neighbouring samples, of a contour whose mean is zero. */
-static double smoothness(const struct contour *contour, double variance)
-{
-    return clamp(mean_product(contour->values, contour->values + 1, contour->length - 1) / variance,
-                 0, 1);
-}
-
 /* Whether the detrended contour ever strays by an amount that matters. */
 static int strays(const struct contour *contour)
 {
@@ -48,42 +29,44 @@ static int strays(const struct contour *contour)
     return most - least > fmax(contour->negligible, 1e-4);
 }
 
-static double correlate(struct contour *a, struct contour *b)
+int fluctuation_from_signal(const struct signal *signal, struct fluctuation *fluctuation)
 {
-    size_t count = 0;
-    for (size_t i = 0; i < a->length; i++) {
-        /* What a job's start and end do to every metric is no link between them. */
-        int at_edge = a->length > 10 * CONTOUR_EDGE_SAMPLES &&
-                      size_min(i, a->length - 1 - i) < CONTOUR_EDGE_SAMPLES + 2;
-        if (at_edge || isnan(a->values[i] + b->values[i]))
-            a->values[i] = b->values[i] = NAN;
-        else
-            count++;
+    *fluctuation = (struct fluctuation){.length = signal->length};
+    struct contour contour;
+    int moves = contour_from_signal(signal, CONTOUR_CLIP_EXTREMES, &contour);
+    if (moves != 1)
+        return moves;
+    /* What a job's start and end do to every metric is no link between them. */
+    size_t edge = contour.length > 10 * CONTOUR_EDGE_SAMPLES ? CONTOUR_EDGE_SAMPLES + 2 : 0;
+    samples_fill(contour.values, 0, edge, NAN);
+    samples_fill(contour.values, contour.length - edge, contour.length, NAN);
+    detrend(&contour);
+    if (!strays(&contour)) {
+        free(contour.values);
+        return 0;
     }
-    detrend(a);
-    detrend(b);
-    if (!strays(a) || !strays(b))
-        return NAN;
-    double variance_a = mean_product(a->values, a->values, a->length);
-    double variance_b = mean_product(b->values, b->values, b->length);
-    double correlation =
-        clamp(mean_product(a->values, b->values, a->length) / sqrt(variance_a * variance_b), -1, 1);
-    /* Bartlett's count of independent samples, less the line and Fisher's three. */
-    double shared = smoothness(a, variance_a) * smoothness(b, variance_b);
-    double freedom = (double)count * (1 - shared) / (1 + shared) - 4;
-    if (freedom < 1 || atanh(fmin(fabs(correlation), 0.9999)) * sqrt(freedom) < CONVINCING_ERRORS)
-        return NAN;
-    return correlation;
+    struct products near = samples_products(contour.values, contour.values + 1, contour.length - 1);
+    fluctuation->values = contour.values;
+    fluctuation->smoothness = near.ab > 0 ? near.ab / sqrt(near.aa * near.bb) : 0;
+    return 0;
 }
 
-double signal_correlation(const struct signal *a, const struct signal *b)
+double fluctuation_correlation(const struct fluctuation *a, const struct fluctuation *b)
 {
-    struct contour first = {0}, second = {0};
-    double correlation = NAN;
-    if (a->length == b->length && contour_from_signal(a, CONTOUR_CLIP_EXTREMES, &first) == 1 &&
-        contour_from_signal(b, CONTOUR_CLIP_EXTREMES, &second) == 1)
-        correlation = correlate(&first, &second);
-    free(first.values);
-    free(second.values);
+    if (!a->values || !b->values)
+        return NAN;
+    struct products sums = samples_products(a->values, b->values, a->length);
+    /* Where gaps differ, neither mean is zero over the samples that they share. */
+    double covariance = sums.ab - sums.a * sums.b / (double)sums.count;
+    double variance_a = sums.aa - sums.a * sums.a / (double)sums.count;
+    double variance_b = sums.bb - sums.b * sums.b / (double)sums.count;
+    if (!(variance_a > 1e-4 * sums.aa && variance_b > 1e-4 * sums.bb))
+        return NAN;
+    double correlation = clamp(covariance / sqrt(variance_a * variance_b), -1, 1);
+    /* Bartlett's count of independent samples, less the line and Fisher's three. */
+    double shared = a->smoothness * b->smoothness;
+    double freedom = (double)sums.count * (1 - shared) / (1 + shared) - 4;
+    if (freedom < 1 || atanh(fmin(fabs(correlation), 0.9999)) * sqrt(freedom) < CONVINCING_ERRORS)
+        return NAN;
     return correlation;
 }

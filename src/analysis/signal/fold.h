@@ -31,6 +31,8 @@ struct runs {
 /* All of these return -1 when out of memory. */
 int runs_add(struct runs *runs, struct run run);
 
+/* Replaces irregular switching between two levels, over five times and back, by the commoner. */
+int fold_switching(struct contour *contour, struct runs *runs);
 /* Replaces each regular cycle by the level from which its pulse leaves. */
 int fold_cycles(struct contour *contour, struct runs *runs);
 /* Cuts off brief excursions that come five times or more. */

@@ -5,7 +5,8 @@
 #include "analysis/signal/samples.h"
 
 enum {
-    FEWEST_STEPS = 5
+    FEWEST_STEPS = 5,
+    FEWEST_UNEVEN_STEPS = 7
 };
 
 static const double STEP_IN_NOISE = 6;
@@ -13,6 +14,7 @@ static const double STEP_IN_NOISE = 6;
 static const double SMALLEST_STEP = 0.005;
 static const double SIZE_RATIO = 3;
 static const double SPACING_RATIO = 7;
+static const double UNEVEN_SIZE_RATIO = 5;
 
 struct step {
     size_t begin, end; /* the last sample before it, and the first after */
@@ -61,6 +63,24 @@ static size_t flight_length(const struct step *steps, size_t count)
     return length;
 }
 
+/* How many steps from the first on go one way, with none that dwarfs the others and no long halt.
+ * Chance seldom lines up many phases of a program so, however unlike their steps are. */
+static size_t uneven_flight_length(const struct step *steps, size_t count)
+{
+    size_t length = 1;
+    double rise = fabs(steps[0].size), highest = rise, longest = 0;
+    for (; length < count && steps[length].size * steps[0].size > 0; length++) {
+        rise += fabs(steps[length].size);
+        highest = fmax(highest, fabs(steps[length].size));
+        longest = fmax(longest, distance(&steps[length - 1], &steps[length]));
+    }
+    bool is_flight =
+        length >= FEWEST_UNEVEN_STEPS && highest * (double)length < UNEVEN_SIZE_RATIO * rise &&
+        longest * (double)(length - 1) < SPACING_RATIO * distance(steps, &steps[length - 1]) &&
+        2 * longest < distance(steps, &steps[length - 1]);
+    return is_flight ? length : 0;
+}
+
 /* A tread before the first step and after the last may belong to the stairs or not. Hiding them
  * lets the other signals, or the end of the job, decide. */
 static int straighten(struct contour *contour, const struct step *steps, size_t count,
@@ -99,7 +119,7 @@ static int straighten(struct contour *contour, const struct step *steps, size_t 
 
 int fold_stairs(struct contour *contour, struct runs *runs)
 {
-    struct step *steps = malloc(contour->length * sizeof *steps);
+    struct step *steps = calloc(contour->length, sizeof *steps);
     if (!steps)
         return -1;
     double noise = samples_fast_noise(contour->values, contour->length);
@@ -107,6 +127,9 @@ int fold_stairs(struct contour *contour, struct runs *runs)
     int result = 0;
     for (size_t first = 0; first < count && result == 0;) {
         size_t length = flight_length(steps + first, count - first);
+        /* Trying only where the direction turns keeps the search linear. */
+        if (first == 0 || steps[first].size * steps[first - 1].size <= 0)
+            length = size_max(length, uneven_flight_length(steps + first, count - first));
         if (length >= FEWEST_STEPS)
             result = straighten(contour, steps + first, length, runs);
         first += length >= FEWEST_STEPS ? length : 1;

@@ -8,8 +8,6 @@ enum {
     FEWEST_BURSTS = 5
 };
 
-/* A cycle that was not folded makes a stage periodic if this share of a signal repeats. */
-static const double PERIODIC_STRENGTH = 0.3;
 /* Bursts that are narrow and fill less of a stage than this are outliers. */
 static const double BURSTY_SHARE = 0.04;
 static const double NARROW_SAMPLES = 2.5;
@@ -67,7 +65,7 @@ static bool has_bursts(const struct folded_job *job, const struct run *run,
 
 static int find_unfolded_period(const struct folded_job *job, struct segment *segment)
 {
-    double strongest = PERIODIC_STRENGTH;
+    double strongest = 0;
     for (size_t c = 0; c < job->contour_count; c++) {
         struct contour slice = job->unfolded[c];
         slice.values += segment->begin;
@@ -76,7 +74,7 @@ static int find_unfolded_period(const struct folded_job *job, struct segment *se
         int found = spectrum_find_period(&slice, &cycle);
         if (found < 0)
             return -1;
-        if (found && cycle.strength > strongest) {
+        if (found && cycle_is_prominent(&cycle) && cycle.strength > strongest) {
             strongest = cycle.strength;
             segment->period_samples = cycle.length_samples;
         }

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "analysis/signal/contour.h"
+#include "analysis/signal/reduction.h"
 #include "analysis/signal/samples.h"
 #include "analysis/signal/spectrum.h"
 #include "analysis/signal/trains.h"
@@ -66,4 +67,14 @@ int period_find(const struct signal *signal, struct cycle *cycle)
         result = spectrum_find_period(&contour, cycle);
     free(contour.values);
     return result == 1 ? cycle->length_samples >= PERIOD_SHORTEST_SAMPLES : result;
+}
+
+int period_find_long(const struct signal *signal, struct cycle *cycle)
+{
+    struct reduction reduction;
+    struct signal means = reduction_average(signal, &reduction);
+    int result = period_find(&means, cycle);
+    if (result == 1)
+        cycle->length_samples *= (double)reduction.block;
+    return result;
 }

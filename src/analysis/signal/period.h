@@ -17,6 +17,16 @@ struct cycle {
  * Returns 1 if there is one, 0 if there is none, and -1 when out of memory. */
 int period_find(const struct signal *signal, struct cycle *cycle);
 
+/* Likewise, but of a long signal it sees only cycles that last a few thousandths of it. */
+int period_find_long(const struct signal *signal, struct cycle *cycle);
+
+/* Whether a cycle says enough about its signal to be told to a user. One of about four samples must
+ * be clear, as the ticks of the kernel's clock beat so against the sampling. */
+static inline bool cycle_is_prominent(const struct cycle *cycle)
+{
+    return cycle->strength >= (cycle->length_samples < 4.6 ? 0.6 : 0.3);
+}
+
 /* Whether two lengths are within a tenth of each other. */
 static inline bool period_is_same(double a, double b)
 {

@@ -4,6 +4,8 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+#include "analysis/signal/quad.h"
+
 /* A median of this many samples is within 4% of a standard deviation of the true one. */
 enum {
     SUBSET_SIZE = 1024
@@ -110,31 +112,85 @@ double samples_median(const float *values, size_t count)
     return samples_quantile(values, count, 0.5);
 }
 
-double samples_mean(const float *values, size_t count)
+/* Where the batch of whole quads that starts at `begin` ends. */
+static size_t batch_end(size_t begin, size_t count)
+{
+    return size_min(begin + QUAD_BATCH, count - count % QUAD_LENGTH);
+}
+
+/* The mean of the values' distances from `centre`, or of their squares. */
+static inline double mean_distance(const float *values, size_t count, float centre, bool squared)
 {
     double sum = 0;
-    size_t present = 0;
-    for (size_t i = 0; i < count; i++) {
-        if (!isnan(values[i])) {
-            sum += values[i];
+    size_t present = 0, i = 0;
+    while (i + QUAD_LENGTH <= count) {
+        quad sums = {0};
+        quad_mask masks = {0};
+        for (size_t end = batch_end(i, count); i < end; i += QUAD_LENGTH) {
+            quad distances = quad_load(values + i) - centre;
+            masks += quad_present(distances);
+            sums += quad_keep(squared ? distances * distances : distances, quad_present(distances));
+        }
+        sum += quad_sum(sums);
+        present += quad_count(masks);
+    }
+    for (; i < count; i++) {
+        double distance = values[i] - centre;
+        if (!isnan(distance)) {
+            sum += squared ? distance * distance : distance;
             present++;
         }
     }
     return present ? sum / (double)present : NAN;
 }
 
+double samples_mean(const float *values, size_t count)
+{
+    /* Measured from one of them, equal values have exactly their own mean. */
+    float centre = count && !isnan(values[0]) ? values[0] : 0;
+    return centre + mean_distance(values, count, centre, false);
+}
+
 double samples_variance(const float *values, size_t count)
 {
     double mean = samples_mean(values, count);
-    double squares = 0;
-    size_t present = 0;
-    for (size_t i = 0; i < count; i++) {
-        if (!isnan(values[i])) {
-            squares += (values[i] - mean) * (values[i] - mean);
-            present++;
+    return isnan(mean) ? 0 : mean_distance(values, count, (float)mean, true);
+}
+
+struct products samples_products(const float *a, const float *b, size_t count)
+{
+    struct products sums = {0};
+    for (size_t i = 0; i < count; i += QUAD_BATCH) {
+        quad only_a = {0}, only_b = {0}, ab = {0}, aa = {0}, bb = {0};
+        quad_mask masks = {0};
+        for (size_t k = i; k < batch_end(i, count); k += QUAD_LENGTH) {
+            quad x = quad_load(a + k), y = quad_load(b + k);
+            quad_mask both = quad_present(x + y);
+            masks += both;
+            only_a += x = quad_keep(x, both);
+            only_b += y = quad_keep(y, both);
+            ab += x * y;
+            aa += x * x;
+            bb += y * y;
+        }
+        sums.count += quad_count(masks);
+        sums.a += quad_sum(only_a);
+        sums.b += quad_sum(only_b);
+        sums.ab += quad_sum(ab);
+        sums.aa += quad_sum(aa);
+        sums.bb += quad_sum(bb);
+    }
+    for (size_t i = count - count % QUAD_LENGTH; i < count; i++) {
+        if (!isnan(a[i] + b[i])) {
+            sums.count++;
+            sums.a += a[i];
+            sums.b += b[i];
+            sums.ab += a[i] * b[i];
+            sums.aa += a[i] * a[i];
+            sums.bb += b[i] * b[i];
         }
     }
-    return present ? squares / (double)present : 0;
+    return sums;
 }
 
 /* Half the variance of the differences at `lag`, steps and outliers aside. */
@@ -241,8 +297,22 @@ void samples_despike(float *values, size_t count, double limit)
 
 size_t samples_shrink(const float *values, size_t count, size_t block, float *means)
 {
+    if (block == 1) {
+        memmove(means, values, count * sizeof *means);
+        return count;
+    }
     size_t blocks = 0;
-    for (size_t begin = 0; begin < count; begin += block)
-        means[blocks++] = (float)samples_mean(values + begin, size_min(block, count - begin));
+    for (size_t begin = 0; begin < count; begin += block) {
+        size_t length = size_min(block, count - begin);
+        /* Most short blocks have no gap, and need no more than a sum. */
+        float sum = length < 4 * QUAD_LENGTH ? 0 : NAN;
+        if (length == QUAD_LENGTH)
+            sum = (float)quad_sum(quad_load(values + begin));
+        else if (!isnan(sum))
+            for (size_t i = begin; i < begin + length; i++)
+                sum += values[i];
+        means[blocks++] =
+            isnan(sum) ? (float)samples_mean(values + begin, length) : sum / (float)length;
+    }
     return blocks;
 }

@@ -55,6 +55,14 @@ double samples_fast_noise(const float *values, size_t count);
 struct noise samples_noise(const float *values, size_t count);
 struct line samples_line(const float *values, size_t count);
 
+/* Sums over the places at which both have a value. */
+struct products {
+    size_t count;
+    double a, b, ab, aa, bb;
+};
+
+struct products samples_products(const float *a, const float *b, size_t count);
+
 void samples_fill(float *values, size_t begin, size_t end, double value);
 
 /* Replaces runs of one or two samples that lie more than `limit` from their surroundings. */

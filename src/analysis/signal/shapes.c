@@ -5,12 +5,14 @@
 
 #include "analysis/signal/contour.h"
 #include "analysis/signal/partition.h"
+#include "analysis/signal/reduction.h"
 #include "analysis/signal/review.h"
 #include "analysis/signal/trend.h"
 
 enum {
     MOST_CELLS = 256,
-    FREQUENT_SWINGS = 10
+    FREQUENT_SWINGS = 10,
+    STEP_REACH = 256
 };
 
 /* A signal is at a limit if it is this near to it, as a share of the limit, this much of the time.
@@ -21,6 +23,8 @@ static const double LIMIT_TIME_SHARE = 0.2;
 static const double PLATEAU_SCATTER = 0.1;
 static const double SPIKE_IN_NOISE = 6;
 static const double SPIKE_TIME_SHARE = 0.1;
+static const double STEP_IN_SCATTER = 1.5;
+static const double STEP_IN_ERRORS = 6;
 
 static unsigned bit(enum shape shape)
 {
@@ -177,9 +181,11 @@ static int find_moving_shapes(struct contour *contour, bool periodic, unsigned *
 
 int shapes_find(const struct signal *signal, const struct shape_limits *limits, unsigned *shapes)
 {
-    *shapes = limit_shapes(signal, limits);
+    struct reduction reduction;
+    struct signal thin = reduction_thin_with_peaks(signal, &reduction);
+    *shapes = limit_shapes(&thin, limits);
     struct contour contour;
-    int moves = contour_from_signal(signal, CONTOUR_KEEP_EXTREMES, &contour);
+    int moves = contour_from_signal(&thin, CONTOUR_KEEP_EXTREMES, &contour);
     if (moves != 1) {
         *shapes |= isnan(contour.origin) ? 0 : bit(SHAPE_PLATEAU);
         return moves;
@@ -191,4 +197,33 @@ int shapes_find(const struct signal *signal, const struct shape_limits *limits, 
         result = find_moving_shapes(&contour, limits->periodic, shapes);
     free(contour.values);
     return result;
+}
+
+bool shapes_steps_at(const struct signal *signal, size_t at)
+{
+    size_t reach = size_min(size_min(at, signal->length - at), STEP_REACH);
+    if (reach < 2)
+        return false;
+    struct signal near = signal_slice(signal, at - reach, at + reach);
+    struct contour contour;
+    if (contour_from_signal(&near, CONTOUR_CLIP_EXTREMES, &contour) != 1)
+        return false;
+    double meeting[2], variance = 0;
+    for (size_t side = 0; side < 2; side++) {
+        float *values = contour.values + side * reach;
+        struct line line = samples_line(values, reach);
+        meeting[side] = line_at(line, side ? 0 : (double)reach - 1);
+        for (size_t i = 0; i < reach; i++)
+            values[i] -= (float)line_at(line, (double)i);
+        /* A side without values has no level to step from. */
+        meeting[side] += samples_mean(values, reach);
+        variance += samples_variance(values, reach) / 2;
+    }
+    double jump = fabs(meeting[1] - meeting[0]);
+    /* The end of a line is half as certain as its middle. */
+    double error = sqrt(8 * variance / (double)reach);
+    free(contour.values);
+    /* A ramp also moves on from one sample to the next. */
+    return jump > fmax(contour.negligible, fmin(2 / (double)reach, 0.5) + 0.1) &&
+           jump > STEP_IN_SCATTER * sqrt(variance) && jump > STEP_IN_ERRORS * error;
 }

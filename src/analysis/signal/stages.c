@@ -12,7 +12,7 @@ enum {
 
 static int fold_contour(struct contour *contour, struct runs *runs)
 {
-    if (fold_cycles(contour, runs) < 0)
+    if (fold_switching(contour, runs) < 0 || fold_cycles(contour, runs) < 0)
         return -1;
     if (contour->length < SHORTEST_DESPIKED)
         return 0;

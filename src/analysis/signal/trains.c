@@ -12,6 +12,7 @@ enum {
     MOST_TRAINS = 64,
     SHRINK_FACTOR = 4,
     THOROUGH_LENGTH = 2048,
+    PLACES_TRIED = 64,
     CYCLES_MEASURED = 15,
 };
 
@@ -198,35 +199,56 @@ static int add_train(struct search *search, struct train train)
     return 0;
 }
 
+/* Looks for a train whose first beat is the edge `first`, and sets where to go on. Returns as
+ * is_train does. The train's beats are the search's. */
+static int try_edge(struct search *search, const struct edge_list *list, size_t first,
+                    struct train *train, size_t *next)
+{
+    *next = first + 1;
+    /* The edge that follows the first may be a stray one. */
+    for (size_t second = first + 1; second <= first + 2; second++) {
+        struct chain chain = chain_follow(list, first, second, search->beats);
+        *next = size_max(*next, first + chain.beat_count / 4);
+        if (!could_be_train(search, &chain))
+            continue;
+        train->beats = search->beats;
+        train->beat_count = chain.beat_count;
+        train->period = chain.period;
+        measure_train(search->values, train);
+        int verdict = is_train(search, list, &chain, train);
+        if (verdict == 0)
+            continue;
+        double sound_beats = (double)(chain.beat_count - chain.strays) - 1;
+        train->weight = sound_beats * chain.period * (double)search->block * (1 - chain.jitter) *
+                        sqrt(train->high - train->low);
+        *next = chain.last;
+        return verdict;
+    }
+    return 0;
+}
+
+/* A long contour is tried at places some way apart, one of which is in any train that matters.
+ * From one that is, the search goes back over the edges that it left out, to find the first beat.
+ */
 static int search_edges(struct search *search, const struct edge_list *list, int direction)
 {
+    size_t stride = search->contour->length > THOROUGH_LENGTH ? search->length / PLACES_TRIED : 0;
+    size_t untried = 0, thorough_until = 0;
     for (size_t first = 0; first + CHAIN_FEWEST_BEATS <= list->count;) {
-        size_t next = first + 1;
-        /* The edge that follows the first may be a stray one. */
-        for (size_t second = first + 1; second <= first + 2; second++) {
-            struct chain chain = chain_follow(list, first, second, search->beats);
-            next = size_max(next, first + chain.beat_count / 4);
-            if (!could_be_train(search, &chain))
-                continue;
-            struct train train = {.beats = search->beats,
-                                  .beat_count = chain.beat_count,
-                                  .direction = direction,
-                                  .period = chain.period};
-            measure_train(search->values, &train);
-            int verdict = is_train(search, list, &chain, &train);
-            if (verdict < 0)
-                return -1;
-            if (verdict == 0)
-                continue;
-            double sound_beats = (double)(chain.beat_count - chain.strays) - 1;
-            train.weight = sound_beats * chain.period * (double)search->block * (1 - chain.jitter) *
-                           sqrt(train.high - train.low);
-            if (add_train(search, train) < 0)
-                return -1;
-            next = chain.last;
-            break;
+        struct train train = {.direction = direction};
+        size_t next;
+        int found = try_edge(search, list, first, &train, &next);
+        if (found > 0 && untried < first) {
+            thorough_until = first;
+            first = untried;
+            continue;
         }
-        first = next;
+        if (found < 0 || (found && add_train(search, train) < 0))
+            return -1;
+        size_t due = found || first < thorough_until ? 0 : list->edges[first].time + stride;
+        untried = next;
+        for (first = next; first < list->count && list->edges[first].time < due;)
+            first++;
     }
     return 0;
 }
@@ -287,7 +309,9 @@ static int search_resolutions(struct search *search)
     samples_despike(search->values, search->length,
                     3 * samples_fast_noise(search->values, search->length));
     while (search->length >= 6 * CHAIN_FEWEST_BEATS && !is_filled(search)) {
-        if (search_swings(search) < 0)
+        /* A long contour's short cycles among outliers are left to its spectrum. */
+        bool worthwhile = search->block > 1 || search->length <= 4 * THOROUGH_LENGTH;
+        if (worthwhile && search_swings(search) < 0)
             return -1;
         search->length =
             samples_shrink(search->values, search->length, SHRINK_FACTOR, search->values);

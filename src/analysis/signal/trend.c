@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "analysis/signal/contour.h"
+#include "analysis/signal/reduction.h"
 #include "analysis/signal/samples.h"
 
 enum {
@@ -85,7 +86,9 @@ static double steadiness(const struct contour *contour, double slope)
 
 int trend_find(const struct signal *signal, struct trend *trend)
 {
-    struct signal exact = {signal->values, signal->length, 0};
+    struct reduction reduction;
+    struct signal exact =
+        reduction_thin(&(struct signal){signal->values, signal->length, 0}, &reduction);
     struct contour contour;
     int moves = contour_from_signal(&exact, CONTOUR_CLIP_EXTREMES, &contour);
     double origin = isnan(contour.origin) ? 0 : contour.origin;

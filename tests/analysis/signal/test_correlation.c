@@ -4,7 +4,13 @@
 static double correlation_of(const struct sketch *a, const struct sketch *b, double negligible)
 {
     struct signal first = signal_of(a, negligible), second = signal_of(b, negligible);
-    return signal_correlation(&first, &second);
+    struct fluctuation one, other;
+    assert_int_equal(fluctuation_from_signal(&first, &one), 0);
+    assert_int_equal(fluctuation_from_signal(&second, &other), 0);
+    double correlation = fluctuation_correlation(&one, &other);
+    free(one.values);
+    free(other.values);
+    return correlation;
 }
 
 static void cpu_falls_as_writes_rise(void **state)

@@ -93,9 +93,38 @@ static void every_short_signal_has_some_shape(void **state)
     }
 }
 
+static void a_jump_is_a_step_and_a_bend_is_not(void **state)
+{
+    (void)state;
+    struct sketch sketch = {0};
+    draw_level(&sketch, 100, 10);
+    draw_level(&sketch, 100, 50);
+    draw_ramp(&sketch, 100, 50, 150);
+    add_noise(&sketch, 1, 0);
+    struct signal signal = signal_of(&sketch, 0);
+    struct signal jump = signal_slice(&signal, 0, 200), bend = signal_slice(&signal, 100, 300);
+    assert_true(shapes_steps_at(&jump, 100));
+    assert_false(shapes_steps_at(&jump, 40));
+    assert_false(shapes_steps_at(&bend, 100));
+}
+
+static void one_sample_makes_a_spike_in_a_long_signal(void **state)
+{
+    (void)state;
+    static double values[200000];
+    struct signal signal = {values, sizeof values / sizeof *values, 0};
+    for (size_t i = 0; i < signal.length; i++)
+        values[i] = i == 123457 ? 90 : 50 + gaussian();
+    unsigned shapes = 0;
+    assert_int_equal(shapes_find(&signal, &(struct shape_limits){NAN, NAN, false}, &shapes), 0);
+    assert_int_equal(shapes, 1U << SHAPE_PLATEAU | 1U << SHAPE_SPIKE);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
+        SEEDED_TEST(a_jump_is_a_step_and_a_bend_is_not),
+        SEEDED_TEST(one_sample_makes_a_spike_in_a_long_signal),
         SEEDED_TEST(a_level_is_a_plateau_until_it_scatters),
         SEEDED_TEST(ramps_and_stairs_grow_or_fall),
         SEEDED_TEST(a_step_is_no_growth),

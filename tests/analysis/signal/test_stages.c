@@ -129,6 +129,46 @@ static void irregular_bursts_are_one_stage(void **state)
     expect_of(&sketch, "b", NULL);
 }
 
+static void irregular_switching_is_one_stage(void **state)
+{
+    (void)state;
+    struct sketch sketch = {0};
+    draw_level(&sketch, 300, 40);
+    for (int stay = 0; stay < 30; stay++)
+        draw_level(&sketch, 5 + (size_t)(-60 * log(1 - drand48())), stay % 2 ? 5 : 95);
+    add_noise(&sketch, 2, 0);
+    expect_of(&sketch, "sb", NULL);
+}
+
+static void an_uneven_staircase_is_one_stage(void **state)
+{
+    (void)state;
+    const size_t treads[] = {80, 10, 200, 30, 120, 15, 60, 250, 40, 90};
+    const double levels[] = {0, 1, 5, 6, 8, 12, 13, 16, 17, 21};
+    struct sketch sketch = {0};
+    for (size_t k = 0; k < ARRAY_LENGTH(treads); k++)
+        draw_level(&sketch, treads[k], levels[k]);
+    expect_of(&sketch, "s", NULL);
+}
+
+static void short_smooth_noise_is_seldom_cut(void **state)
+{
+    (void)state;
+    size_t cut = 0;
+    for (int round = 0; round < 200; round++) {
+        struct sketch sketch = {0};
+        draw_level(&sketch, 100, 50);
+        add_noise(&sketch, 2, 0.9);
+        struct signal signal = signal_of(&sketch, 0);
+        struct segment *segments = NULL;
+        size_t count = 0;
+        assert_int_equal(stages_find(&signal, 1, &segments, &count), 0);
+        cut += count > 1;
+        free(segments);
+    }
+    assert_in_range(cut, 0, 8);
+}
+
 static void a_brief_distinct_stage_is_kept_and_transients_are_not(void **state)
 {
     (void)state;
@@ -228,6 +268,9 @@ int main(void)
         SEEDED_TEST(three_rounds_are_stages),
         SEEDED_TEST(leaks_are_one_stage),
         SEEDED_TEST(irregular_bursts_are_one_stage),
+        SEEDED_TEST(irregular_switching_is_one_stage),
+        SEEDED_TEST(an_uneven_staircase_is_one_stage),
+        SEEDED_TEST(short_smooth_noise_is_seldom_cut),
         SEEDED_TEST(a_brief_distinct_stage_is_kept_and_transients_are_not),
         SEEDED_TEST(a_change_of_noise_alone_is_a_boundary),
         SEEDED_TEST(heavy_tailed_rates_neither_shatter_a_job_nor_hide_a_step),
