@@ -36,7 +36,8 @@ static int describe(const struct signal *signals, size_t begin, size_t end)
     for (size_t s = 0; s < SIGNAL_COUNT; s++) {
         struct signal slice = signal_slice(&signals[s], begin, end);
         struct cycle cycle;
-        int periodic = period_find(&slice, &cycle);
+        bool is_whole = slice.length == signals[s].length;
+        int periodic = is_whole ? period_find_long(&slice, &cycle) : period_find(&slice, &cycle);
         struct shape_limits limits = {NAN, NAN, periodic == 1};
         unsigned shapes = 0;
         if (periodic < 0 || shapes_find(&slice, &limits, &shapes) < 0)
