@@ -2,6 +2,8 @@
  * Nothing here waits for the process or trusts what the file holds. */
 #pragma once
 
+#include <sys/types.h>
+
 #include "base/error.h"
 #include "model/io.h"
 #include "wire/anchor.h"
@@ -58,6 +60,10 @@ struct probe_identity probe_reader_identity(struct probe_reader *reader);
 /* Cheap: its cost grows with threads, not with files. */
 struct probe_totals probe_reader_totals(struct probe_reader *reader,
                                         const struct probe_timeline *timeline);
+/* Each thread's part of io_s. A new thread may go on from the figure of one that has ended. */
+void probe_reader_each_thread(struct probe_reader *reader, const struct probe_timeline *timeline,
+                              void (*thread_cb)(void *context, pid_t thread, double io_s),
+                              void *context);
 struct probe_losses probe_reader_losses(struct probe_reader *reader);
 
 /* Gives visitor->file one record for each file and module, with the counts since the program's

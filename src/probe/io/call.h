@@ -1,0 +1,86 @@
+/* One wrapped call, from before the real function to after it. Nothing here changes errno. A
+ * wrapper ends every call that it begins, and one that is not counted then does nothing. */
+#pragma once
+
+#include "probe/io/descriptors.h"
+
+struct call {
+    struct thread *thread; /* NULL if the call is not counted */
+    struct file *file;
+    struct descriptor *descriptor;
+    int fd;
+    enum probe_layer layer;
+    bool is_storage; /* whether it goes into the thread's totals */
+    int64_t start, end;
+    struct descriptor spare;
+};
+
+enum {
+    CALL_AT_OFFSET = -1 /* a transfer at the descriptor's own offset, which it moves */
+};
+
+/* Finds the descriptor's record, without starting the clock. */
+static inline bool call_attach(struct call *call, int fd, enum probe_layer layer)
+{
+    struct descriptor *descriptor = descriptor_find(fd);
+    int32_t epoch = probe_self.epoch;
+
+    if (UNLIKELY(!descriptor || ACQUIRE(descriptor->ready_epochs[layer]) != epoch ||
+                 epoch != *probe.epoch)) {
+        descriptor = descriptor_prepare(fd, layer, &call->spare);
+        if (!descriptor) {
+            call->thread = NULL;
+            return false;
+        }
+    }
+    call->thread = probe_self.thread;
+    call->file = descriptor->files[layer];
+    call->descriptor = descriptor;
+    call->fd = fd;
+    call->layer = layer;
+    call->is_storage = descriptor->kind == DESCRIPTOR_STORAGE;
+    return true;
+}
+
+static inline void call_start_clock(struct call *call)
+{
+    call->start = probe_ticks();
+    if (call->is_storage)
+        call->thread->totals->busy[call->layer].since = call->start;
+}
+
+static inline void call_stop_clock(struct call *call)
+{
+    int64_t now = probe_ticks();
+
+    call->end = now > call->start ? now : call->start;
+    if (call->is_storage)
+        probe_busy_end(&call->thread->totals->busy[call->layer], call->end - call->start);
+}
+
+/* The time of a call that no other thread's call of that kind on the file has yet been given. */
+static inline int64_t call_own_ticks(const struct call *call, int64_t *counted_until)
+{
+    int64_t from = *counted_until > call->start ? *counted_until : call->start;
+
+    if (UNLIKELY(call->end < from))
+        return 0;
+    *counted_until = call->end;
+    return call->end - from;
+}
+
+/* Calls on a descriptor. A negative result is a failure. */
+void call_begin(struct call *call, int fd, enum probe_layer layer);
+void call_end(struct call *call, enum probe_event event, int64_t result);
+/* Forgets the descriptor now, since another thread can have its number as soon as it is closed. */
+void call_begin_close(struct call *call, int fd, enum probe_layer layer);
+
+/* Calls on a name. A failure counts on the name's directory. An empty name means the descriptor. */
+void call_begin_named(struct call *call, enum probe_layer layer);
+void call_end_named(struct call *call, enum probe_event event, int directory_fd, const char *name,
+                    int64_t result);
+/* With a name of NULL, the new descriptor tells it. */
+void call_end_open(struct call *call, enum probe_event event, int directory_fd, const char *name,
+                   int flags, unsigned mode, int fd);
+void call_end_rename(struct call *call, int from_fd, const char *from, int to_fd, const char *to,
+                     int result);

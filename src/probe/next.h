@@ -1,0 +1,23 @@
+/* Wrapping libc's functions. */
+#pragma once
+
+#include "probe/machine.h"
+
+/* The function that `name` would be without the probe. If there is none, one that fails with
+ * ENOSYS. Unlike dlsym() it takes no lock, never allocates and keeps dlerror()'s text, so it is
+ * safe in a signal handler and while an allocator is starting. */
+void *probe_find_next(const char *name);
+
+/* Starts the definition of a wrapper. Its name in C is another one, because libc's headers rename
+ * some of these functions and define others inline. */
+#define WRAPPER(type, name, parameters)                                      \
+    static __attribute__((unused)) __typeof__(type parameters) *next_##name; \
+    EXPORTED type wrap_##name parameters __asm__(#name);                     \
+    type wrap_##name parameters
+
+#define NEXT(name)                                                         \
+    ({                                                                     \
+        if (UNLIKELY(!next_##name))                                        \
+            next_##name = (__typeof__(next_##name))probe_find_next(#name); \
+        next_##name;                                                       \
+    })

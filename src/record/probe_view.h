@@ -1,0 +1,55 @@
+/* Checked access to a process's mapped file, for the parts of the probe reader. */
+#pragma once
+
+#include "record/probe_reader.h"
+#include "wire/probe_file.h"
+
+/* The process may change a field at any moment, so one that is checked is read once. */
+#define PROBE_LOAD(field) __atomic_load_n(&(field), __ATOMIC_ACQUIRE)
+
+struct probe_view {
+    int fd;
+    char *bytes;
+    int64_t size;
+    bool is_ready, is_damaged;
+    struct probe_identity identity;
+    enum probe_clock clock;
+};
+
+/* Follows the file's growth, after which earlier addresses are void. NULL until it is ready. */
+const struct probe_header *probe_view_refresh(struct probe_view *view);
+void probe_view_unmap(struct probe_view *view);
+
+/* NULL for no link, and for one that is damaged or lies in a part added since the last refresh. */
+void *probe_view_block(struct probe_view *view, int64_t link, int64_t bytes);
+/* The next block of a list. Links must fall, so that damage cannot make a loop. */
+void *probe_view_next(struct probe_view *view, const void *block, int64_t link, int64_t bytes);
+/* The first block of the list at that offset in the header, or NULL. Refreshes the view. */
+void *probe_view_first(struct probe_view *view, size_t head_offset, int64_t bytes);
+/* The name of the file at a link, or NULL. `out` has PROBE_NAME_BYTES. */
+const char *probe_view_name(struct probe_view *view, int64_t link, char *out);
+
+/* Damage can leave any bits. This gives 0 for what no run could count, so that sums stay in range.
+ */
+int64_t probe_view_count(struct probe_view *view, int64_t count);
+int64_t probe_view_sum(struct probe_view *view, int64_t sum, int64_t count);
+
+struct probe_scale {
+    int64_t origin_ticks;
+    double origin_s, s_per_tick;
+};
+
+struct probe_scale probe_view_scale(const struct probe_view *view,
+                                    const struct probe_timeline *timeline);
+
+/* In seconds from the job's start. */
+static inline double probe_moment_s(const struct probe_scale *scale, int64_t ticks)
+{
+    int64_t elapsed = (int64_t)((uint64_t)ticks - (uint64_t)scale->origin_ticks);
+    double moment_s = scale->origin_s + (double)elapsed * scale->s_per_tick;
+
+    return moment_s > 0 ? moment_s : 0;
+}
+
+int probe_view_files(struct probe_view *view, const struct probe_timeline *timeline,
+                     const struct io_visitor *visitor, struct error *error);
