@@ -14,10 +14,11 @@ enum {
 /* Of Darshan logs, which are held compressed. */
 enum {
     MAX_LOG_BYTES = 2000 << 20,
-    MAX_EXPANSION_BYTES = 64 << 20, /* a region may expand to this... */
-    MAX_EXPANSION_RATIO = 200,      /* ...plus this many times its size; real ones reach 70 */
-    MAX_RANKS = 1 << 24,            /* Fugaku has 7.6 million cores */
-    MAX_PATH_BYTES = 16384,         /* a path, and a dataset's name after it */
-    MAX_STRIPES = 65536,            /* of a file; Lustre allows 2000 in each component */
-    MAX_HEAT_BINS = 65536,          /* Darshan writes at most 200 */
+    MAX_GZIPPED_LOG_BYTES = 64 << 20, /* since a small file could otherwise fill all of that */
+    MAX_EXPANSION_BYTES = 64 << 20,   /* a region may expand to this... */
+    MAX_EXPANSION_RATIO = 200,        /* ...plus this many times its size */
+    MAX_RANKS = 1 << 24,              /* Fugaku has 7.6 million cores */
+    MAX_PATH_BYTES = 16384,           /* a path, and a dataset's name after it */
+    MAX_STRIPES = 65536,              /* of a file; Lustre allows 2000 in each component */
+    MAX_HEAT_BINS = 65536,            /* Darshan writes at most 200 */
 };

@@ -57,8 +57,8 @@ struct darshan_module_layout {
     const char *name; /* NULL for a slot that is not known */
     enum darshan_shape shape;
     uint32_t oldest_version, newest_version; /* of those that are read */
-    const struct counter_names *names;       /* for DARSHAN_COUNTERS */
     uint32_t file_id_version; /* from this on, a record names the file that holds its object */
+    const struct counter_names *names; /* for DARSHAN_COUNTERS */
 };
 
 extern const struct darshan_module_layout darshan_modules[DARSHAN_SLOTS];

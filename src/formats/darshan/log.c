@@ -16,7 +16,7 @@
 enum {
     MAGIC_OFFSET = 8,
     COMPRESSION_OFFSET = 16,
-    LAST_UNIX_S = 0x7fffffff,
+    MAX_YEARS = 250, /* since 1970 */
 };
 
 struct darshan_name {
@@ -181,7 +181,7 @@ static int parse_mounts(struct darshan_log *log, char *text, struct error *error
 
 static bool is_time(int64_t time_s, int64_t time_ns)
 {
-    return time_s >= 0 && time_s <= (int64_t)LAST_UNIX_S * 4 && time_ns >= 0 &&
+    return time_s >= 0 && time_s <= MAX_YEARS * INT64_C(365) * 86400 && time_ns >= 0 &&
            time_ns < 1000000000;
 }
 
@@ -296,23 +296,29 @@ static int parse_region(struct darshan_log *log, struct darshan_extent extent, c
     return status < 0 ? error_prefix(error, "cannot read the Darshan log's %s", title) : 0;
 }
 
-/* Takes only as much of the source as the header accounts for. */
+/* Takes no more of the source than is needed to reach `end`. */
+static int fetch(struct darshan_log *log, struct source *source, uint64_t end, struct error *error)
+{
+    char *data;
+    size_t length;
+    int more = source != NULL;
+
+    if (source && end > MAX_GZIPPED_LOG_BYTES && !gzdirect(source->file))
+        return error_set(error, "the limit for a gzipped Darshan log is %d MiB; gunzip it",
+                         MAX_GZIPPED_LOG_BYTES >> 20);
+    while (more > 0 && log->bytes.length < end && !log->bytes.failed)
+        if ((more = source_chunk(source, &data, &length, error)) > 0)
+            buffer_append(&log->bytes, data, length);
+    return log->bytes.failed ? error_no_memory(error) : MIN(more, 0);
+}
+
 static int parse_log(struct darshan_log *log, struct source *source, struct error *error)
 {
-    uint64_t end = DARSHAN_HEADER_BYTES + 2 * DARSHAN_JOB_BYTES;
+    uint64_t end = DARSHAN_HEADER_BYTES + 2 * DARSHAN_JOB_BYTES; /* enough for a job alone */
 
-    for (int pass = 0; pass < 2; pass++) {
-        char *data;
-        size_t length;
-        int more = source != NULL;
-        while (more > 0 && log->bytes.length < end && !log->bytes.failed)
-            if ((more = source_chunk(source, &data, &length, error)) > 0)
-                buffer_append(&log->bytes, data, length);
-        if (log->bytes.failed)
-            return error_no_memory(error);
-        if (more < 0 || (pass == 0 && parse_header(log, &end, error) < 0))
-            return -1;
-    }
+    if (fetch(log, source, end, error) < 0 || parse_header(log, &end, error) < 0 ||
+        fetch(log, source, end, error) < 0)
+        return -1;
     if (log->bytes.length < end)
         return error_set(error, "the Darshan log is cut short: it has %zu of %" PRIu64 " bytes",
                          log->bytes.length, end);
