@@ -127,7 +127,7 @@ struct demand activity_demand(const struct study *study, const struct rows *rows
             wanted = (struct mean){0};
         }
     }
-    if (!busy.weight)
+    if (busy.weight == 0)
         return (struct demand){NAN, NAN};
     for (size_t i = 0; i <= CLASSES; i++)
         work += (double)(i * counts[i]);
@@ -246,7 +246,7 @@ void activity_measure(const struct study *study, const struct rows *rows, const 
         mean_add(&load, rows_value(rows, METRIC_LOAD, bin), 1);
     }
     for (enum piece piece = 0; piece < PIECE_COUNT; piece++)
-        usage->pieces[piece] = bins ? usage->pieces[piece] / bins : NAN;
+        usage->pieces[piece] = bins > 0 ? usage->pieces[piece] / bins : NAN;
     usage->covered = bins / (double)(stage->end_bin - stage->first_bin);
     usage->busy = mean_of(busy);
     usage->crowding = mean_of(load) / hardware_threads;

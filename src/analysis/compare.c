@@ -178,7 +178,7 @@ static const char *make_verdict(struct comparison *comparison)
     const char *subject = comparison->run_count == 2 ? "The second run" : "The last run";
     struct arena *arena = &comparison->arena;
 
-    if (choice)
+    if (choice && comparison->size_unit)
         return arena_printf(
             arena,
             "Choose %s %.*s: of these runs, that is the fastest with an efficiency of at least %s.",

@@ -118,8 +118,9 @@ static void study_node(struct study *study, const struct rows *rows, struct node
     ptrdiff_t memory = diagnosis_curve(diagnosis, METRIC_MEMORY_USED);
     double percent = node_average(study, rows, METRIC_CPU_USER) +
                      or_zero(node_average(study, rows, METRIC_CPU_SYSTEM));
-    struct demand demand = result->weight ? activity_demand(study, rows)
-                                          : (struct demand){percent > 100 ? 1 : percent / 100, NAN};
+    struct demand demand = result->weight > 0
+                               ? activity_demand(study, rows)
+                               : (struct demand){percent > 100 ? 1 : percent / 100, NAN};
 
     result->busy = result->node->status == NODE_RAN_NOTHING ? 0 : demand.busy;
     result->gpu = node_average(study, rows, METRIC_GPU_UTIL) / 100;
@@ -135,14 +136,14 @@ static int read_node(struct study *study, struct rows *rows, struct tally *talli
 {
     struct diagnosis *diagnosis = study->diagnosis;
 
-    if (!node->weight)
+    if (node->weight == 0)
         load_summaries(diagnosis, rows, node->node);
     else if (rows_load(study, rows, node->node, error) < 0)
         return -1;
     for (size_t i = 0; i < diagnosis->curve_count; i++) {
         add_totals(&diagnosis->curves[i], &diagnosis->whole.figures[i], &tallies[i],
                    &rows->totals[i]);
-        if (node->weight && rows->totals[i].samples)
+        if (node->weight > 0 && rows->totals[i].samples)
             add_row(&diagnosis->curves[i], &tallies[i], rows->of_curve[i], diagnosis->grid.length,
                     node->weight);
     }
@@ -248,7 +249,7 @@ static void finish_curve(struct study *study, size_t index, const struct tally *
     double expected_s = diagnosis->whole.end_s * (double)study->expected_nodes;
 
     for (size_t bin = 0; bin < diagnosis->grid.length; bin++)
-        curve->mean[bin] = tally->present[bin] ? curve->mean[bin] / tally->present[bin] : NAN;
+        curve->mean[bin] = tally->present[bin] > 0 ? curve->mean[bin] / tally->present[bin] : NAN;
     figures->avg = mean_of(tally->avg);
     figures->coverage = tally->covered_s > 0 ? fmin(tally->covered_s / expected_s, 1) : 0;
     curve->negligible = negligible_change(study, curve, fabs(or_zero(figures->avg)));

@@ -65,7 +65,7 @@ int selection_choose(struct study *study)
                 study->nodes[ranked[count - 1 - j].index].weight = 1;
     }
     for (size_t i = 0; i < count; i++)
-        if (!study->nodes[ranked[i].index].weight)
+        if (study->nodes[ranked[i].index].weight == 0)
             ranked[others++] = ranked[i];
     for (size_t band = 0, bands = (size_t)fmin(affordable, (double)others); band < bands; band++) {
         size_t first = band * others / bands, end = (band + 1) * others / bands;

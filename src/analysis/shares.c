@@ -97,7 +97,7 @@ void shares_describe(struct study *study)
     for (enum piece piece = 0; piece < PIECE_COUNT; piece++)
         pieces[piece] = mean_of(sums[piece]);
     study->measured_share =
-        diagnosis->stage_count && sums[0].weight ? sums[0].weight / diagnosis->whole.end_s : 1;
+        diagnosis->stage_count && sums[0].weight > 0 ? sums[0].weight / diagnosis->whole.end_s : 1;
     describe(diagnosis, &diagnosis->whole,
              diagnosis->stage_count ? pieces : study->unstaged.pieces);
 }

@@ -92,10 +92,10 @@ static void add_figures(struct figures *figures, double *nodes, const struct sta
         lowest = row[bin] < lowest ? row[bin] : lowest;
         highest = row[bin] > highest ? row[bin] : highest;
     }
-    if (!mean.weight)
+    if (mean.weight == 0)
         return;
-    figures->min = *nodes ? fmin(figures->min, lowest) : lowest;
-    figures->max = *nodes ? fmax(figures->max, highest) : highest;
+    figures->min = *nodes > 0 ? fmin(figures->min, lowest) : lowest;
+    figures->max = *nodes > 0 ? fmax(figures->max, highest) : highest;
     *nodes += weight;
     figures->avg += (mean_of(mean) - figures->avg) * weight / *nodes;
     figures->coverage += weight * mean.weight / (double)(stage->end_bin - stage->first_bin);
@@ -131,7 +131,7 @@ static void combine_usage(struct study *study, size_t stage)
         mean_add(&busy_cores,
                  node->node->status == NODE_RAN_NOTHING ? 0 : usage->busy * node->node->cores,
                  node->node->status == NODE_RAN_NOTHING ? 1 : node->weight);
-        if (node->unused || !node->weight)
+        if (node->unused || node->weight == 0)
             continue;
         for (enum piece piece = 0; piece < PIECE_COUNT; piece++)
             mean_add(&pieces[piece], usage->pieces[piece], node->weight);
@@ -160,7 +160,7 @@ static void finish_figures(struct study *study, const double *nodes_counted)
         for (size_t curve = 0; curve < diagnosis->curve_count; curve++) {
             struct figures *figures = &diagnosis->stages[i].figures[curve];
             figures->coverage /= (double)study->expected_nodes;
-            if (!*nodes_counted++)
+            if (*nodes_counted++ == 0)
                 figures->min = figures->avg = figures->max = NAN;
         }
         combine_usage(study, i);
@@ -190,7 +190,7 @@ int staging_find(struct study *study, struct rows *rows, struct error *error)
                           sizeof(*nodes_counted))))
         return error_no_memory(error);
     for (size_t i = 0; i < study->job->node_count; i++) {
-        if (!study->nodes[i].weight)
+        if (study->nodes[i].weight == 0)
             continue;
         if (rows_load(study, rows, study->job->nodes[i], error) < 0)
             return -1;

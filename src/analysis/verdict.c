@@ -299,7 +299,8 @@ static struct request next_request(const struct study *study)
                                    : time_s < 36000 ? 900
                                                     : 3600),
         .memory_bytes = memory_request_bytes(diagnosis),
-        .cores = used_gpus ? NAN : if_fewer(cores, 0.85 * job_cores(job) / (double)job->node_count),
+        .cores =
+            used_gpus > 0 ? NAN : if_fewer(cores, 0.85 * job_cores(job) / (double)job->node_count),
         .nodes = if_fewer((double)study->used_nodes, (double)job->node_count),
         .gpus = if_fewer(used_gpus, (double)study->gpu_count) * diagnosis->gpus /
                 (double)study->gpu_count,

@@ -118,7 +118,7 @@ static void write_requests(struct screen *screen, const struct io_summary *io)
                    sequential ? "further on (sequential)" : "next byte (consecutive)");
         for (int write = 0; write < 2; write++)
             screen_add(screen, " %14s",
-                       counts[write]
+                       counts[write] > 0
                            ? units_percent((sequential ? io->sequential : io->consecutive)[write] /
                                            counts[write])
                                  .text
@@ -147,7 +147,7 @@ static void write_modules(struct screen *screen, const struct io_summary *io)
             continue;
         screen_add(screen, "%s opens, %s reads, %s writes", units_number(tally->opens).text,
                    units_number(tally->reads).text, units_number(tally->writes).text);
-        if (tally->syncs)
+        if (tally->syncs > 0)
             screen_add(screen, ", %s syncs", units_number(tally->syncs).text);
         if (tally->meta_calls > tally->opens)
             screen_add(screen, ", %s stats and the like",

@@ -29,7 +29,7 @@ static double column_mean(const double *values, const double *added, struct stre
         sum += isnan(value) ? 0 : value;
         count += !isnan(value);
     }
-    return count ? sum / count : NAN;
+    return count > 0 ? sum / count : NAN;
 }
 
 /* False, with nothing drawn, if the curve never rises well above what is negligible. */

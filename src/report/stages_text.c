@@ -153,7 +153,7 @@ static void write_figures(struct screen *screen, const struct diagnosis *diagnos
     for (size_t i = 0; i < diagnosis->curve_count; i++) {
         const struct curve *curve = &diagnosis->curves[i];
         const struct figures *figures = &stage->figures[i];
-        if (!figures->coverage ||
+        if (figures->coverage == 0 ||
             (curve->metric != METRIC_FOREIGN && diagnosis->whole.figures[i].max == 0))
             continue;
         screen_add_cell(screen, curve->name, 16);

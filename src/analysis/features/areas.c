@@ -67,7 +67,7 @@ static double tiny_requests(const struct scope *scope, int as_count)
         for (const struct io_area_row *row = area->rows; row < area->rows + area->row_count; row++)
             if (row->kind != IO_ROW_META && row->below_bytes <= 4096)
                 sum += or_zero(as_count ? row->count : row->time_s);
-    return as_count || !sum ? sum : 100 * sum / total_time(scope, 0);
+    return as_count || sum == 0 ? sum : 100 * sum / total_time(scope, 0);
 }
 
 static double cache_figure(const struct scope *scope, int misses)
@@ -103,5 +103,5 @@ const struct feature area_features[] = {
      .number = cache_figure, NO_METRIC},
     {"llio_cache_misses", "%", "The share of its look-ups that miss.", .number = cache_figure,
      .argument = true, NO_METRIC},
-    {NULL},
+    {0},
 };

@@ -118,5 +118,5 @@ const struct feature binding_features[] = {
     {"piled_node", "", "Its node.", FEATURE_NODES, .pick_nodes = find_node},
     {"binding_fix", "", "The launch options that give each thread a core.", FEATURE_TEXT,
      .text = name_fix},
-    {NULL},
+    {0},
 };

@@ -98,7 +98,7 @@ double scope_usage(const struct scope *scope, const struct node_study *node, siz
 {
     struct mean mean = {0};
 
-    if (node && !node->weight)
+    if (node && node->weight == 0)
         return NAN;
     if (!scope->stage_count && !node)
         return *(const double *)((const char *)&scope->study->unstaged + field_offset);
@@ -270,7 +270,7 @@ const char *feature_why_unknown(const struct feature_ref *ref, const struct stud
         return metric != METRIC_FOREIGN && study->job->unavailable[metric]
                    ? study->job->unavailable[metric]
                    : "not in the data";
-    if (name && !diagnosis->whole.figures[curve].coverage)
+    if (name && diagnosis->whole.figures[curve].coverage == 0)
         return "no usable samples";
     return other ? other : "not in the data";
 }

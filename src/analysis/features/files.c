@@ -257,5 +257,5 @@ const struct feature file_features[] = {
      STRIPES},
     {"slow_target_files", "", "The files on it.", .number = target_files, STRIPES},
     {"slow_target_time", "s", "What that costs.", .number = target_time, STRIPES},
-    {NULL},
+    {0},
 };

@@ -138,5 +138,5 @@ const struct feature gpu_features[] = {
      .text = name_devices, .argument = true},
     {"lagging_gpu_nodes", "", "Their nodes.", FEATURE_NODES, .pick_nodes = find_nodes,
      .argument = true},
-    {NULL},
+    {0},
 };

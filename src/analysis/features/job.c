@@ -69,7 +69,7 @@ static double period(const struct scope *scope, int as_count)
         mean_add(&length_s, stage->period.length_s, stage->end_s - stage->start_s);
     }
     if (as_count)
-        return length_s.weight ? round(length_s.weight / mean_of(length_s)) : 0;
+        return length_s.weight > 0 ? round(length_s.weight / mean_of(length_s)) : 0;
     return mean_of(length_s);
 }
 
@@ -163,5 +163,5 @@ const struct feature job_features[] = {
      .text = name_top_program},
     {"top_kernel_program", "", "Of several programs, the one with the most system time.",
      FEATURE_TEXT, .text = name_top_program, .argument = true},
-    {NULL},
+    {0},
 };

@@ -200,5 +200,5 @@ const struct feature memory_features[] = {
      .pick_nodes = find_growing_nodes},
     {"swap_active", "", "1 if memory is moving to or from swap, or 0.", .number = swap_is_active,
      .needs = METRIC_SWAP},
-    {NULL},
+    {0},
 };

@@ -291,5 +291,5 @@ const struct feature processor_features[] = {
      .number = imbalance_time},
     {"odd_node_names", "", "The nodes whose CPU use is far from the median.", FEATURE_NODES,
      .pick_nodes = find_odd_nodes},
-    {NULL},
+    {0},
 };

@@ -240,5 +240,5 @@ const struct feature traffic_features[] = {
      .number = full_link, .argument = true, LINK},
     {"full_link_names", "", "The nodes whose link is full.", FEATURE_NODES,
      .pick_nodes = find_full_links},
-    {NULL},
+    {0},
 };

@@ -190,7 +190,7 @@ int paths_add(struct paths *paths, const struct io_file *file, const struct io_t
     io_tally_add(&path->direct, tally);
     charge(paths, path, SYMPTOM_METADATA, waited.meta_s, tally->meta_calls, 0);
     charge(paths, path, SYMPTOM_SYNC, sync_s, tally->syncs,
-           tally->syncs ? tally->written_bytes : 0);
+           tally->syncs > 0 ? tally->written_bytes : 0);
     if (file->module == IO_POSIX)
         add_posix(paths, path, file, &waited, sync_s);
     else
@@ -218,7 +218,7 @@ static void judge_path(struct paths *paths, struct path *path)
     double data_s = path->waited_read_s + path->waited_write_s;
     if (path->stripes == 1 && path->shared && io_tally_bytes(tally) >= 1e9)
         charge(paths, path, SYMPTOM_NARROW, 0.9 * data_s, 1, io_tally_bytes(tally));
-    if (mpiio && path->shared && !path->collective_calls &&
+    if (mpiio && path->shared && path->collective_calls == 0 &&
         io_tally_bytes(mpiio) < (mpiio->reads + mpiio->writes) * LARGE_BYTES)
         charge(paths, path, SYMPTOM_INDEPENDENT, 0.75 * data_s, mpiio->reads + mpiio->writes,
                io_tally_bytes(mpiio));

@@ -129,6 +129,7 @@ enum truth conditions_test(const struct conditions *conditions, const struct sco
             truth = TRUTH_UNKNOWN;
             if (unknown && !*unknown)
                 *unknown = &condition->feature;
+            unknown = NULL;
         }
     }
     return truth;

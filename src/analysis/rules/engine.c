@@ -1,5 +1,7 @@
 #include "analysis/rules/engine.h"
 
+#include <math.h>
+
 #include "analysis/rules/condition.h"
 #include "analysis/rules/cost.h"
 #include "analysis/rules/findings.h"
@@ -43,9 +45,9 @@ static const struct feature_ref *never_known(const struct engine *engine, const 
     const struct rule_case *chosen;
 
     conditions_test(&rule->applies, &engine->whole, &unknown);
-    for (size_t i = 0; i < rule->base.when.count; i++)
-        conditions_test(&(struct conditions){&rule->base.when.items[i], 1}, &engine->whole,
-                        &unknown);
+    for (size_t i = 0; i < rule->base.when.count && !unknown; i++)
+        if (isnan(feature_number(&rule->base.when.items[i].feature, &engine->whole)))
+            unknown = &rule->base.when.items[i].feature;
     if (unknown)
         return unknown;
     return test_rule(rule, &engine->whole, &chosen, &unknown) == TRUTH_UNKNOWN ? unknown : NULL;
