@@ -4,7 +4,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "analysis/activity.h"
 #include "analysis/signal/correlation.h"
 #include "analysis/signal/shapes.h"
 
@@ -14,70 +13,6 @@ enum {
     MAX_LINKED_BINS = 4096
 };
 static const double MIN_CORRELATION = 0.6;
-
-static void set_shares(struct stage *stage, const double *pieces)
-{
-    stage->shares[ACTIVITY_COMPUTE] = pieces[PIECE_USER] + pieces[PIECE_KERNEL];
-    stage->shares[ACTIVITY_IO] = pieces[PIECE_IO];
-    stage->shares[ACTIVITY_MPI] = pieces[PIECE_MPI] + pieces[PIECE_NETWORK];
-    stage->shares[ACTIVITY_IDLE] =
-        pieces[PIECE_QUEUED] + pieces[PIECE_STOPPED] + pieces[PIECE_SLACK];
-    stage->queued_share = pieces[PIECE_QUEUED];
-}
-
-/* What the cores that do anything are doing, unless the node mostly stands still. */
-static enum stage_label label_by_pieces(const double *pieces)
-{
-    double compute = pieces[PIECE_USER] + pieces[PIECE_KERNEL] + pieces[PIECE_QUEUED];
-    double communication = pieces[PIECE_MPI] + pieces[PIECE_NETWORK];
-    double total = 1 - pieces[PIECE_SLACK];
-
-    if (pieces[PIECE_STOPPED] >= 0.7 * total)
-        return STAGE_IDLE;
-    if (compute >= 0.7 * total)
-        return STAGE_COMPUTE;
-    if (pieces[PIECE_IO] >= 0.5 * total)
-        return STAGE_IO;
-    return communication >= 0.5 * total ? STAGE_COMMUNICATION : STAGE_MIXED;
-}
-
-static double average(const struct diagnosis *diagnosis, const struct stage *stage,
-                      enum metric_id metric)
-{
-    ptrdiff_t curve = diagnosis_curve(diagnosis, metric);
-
-    return curve < 0 ? NAN : stage->figures[curve].avg;
-}
-
-static double larger_average(const struct diagnosis *diagnosis, const struct stage *stage,
-                             enum metric_id first, enum metric_id last)
-{
-    double largest = NAN;
-
-    for (enum metric_id metric = first; metric <= last; metric++)
-        largest = fmax(largest, average(diagnosis, stage, metric));
-    return largest;
-}
-
-/* Without CPU use, only a stage in which one kind of traffic is heavy can be named. */
-static enum stage_label label_by_traffic(const struct diagnosis *diagnosis,
-                                         const struct stage *stage)
-{
-    double load = average(diagnosis, stage, METRIC_LOAD);
-    bool files =
-        activity_files_are_busy(larger_average(diagnosis, stage, METRIC_IO_READ, METRIC_IO_WRITE),
-                                average(diagnosis, stage, METRIC_IO_META));
-    bool network = activity_network_is_busy(
-        larger_average(diagnosis, stage, METRIC_NET_RECEIVE, METRIC_FABRIC_SEND));
-    bool computing = load >= 0.7 || average(diagnosis, stage, METRIC_FLOPS) >=
-                                        metric_catalogue[METRIC_FLOPS].negligible;
-
-    if (computing)
-        return files ? STAGE_MIXED : STAGE_COMPUTE;
-    if (files || network)
-        return files ? STAGE_IO : STAGE_COMMUNICATION;
-    return load < 0.25 ? STAGE_IDLE : STAGE_MIXED;
-}
 
 static bool takes_part(const struct period *period, const char *name)
 {
@@ -184,30 +119,17 @@ static int find_links(struct diagnosis *diagnosis, struct stage *stage)
     return status;
 }
 
-static int describe(struct study *study, struct stage *stage, const double *pieces)
-{
-    set_shares(stage, pieces);
-    stage->label =
-        isnan(pieces[0]) ? label_by_traffic(study->diagnosis, stage) : label_by_pieces(pieces);
-    return describe_figures(study, stage) < 0 ? -1 : find_links(study->diagnosis, stage);
-}
-
 int character_describe(struct study *study)
 {
     struct diagnosis *diagnosis = study->diagnosis;
-    struct mean sums[PIECE_COUNT] = {0};
-    double pieces[PIECE_COUNT];
 
-    for (size_t i = 0; i < diagnosis->stage_count; i++) {
-        struct stage *stage = &diagnosis->stages[i];
-        if (describe(study, stage, study->stages[i].pieces) < 0)
+    for (size_t i = 0; i <= diagnosis->stage_count; i++) {
+        struct stage *stage =
+            i < diagnosis->stage_count ? &diagnosis->stages[i] : &diagnosis->whole;
+        if (describe_figures(study, stage) < 0 || find_links(diagnosis, stage) < 0)
             return -1;
-        if (i > 0)
+        if (i > 0 && stage != &diagnosis->whole)
             mark_opening_steps(diagnosis, stage - 1, stage);
-        for (enum piece piece = 0; piece < PIECE_COUNT; piece++)
-            mean_add(&sums[piece], study->stages[i].pieces[piece], stage->end_s - stage->start_s);
     }
-    for (enum piece piece = 0; piece < PIECE_COUNT; piece++)
-        pieces[piece] = mean_of(sums[piece]);
-    return describe(study, &diagnosis->whole, pieces);
+    return 0;
 }

@@ -1,5 +1,5 @@
-/* Describes each stage, and the whole job: its shares of time, its label, its metrics' bands and
- * shapes, and which metrics move together. */
+/* Describes the metrics in each stage, and in the whole job: their bands and shapes, and which of
+ * them move together. */
 #pragma once
 
 #include "analysis/study.h"

@@ -56,9 +56,10 @@ int periods_add_node(struct period_votes *votes, const struct rows *rows)
 {
     const struct study *study = votes->study;
     const struct diagnosis *diagnosis = study->diagnosis;
+    size_t voters = study->used_nodes < study->read_nodes ? study->used_nodes : study->read_nodes;
 
     if (study->nodes[rows->node->index].unused ||
-        votes->nodes_seen++ * MAX_NODES < votes->nodes_tried * study->used_nodes)
+        votes->nodes_seen++ * MAX_NODES < votes->nodes_tried * voters)
         return 0;
     votes->nodes_tried++;
     for (size_t i = 0; i < votes->stretches * diagnosis->curve_count; i++) {
