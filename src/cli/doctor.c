@@ -9,6 +9,7 @@
 #include "base/units.h"
 #include "cli/command.h"
 #include "collect/sampler.h"
+#include "record/preload.h"
 
 enum {
     OPTION_JSON = 256,
@@ -32,6 +33,27 @@ static const struct argp parser = {
            "to get the rest.\v"
            "Example, on a compute node:\n  srun sonde doctor",
 };
+
+/* The probe, and then the sampler's sources. False past the last. */
+static bool find_source(const struct sampler *sampler, size_t index, struct source_status *source)
+{
+    static struct source_status probe;
+    static struct error error;
+
+    if (index > 0)
+        return sampler_source(sampler, index - 1, source);
+    if (!probe.name) {
+        probe.name = "File I/O probe";
+        probe.gives[METRIC_IO_META] = probe.gives[METRIC_IO_TIME] = true;
+        if (preload_try(&error) < 0) {
+            probe.reason = error.text;
+            probe.remedy = "Keep the library where it was installed, and if /dev/shm is of no use, "
+                           "set SONDE_MEMORY_DIR to a node-local folder.";
+        }
+    }
+    *source = probe;
+    return true;
+}
 
 /* Prints the label, then the text, wrapped in a column of its own. Empties the text. */
 static void print_row(const char *label, struct buffer *text)
@@ -92,7 +114,7 @@ static void print_sources(const struct sampler *sampler, bool measured, struct b
     struct source_status source;
 
     printf("\n%s\n", measured ? "Measured" : "Not measured");
-    for (size_t i = 0; sampler_source(sampler, i, &source); i++) {
+    for (size_t i = 0; find_source(sampler, i, &source); i++) {
         if (measured != !source.reason)
             continue;
         for (int metric = 0; metric < METRIC_COUNT; metric++)
@@ -158,7 +180,7 @@ static int print_json(const struct sampler *sampler, const struct node *node, st
         json_close_object(&json);
     }
     json_open_array(&json, "sources");
-    for (size_t i = 0; sampler_source(sampler, i, &source); i++)
+    for (size_t i = 0; find_source(sampler, i, &source); i++)
         write_source(&json, &source);
     json_close_array(&json);
     json_close_object(&json);
@@ -186,7 +208,8 @@ static int doctor_main(int argc, char **argv)
 
     argp_parse(&parser, argc, argv, 0, NULL, &as_json);
 
-    struct sampler *sampler = sampler_create(&(struct sampler_options){"/", getpid()}, &error);
+    struct sampler *sampler =
+        sampler_create(&(struct sampler_options){.root = "/", .ancestor = getpid()}, &error);
     int status = sampler ? examine(sampler, as_json, &error) : -1;
     sampler_destroy(sampler);
     return status < 0 ? command_fail(&error) : EXIT_SUCCESS;

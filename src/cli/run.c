@@ -1,17 +1,34 @@
 #include "record/run.h"
 
+#include <stdlib.h>
+#include <string.h>
+
 #include "base/units.h"
 #include "cli/input.h"
 #include "cli/rule_files.h"
+#include "formats/format.h"
+#include "record/companion.h"
+#include "wire/companion.h"
 
 enum {
     OPTION_INTERVAL = 256,
     OPTION_FORCE,
     OPTION_NO_PROBE,
+    OPTION_TRACE,
+    OPTION_TRACE_LIMIT,
+    OPTION_COMPANION,
+};
+
+struct run_request {
+    struct run_options run;
+    pid_t leader; /* of the program for which to be a companion, or 0 */
 };
 
 /* The kernel counts most CPU time in steps of 10 ms. */
 static const double MIN_INTERVAL_S = 0.01, MAX_INTERVAL_S = 86400;
+
+/* About 200 million calls. */
+static const int64_t DEFAULT_TRACE_LIMIT_BYTES = 1000000000;
 
 static const struct argp_option options[] = {
     {"output", 'o', "FILE", 0, "Write the record to FILE", 0},
@@ -19,25 +36,49 @@ static const struct argp_option options[] = {
     {"interval", OPTION_INTERVAL, "TIME", 0,
      "Sample every TIME (100ms, 2s, 1m), and not less often as the job ages", 0},
     {"no-probe", OPTION_NO_PROBE, NULL, 0, "Load nothing into the command", 0},
+    {"trace", OPTION_TRACE, NULL, 0, "Keep every file operation, and not just counters", 0},
+    {"trace-limit", OPTION_TRACE_LIMIT, "SIZE", 0, "Trace until it takes SIZE on a node (1GB)", 0},
     {"quiet", 'q', NULL, 0, "Print no digest", 0},
+    {COMPANION_OPTION, OPTION_COMPANION, "PID", OPTION_HIDDEN, NULL, 0},
     {0},
 };
 
-static void print_digest(const char *path)
+/* Leaves out the closing line, which would ask for charts of a file that is about to vanish. */
+static int print_last_digest(struct operands inputs, struct error *error)
+{
+    char *text = NULL;
+    size_t length = 0;
+    FILE *memory = open_memstream(&text, &length);
+
+    if (!memory)
+        return error_no_memory(error);
+    int status = input_print_digest(inputs, memory, error);
+    fclose(memory);
+    const char *end = length ? memrchr(text, '\n', length - 1) : NULL;
+    if (end)
+        fwrite(text, 1, (size_t)(end + 1 - text), stderr);
+    free(text);
+    return status;
+}
+
+static void print_digest(const char *path, bool saved)
 {
     static char room[1 << 14]; /* so that other writers to a batch log do not cut into it */
-    char *input = (char *)path;
+    struct operands inputs = {&(char *){(char *)path}, 1};
     struct error error;
 
     setvbuf(stderr, room, _IOFBF, sizeof(room));
-    if (input_print_digest((struct operands){&input, 1}, stderr, &error) < 0)
+    if ((saved ? input_print_digest(inputs, stderr, &error) : print_last_digest(inputs, &error)) <
+        0)
         error_print(&error);
     fflush(stderr);
 }
 
 static error_t parse_option(int key, char *argument, struct argp_state *state)
 {
-    struct run_options *run = state->input;
+    struct run_request *request = state->input;
+    struct run_options *run = &request->run;
+    double bytes = 0;
 
     switch (key) {
     case 'o':
@@ -54,11 +95,26 @@ static error_t parse_option(int key, char *argument, struct argp_state *state)
             argp_error(state, "--interval takes a time from 10ms to 24h, such as 100ms, 2s or 1m");
         return 0;
     case OPTION_NO_PROBE:
+        run->probe = false;
+        return 0;
+    case OPTION_TRACE:
+        run->trace = true;
+        return 0;
+    case OPTION_TRACE_LIMIT:
+        if (units_parse_bytes(argument, &bytes) < 0 || !(bytes >= 1 && bytes <= 1e18))
+            argp_error(state, "--trace-limit takes a size, such as 200MB or 4G");
+        run->trace = true;
+        run->trace_limit_bytes = (int64_t)bytes;
+        return 0;
+    case OPTION_COMPANION:
+        request->leader = (pid_t)strtol(argument, NULL, 10);
         return 0;
     case 'q':
         run->report = NULL;
         return 0;
     case ARGP_KEY_ARG:
+        if (run->trace && !run->probe)
+            argp_error(state, "a trace needs the probe, which --no-probe leaves out");
         run->command = &state->argv[state->next - 1];
         state->next = state->argc;
         return 0;
@@ -68,6 +124,25 @@ static error_t parse_option(int key, char *argument, struct argp_state *state)
     default:
         return ARGP_ERR_UNKNOWN;
     }
+}
+
+static int write_darshan_log(const struct job *job, const char *path, struct error *error)
+{
+    const struct format *format = format_find_writer("darshan");
+
+    return format ? format->write(job, path, error)
+                  : error_set(error, "this build cannot write one");
+}
+
+static int accompany(const struct run_request *request)
+{
+    return companion_run(&(struct companion_options){
+        .leader = request->leader,
+        .command = request->run.command,
+        .trace = request->run.trace,
+        .trace_limit_bytes = request->run.trace_limit_bytes,
+        .write_log = write_darshan_log,
+    });
 }
 
 static int run_main(int argc, char **argv)
@@ -82,18 +157,23 @@ static int run_main(int argc, char **argv)
                "Example:\n  sonde run -o before.sonde -- ./app input.dat",
         .children = input_rule_options,
     };
-    struct run_options run = {.report = print_digest};
+    struct run_request request = {.run = {.report = print_digest,
+                                          .probe = true,
+                                          .trace_limit_bytes = DEFAULT_TRACE_LIMIT_BYTES}};
+    struct run_options *run = &request.run;
     struct error error;
 
-    if (argp_parse(&parser, argc, argv, ARGP_IN_ORDER, NULL, &run) != 0)
+    if (argp_parse(&parser, argc, argv, ARGP_IN_ORDER, NULL, &request) != 0)
         return EXIT_USAGE;
+    if (request.leader > 0)
+        return accompany(&request);
     /* Better said now than after a week, but a site's broken rule must not stop a job. */
-    if (run.report && !rule_files_load(&error)) {
+    if (run->report && !rule_files_load(&error)) {
         error_format(&error, "%s; the command is recorded without a digest", error.text);
         error_print(&error);
-        run.report = NULL;
+        run->report = NULL;
     }
-    return run_and_record(&run);
+    return run_and_record(run);
 }
 
 const struct command run_command = {"run", "Run a command, record it and explain it", run_main};

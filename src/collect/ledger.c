@@ -83,7 +83,12 @@ void ledger_settle(struct ledger *ledger, const struct root *root, struct proces
         unseen[tally] = gain - known;
         own[tally] = catch_up(&process->counted.own[tally], now->own[tally]);
         ledger->totals[tally] += own[tally] + unseen[tally];
+        if (process->unprobed || process->lost_unprobed_child)
+            ledger->unprobed[tally] += unseen[tally];
     }
+    /* What the child did after its last sample may show here only at the next one. */
+    process->lost_unprobed_child &= process->fresh_credit[TALLY_CPU_NS] > 0 &&
+                                    unseen[TALLY_READ_BYTES] + unseen[TALLY_WRITTEN_BYTES] == 0;
     charge(process->program, own, 1);
     if (unseen[TALLY_CPU_NS] > 0 || unseen[TALLY_SYSTEM_NS] > 0)
         charge(find_program(ledger, "children of ", process->stat.name), unseen, 1);
@@ -95,6 +100,7 @@ void ledger_inherit(struct process *parent, const struct process *child)
 {
     if (parent->stat.discards_children)
         return;
+    parent->lost_unprobed_child |= child->unprobed;
     for (int tally = 0; tally < TALLY_COUNT; tally++) {
         int64_t counted =
             child->counted.own[tally] + child->counted.pooled[tally] + child->credit[tally];

@@ -20,6 +20,7 @@ struct program_use {
 
 struct ledger {
     int64_t totals[TALLY_COUNT];
+    int64_t unprobed[TALLY_COUNT]; /* the pooled part of processes that have no probe */
     bool leaks; /* some parent's children end without their totals being added to its own */
     struct program_use programs[MAX_PROGRAMS]; /* the last takes all names that find no room */
     size_t program_count;

@@ -71,12 +71,15 @@ struct process {
     /* What was counted of children that are gone, and has not yet shown in `pooled`. */
     int64_t credit[TALLY_COUNT], fresh_credit[TALLY_COUNT];
     struct program_use *program;
+    bool lost_unprobed_child;
 
     /* Kept by tree.c. */
     int64_t first_sample, visit;
     bool stranger; /* a child that the recorder had before the job began */
     bool gone;
-    bool lost_child; /* so its last list of children may have missed one */
+    bool unprobed;
+    int64_t probed_stack_address; /* of the program in which the probe was last found */
+    bool lost_child;              /* so its last list of children may have missed one */
     UT_hash_handle hh;
 };
 

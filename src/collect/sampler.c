@@ -89,6 +89,8 @@ struct sampler *sampler_create(const struct sampler_options *options, struct err
     if (root_open(&survey->root, options->root, error) < 0)
         goto failed;
     survey->node_shared_bytes = survey->node_huge_faults = -1;
+    survey->tree.find_probe = options->find_probe;
+    survey->tree.context = options->context;
     tree_open(&survey->tree, &survey->root, options->ancestor);
     cgroups_open(&survey->cgroups, &survey->tree);
     cores_find(&survey->cores, &survey->root, options->ancestor, survey->cgroups.quota_cores);
@@ -185,6 +187,33 @@ int sampler_describe(const struct sampler *sampler, struct job *job, struct node
     double limit_bytes = survey->cgroups.memory_limit_bytes;
     node->memory_limit_bytes = limit_bytes > node->memory_total_bytes ? NAN : limit_bytes;
     return job->arena.failed ? -1 : 0;
+}
+
+struct sampler_io sampler_io(const struct sampler *sampler)
+{
+    const struct tree *tree = &sampler->survey.tree;
+    const int64_t *totals = tree->ledger.totals, *unprobed = tree->ledger.unprobed;
+
+    return (struct sampler_io){
+        .bytes = {totals[TALLY_READ_BYTES], totals[TALLY_WRITTEN_BYTES]},
+        .unprobed_bytes = {unprobed[TALLY_READ_BYTES], unprobed[TALLY_WRITTEN_BYTES]},
+        .disk_written_bytes = totals[TALLY_DISK_WRITTEN_BYTES],
+        .busy_s = (double)(totals[TALLY_CPU_NS] + tree->thread_totals.queued_ns) / 1e9,
+    };
+}
+
+void sampler_each_thread(const struct sampler *sampler,
+                         void (*visit)(void *context, pid_t thread, double busy_s), void *context)
+{
+    const struct tree *tree = &sampler->survey.tree;
+
+    for (const struct process *process = NULL; (process = tree_next(tree, process));) {
+        for (size_t i = 0; i < process->thread_count; i++) {
+            const struct thread *thread = &process->threads[i];
+            if (thread->state != 'Z')
+                visit(context, thread->id, (double)(thread->run_ns + thread->queued_ns) / 1e9);
+        }
+    }
 }
 
 bool sampler_saw_oom_kill(const struct sampler *sampler)

@@ -3,6 +3,7 @@
 
 #include <stdbool.h>
 #include <stddef.h>
+#include <stdint.h>
 #include <sys/resource.h>
 #include <sys/types.h>
 
@@ -11,10 +12,19 @@
 
 struct sampler;
 
+enum probe_presence {
+    PROBE_UNKNOWN,
+    PROBE_PRESENT,
+    PROBE_ABSENT,
+};
+
 struct sampler_options {
     const char *root; /* "/", or a captured tree that holds proc and sys */
     /* The recorder. It is a subreaper that does not ignore SIGCHLD, and is not part of the job. */
     pid_t ancestor;
+    /* Optional. It is asked about processes that read or write: see struct sampler_io. */
+    enum probe_presence (*find_probe)(void *context, pid_t pid);
+    void *context;
 };
 
 /* One series that the sampler measures. */
@@ -51,6 +61,19 @@ void sampler_after_reap(struct sampler *sampler, pid_t pid, const struct rusage 
  * programs and unavailable[]. It reads no file, and can be called at any time on a fresh job.
  * -1 when out of memory. */
 int sampler_describe(const struct sampler *sampler, struct job *job, struct node *node);
+
+/* The job's totals at the last sample. Pairs are of bytes read and written, pipes included. */
+struct sampler_io {
+    int64_t bytes[2];
+    int64_t unprobed_bytes[2]; /* the part of processes that were found to have no probe */
+    int64_t disk_written_bytes;
+    double busy_s; /* that its threads have run, or queued for a core */
+};
+
+struct sampler_io sampler_io(const struct sampler *sampler);
+/* Gives each thread that lived at the last sample, with its own part of `busy_s`. */
+void sampler_each_thread(const struct sampler *sampler,
+                         void (*visit)(void *context, pid_t thread, double busy_s), void *context);
 
 /* Whether the kernel had, by the last sample, killed a process in the job's cgroup for lack of
  * memory. In a cgroup that other work shares, the victim may have been another's: blame memory only

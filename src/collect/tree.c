@@ -136,6 +136,24 @@ static void note_highest_memory(struct tree *tree, const struct process_memory *
         tree->highest_unmapped_bytes, memory->highest_resident_bytes - memory->highest_file_bytes);
 }
 
+/* Only its presence is remembered: a program that is just starting has yet to load the probe. */
+static void look_for_probe(struct tree *tree, struct process *process)
+{
+    const int64_t *now = process->stat.usage.pooled, *counted = process->counted.pooled;
+    bool moved_data = !process->io_readable || now[TALLY_READ_BYTES] > counted[TALLY_READ_BYTES] ||
+                      now[TALLY_WRITTEN_BYTES] > counted[TALLY_WRITTEN_BYTES];
+    int64_t address = process->stat.stack_address;
+
+    if (!tree->find_probe || (!moved_data && !process->unprobed) ||
+        (address && address == process->probed_stack_address))
+        return;
+    enum probe_presence presence = tree->find_probe(tree->context, process->pid);
+    if (presence != PROBE_UNKNOWN)
+        process->unprobed = presence == PROBE_ABSENT;
+    if (presence == PROBE_PRESENT)
+        process->probed_stack_address = address;
+}
+
 static void read_process(struct tree *tree, struct process *process)
 {
     bool is_new = !process->stat.state;
@@ -154,6 +172,7 @@ static void read_process(struct tree *tree, struct process *process)
         return;
 
     process_read_io(tree->root, process);
+    look_for_probe(tree, process);
     threads_update(tree->root, process, &tree->thread_totals, thorough);
     process_read_memory(tree->root, process, threads_find_live(process));
     note_highest_memory(tree, &process->memory);

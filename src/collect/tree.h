@@ -4,11 +4,14 @@
 #include <sys/resource.h>
 
 #include "collect/ledger.h"
+#include "collect/sampler.h"
 #include "collect/threads.h"
 
 struct tree {
     struct root *root;
     const char *unavailable; /* why the job's processes cannot be seen, or NULL */
+    enum probe_presence (*find_probe)(void *context, pid_t pid); /* may be NULL */
+    void *context;
     struct process recorder;
     /* Parents come before their children: that is how they are found, and orphans only move up. */
     struct process *processes;
@@ -31,7 +34,8 @@ struct tree {
     bool knows_io_before_reap;
 };
 
-/* `tree` must be zeroed. Children that the recorder already has are no part of the job. */
+/* `tree` must be zeroed, but for `find_probe`. Children that the recorder already has are no part
+ * of the job. */
 void tree_open(struct tree *tree, struct root *root, pid_t recorder);
 void tree_close(struct tree *tree);
 

@@ -3,8 +3,6 @@
 #include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
-#include <limits.h>
-#include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -40,6 +38,14 @@ void launch_prepare(struct inheritance *inheritance)
     prctl(PR_SET_CHILD_SUBREAPER, 1);
 }
 
+void launch_raise_descriptor_limit(void)
+{
+    struct rlimit limit;
+
+    if (getrlimit(RLIMIT_NOFILE, &limit) == 0)
+        setrlimit(RLIMIT_NOFILE, &(struct rlimit){limit.rlim_max, limit.rlim_max});
+}
+
 static _Noreturn void become_command(const struct inheritance *inheritance, char **command,
                                      int failure_fd)
 {
@@ -52,16 +58,14 @@ static _Noreturn void become_command(const struct inheritance *inheritance, char
     _exit(write(failure_fd, &cause, sizeof(cause)) < 0 ? EXIT_CANNOT_EXECUTE : EXIT_FAILURE);
 }
 
-static bool program_exists(const char *name)
+bool launch_find_program(const char *name, int mode, char path[PATH_MAX])
 {
-    char path[PATH_MAX];
-
     if (strchr(name, '/'))
-        return access(name, F_OK) == 0 || errno == EACCES;
+        return memccpy(path, name, '\0', PATH_MAX) && (access(name, mode) == 0 || errno == EACCES);
     for (const char *folder = getenv("PATH"); folder && *name;) {
         int length = (int)strcspn(folder, ":");
-        snprintf(path, sizeof(path), "%.*s%s%s", length, folder, length ? "/" : "", name);
-        if (access(path, F_OK) == 0)
+        snprintf(path, PATH_MAX, "%.*s%s%s", length, folder, length ? "/" : "", name);
+        if (access(path, mode) == 0)
             return true;
         folder = folder[length] ? folder + length + 1 : NULL;
     }
@@ -70,8 +74,10 @@ static bool program_exists(const char *name)
 
 static int explain(const char *name, int cause, struct error *error)
 {
+    char path[PATH_MAX];
+
     /* EACCES also comes of a folder on the PATH that cannot be searched. */
-    if ((cause == ENOENT || cause == EACCES) && !program_exists(name)) {
+    if ((cause == ENOENT || cause == EACCES) && !launch_find_program(name, F_OK, path)) {
         bool is_here = !strchr(name, '/') && access(name, X_OK) == 0;
         error_format(error, "%s: command not found%s%s", name, is_here ? "; try ./" : "",
                      is_here ? name : "");

@@ -1,8 +1,10 @@
 /* Starts the command in the state in which Sonde itself was started. */
 #pragma once
 
+#include <limits.h>
 #include <signal.h>
 #include <stdatomic.h>
+#include <stdbool.h>
 #include <sys/resource.h>
 #include <sys/types.h>
 
@@ -21,6 +23,11 @@ void launch_reserve_streams(void);
 /* Blocks every signal, has children wait to be reaped, and makes this process a subreaper. */
 void launch_prepare(struct inheritance *inheritance);
 
+/* The recorder holds a descriptor for each probed process. */
+void launch_raise_descriptor_limit(void);
+
+/* Looks along PATH, unless the name has a slash. `mode` is as for access(). */
+bool launch_find_program(const char *name, int mode, char path[PATH_MAX]);
 /* Gives 0 or, as a shell would, 127 or 126 with the reason. `pid` is set as soon as there is one.
  */
 int launch_command(const struct inheritance *inheritance, char **command, _Atomic pid_t *pid,

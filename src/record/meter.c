@@ -2,8 +2,8 @@
 
 #include <math.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/random.h>
-#include <time.h>
 #include <unistd.h>
 
 #include "base/clock.h"
@@ -55,6 +55,7 @@ void meter_release(struct meter *meter)
 {
     if (meter->sampler)
         sampler_destroy(meter->sampler);
+    traffic_release(&meter->traffic);
     part_writer_destroy(meter->writer);
     free(meter->values);
 }
@@ -62,14 +63,6 @@ void meter_release(struct meter *meter)
 int64_t meter_age_us(const struct meter *meter)
 {
     return (clock_monotonic_ns() - meter->header.origin.monotonic_ns) / 1000;
-}
-
-static int64_t own_cpu_us(void)
-{
-    struct timespec used;
-
-    clock_gettime(CLOCK_PROCESS_CPUTIME_ID, &used);
-    return (int64_t)used.tv_sec * 1000000 + used.tv_nsec / 1000;
 }
 
 /* A job that holds just this node, as the sampler sees it now. NULL when out of memory. */
@@ -84,6 +77,25 @@ static struct job *observe(const struct meter *meter)
     return NULL;
 }
 
+static int add_channel(struct meter *meter, const struct channel *channel, double core_ratio,
+                       struct error *error)
+{
+    enum metric_id id = metric_find(channel->name);
+    const struct metric *metric = id == METRIC_FOREIGN ? NULL : &metric_catalogue[id];
+    struct series series = {.name = channel->name,
+                            .unit = metric ? metric->unit : "",
+                            .device = channel->device,
+                            .scope = channel->scope,
+                            .kind = channel->kind,
+                            .factor = channel->factor};
+
+    if (metric && metric->scale == SCALE_CORE_PERCENT && channel->scope == SERIES_JOB &&
+        core_ratio > 1)
+        series.factor *= core_ratio;
+    meter->value_count++;
+    return part_writer_add_channel(meter->writer, &series, channel->quantum, error);
+}
+
 static int add_channels(struct meter *meter, struct node *node, struct error *error)
 {
     size_t count;
@@ -92,19 +104,16 @@ static int add_channels(struct meter *meter, struct node *node, struct error *er
 
     allocation_limit_node(meter->allocation, node);
     meter->pace.cores = node->cores;
-    for (const struct channel *channel = channels; channel < channels + count; channel++) {
-        enum metric_id id = metric_find(channel->name);
-        const struct metric *metric = id == METRIC_FOREIGN ? NULL : &metric_catalogue[id];
-        struct series series = {.name = channel->name,
-                                .unit = metric ? metric->unit : "",
-                                .device = channel->device,
-                                .scope = channel->scope,
-                                .kind = channel->kind,
-                                .factor = channel->factor};
-        if (metric && metric->scale == SCALE_CORE_PERCENT && channel->scope == SERIES_JOB &&
-            node->cores < usable_cores)
-            series.factor *= usable_cores / node->cores;
-        if (part_writer_add_channel(meter->writer, &series, channel->quantum, error) < 0)
+    for (size_t i = 0; i < count; i++)
+        if (add_channel(meter, &channels[i], usable_cores / node->cores, error) < 0)
+            return -1;
+    /* The probes' figures take the place of the sampler's of the same name. */
+    for (size_t i = 0; meter->traffic.harvest && i < TRAFFIC_CHANNEL_COUNT; i++) {
+        size_t place = 0;
+        while (place < count && strcmp(channels[place].name, traffic_channels[i].name) != 0)
+            place++;
+        meter->traffic_places[i] = place < count ? place : meter->value_count;
+        if (place == count && add_channel(meter, &traffic_channels[i], 1, error) < 0)
             return -1;
     }
     return 0;
@@ -112,24 +121,56 @@ static int add_channels(struct meter *meter, struct node *node, struct error *er
 
 static int start_sampler(struct meter *meter, struct error *error)
 {
-    struct sampler_options options = {.root = "/", .ancestor = getpid()};
+    struct sampler_options options = {.root = "/",
+                                      .ancestor = getpid(),
+                                      .find_probe =
+                                          meter->traffic.preload ? traffic_find_probe_cb : NULL,
+                                      .context = &meter->traffic};
     size_t count;
 
     if (!(meter->sampler = sampler_create(&options, error)))
         return -1;
     sampler_channels(meter->sampler, &count);
-    if (!(meter->values = calloc(count + 1, sizeof(*meter->values))))
+    if (!(meter->values = calloc(count + TRAFFIC_CHANNEL_COUNT, sizeof(*meter->values))))
         return error_no_memory(error);
     sampler_read(meter->sampler, meter->values);
     return 0;
 }
 
-int meter_start(struct meter *meter, struct error *error)
+static struct io_status io_status(struct meter *meter)
+{
+    return meter->traffic.harvest ? traffic_status(&meter->traffic)
+                                  : (struct io_status){.unavailable = meter->no_probe_reason,
+                                                       .warning = meter->no_probe_warning};
+}
+
+static void begin(struct meter *meter, const struct harvest_options *probes)
+{
+    meter->header.origin = anchor_now();
+    part_writer_begin(meter->writer, &meter->header);
+    if (probes) {
+        struct harvest_options options = *probes;
+        options.origin = meter->header.origin;
+        if (!(meter->traffic.harvest = harvest_create(meter->writer, &options)))
+            meter->no_probe_reason = "the recorder was out of memory";
+    }
+    if (!meter->traffic.harvest) {
+        struct io_status io = io_status(meter);
+        io_writer_add_status(meter->writer, &io);
+    }
+}
+
+void meter_start_unsampled(struct meter *meter, const struct harvest_options *probes)
+{
+    begin(meter, probes);
+    meter->sample_due_us = INT64_MAX;
+}
+
+int meter_start(struct meter *meter, const struct harvest_options *probes, struct error *error)
 {
     int status = start_sampler(meter, error);
 
-    meter->header.origin = anchor_now();
-    part_writer_begin(meter->writer, &meter->header);
+    begin(meter, probes);
     if (status == 0) {
         struct job *seen = observe(meter);
         status = seen ? add_channels(meter, seen->nodes[0], error) : error_no_memory(error);
@@ -141,11 +182,30 @@ int meter_start(struct meter *meter, struct error *error)
     }
     part_writer_add_sample(meter->writer, 0, meter->sampler ? meter->values : NULL);
     meter->sample_due_us = pace_next_us(&meter->pace, 0, 0);
-    meter->cpu_us = own_cpu_us();
+    meter->cpu_us = pace_own_cpu_us();
     return status < 0 ? error_prefix(error, "nothing can be measured") : 0;
 }
 
-static void take_sample(struct meter *meter, int64_t age_us)
+/* Its cost has a budget of its own, and must not slow the sampling. */
+static void poll_probes(struct meter *meter, void (*poll)(struct harvest *))
+{
+    int64_t before_us = pace_own_cpu_us();
+
+    poll(meter->traffic.harvest);
+    meter->cpu_us += pace_own_cpu_us() - before_us;
+}
+
+static void read_probes(struct meter *meter, int64_t age_us, void (*poll)(struct harvest *))
+{
+    double values[TRAFFIC_CHANNEL_COUNT];
+
+    poll_probes(meter, poll);
+    traffic_sample(&meter->traffic, meter->sampler, (double)age_us / 1e6, values);
+    for (size_t i = 0; meter->sampler && i < TRAFFIC_CHANNEL_COUNT; i++)
+        meter->values[meter->traffic_places[i]] = values[i];
+}
+
+static void take_sample(struct meter *meter, int64_t age_us, void (*poll)(struct harvest *))
 {
     int64_t interval_us = meter->pace.interval_us;
 
@@ -154,6 +214,8 @@ static void take_sample(struct meter *meter, int64_t age_us)
     int64_t read_us = meter_age_us(meter);
     if (read_us - age_us > interval_us) /* held up in the middle */
         age_us = read_us;
+    if (meter->traffic.harvest)
+        read_probes(meter, read_us, poll);
     /* Without this mark, a gauge's value would stand for all the time that Sonde was stopped. */
     if (age_us - meter->sample_due_us > MIN_GAP_US + 2 * interval_us)
         part_writer_add_sample(meter->writer, age_us - interval_us, NULL);
@@ -161,13 +223,22 @@ static void take_sample(struct meter *meter, int64_t age_us)
     meter->sampled_us = age_us;
 }
 
-void meter_sample(struct meter *meter)
+int64_t meter_work(struct meter *meter)
 {
-    take_sample(meter, pace_round_us(&meter->pace, meter_age_us(meter)));
+    const struct harvest *harvest = meter->traffic.harvest;
+    int64_t age_us = meter_age_us(meter);
 
-    int64_t cpu_us = own_cpu_us();
-    meter->sample_due_us = pace_next_us(&meter->pace, meter->sampled_us, cpu_us - meter->cpu_us);
-    meter->cpu_us = cpu_us;
+    if (age_us >= meter->sample_due_us) {
+        take_sample(meter, pace_round_us(&meter->pace, age_us), harvest_poll);
+        int64_t cpu_us = pace_own_cpu_us();
+        meter->sample_due_us =
+            pace_next_us(&meter->pace, meter->sampled_us, cpu_us - meter->cpu_us);
+        meter->cpu_us = cpu_us;
+    } else if (harvest && age_us >= harvest_due_us(harvest)) {
+        poll_probes(meter, harvest_poll);
+    }
+    return harvest && harvest_due_us(harvest) < meter->sample_due_us ? harvest_due_us(harvest)
+                                                                     : meter->sample_due_us;
 }
 
 static void describe_node(struct meter *meter)
@@ -177,33 +248,54 @@ static void describe_node(struct meter *meter)
 
     part_writer_add_anchor(meter->writer, &anchor);
     if (seen) {
+        seen->unavailable[METRIC_IO_META] = seen->unavailable[METRIC_IO_TIME] =
+            io_status(meter).unavailable;
+        if (meter->traffic.harvest && meter->sampler)
+            seen->unavailable[METRIC_IO_READ] = seen->unavailable[METRIC_IO_WRITE] = NULL;
         allocation_limit_node(meter->allocation, seen->nodes[0]);
         part_writer_describe_node(meter->writer, seen, seen->nodes[0]);
     }
     job_destroy(seen);
 }
 
+static void flush_probes(struct meter *meter)
+{
+    if (meter->traffic.harvest)
+        harvest_flush(meter->traffic.harvest, io_status(meter));
+}
+
 int meter_flush(struct meter *meter, struct error *error)
 {
-    int64_t age_us = meter->sampled_us;
+    int64_t age_us = meter_age_us(meter), sampled_us = meter->sampled_us;
 
     if (age_us < meter->flush_due_us)
         return 0;
-    int64_t interval_us = meter->pace.interval_us;
-    meter->flush_due_us = age_us + (interval_us < FLUSH_US ? FLUSH_US - interval_us / 2 : 1);
-    if (age_us >= meter->description_due_us) {
-        int64_t lag_us = age_us / DESCRIPTIONS_PER_AGE;
+    /* The margin keeps a write from missing its turn by a hair. */
+    meter->flush_due_us = age_us + FLUSH_US - FLUSH_US / 40;
+    if (sampled_us >= meter->description_due_us) {
+        int64_t lag_us = sampled_us / DESCRIPTIONS_PER_AGE;
         meter->description_due_us =
-            age_us + (lag_us < MAX_DESCRIPTION_US ? lag_us : MAX_DESCRIPTION_US);
+            sampled_us + 1 + (lag_us < MAX_DESCRIPTION_US ? lag_us : MAX_DESCRIPTION_US);
         describe_node(meter);
     }
+    flush_probes(meter);
     return part_writer_flush(meter->writer, error);
+}
+
+void meter_abandon(struct meter *meter)
+{
+    struct error error;
+
+    take_sample(meter, meter_age_us(meter), harvest_finish);
+    flush_probes(meter);
+    part_writer_flush(meter->writer, &error);
 }
 
 int meter_end(struct meter *meter, struct job *job, int status, struct error *error)
 {
     part_writer_lift_bound(meter->writer);
-    take_sample(meter, meter_age_us(meter));
+    take_sample(meter, meter_age_us(meter), harvest_finish);
+    flush_probes(meter);
     job->duration_s = (double)meter->sampled_us / 1e6;
     summary_end(job, status, meter->sampler && sampler_saw_oom_kill(meter->sampler));
     describe_node(meter);

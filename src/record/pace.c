@@ -2,6 +2,7 @@
 
 #include <math.h>
 #include <stddef.h>
+#include <time.h>
 
 #include "base/array.h"
 
@@ -38,6 +39,14 @@ int64_t pace_next_us(struct pace *pace, int64_t age_us, int64_t cost_us)
     pace->interval_us = interval_us;
     /* A late sample neither shifts the later ones nor is followed by another at once. */
     return (age_us + interval_us / 2) / interval_us * interval_us + interval_us;
+}
+
+int64_t pace_own_cpu_us(void)
+{
+    struct timespec used;
+
+    clock_gettime(CLOCK_PROCESS_CPUTIME_ID, &used);
+    return (int64_t)used.tv_sec * 1000000 + used.tv_nsec / 1000;
 }
 
 int64_t pace_longest_us(const struct pace *pace)

@@ -13,6 +13,8 @@ struct pace {
 
 /* Gives the job's age at the next sample, after one at `age_us` that took `cost_us` of CPU time. */
 int64_t pace_next_us(struct pace *pace, int64_t age_us, int64_t cost_us);
+/* The CPU time that this process has used. */
+int64_t pace_own_cpu_us(void);
 /* The longest interval that pace_next_us() can choose. */
 int64_t pace_longest_us(const struct pace *pace);
 /* Rounds a sample's time by under 0.1% of the interval, because jitter does not compress. */

@@ -16,10 +16,12 @@
 static const char PROCESS_NAME[] = "job-recorder";
 
 struct recorder {
-    const struct run *run;
+    struct run *run;
     struct meter meter;
     struct job *job;
     bool warned;
+    bool saved;
+    struct error no_probe_warning;
 };
 
 void bulletin_post_end(struct bulletin *bulletin, int status)
@@ -79,6 +81,14 @@ static void attend_to_children(struct recorder *recorder)
     }
 }
 
+/* Nobody else would now remove the workspace, and the probes would go on filling it. */
+static _Noreturn void give_up(struct recorder *recorder)
+{
+    meter_abandon(&recorder->meter);
+    workspace_remove(&recorder->run->preload.workspace);
+    _exit(EXIT_FAILURE);
+}
+
 static void follow_command(struct recorder *recorder)
 {
     struct bulletin *bulletin = recorder->run->bulletin;
@@ -87,13 +97,15 @@ static void follow_command(struct recorder *recorder)
     sigset_t all;
 
     sigfillset(&all);
+    prctl(PR_SET_PDEATHSIG, SIGCONT);
     while (!bulletin->ended_ns) {
-        if (meter_age_us(meter) >= meter->sample_due_us)
-            meter_sample(meter);
+        if (getppid() != recorder->run->supervisor)
+            give_up(recorder);
+        int64_t due_us = meter_work(meter);
         if (meter_flush(meter, &error) < 0)
             warn_once(recorder, &error, "the command goes on, and Sonde keeps trying");
 
-        int64_t wait_us = meter->sample_due_us - meter_age_us(meter);
+        int64_t wait_us = due_us - meter_age_us(meter);
         struct timespec timeout = {wait_us / 1000000, wait_us % 1000000 * 1000};
         int number = sigtimedwait(&all, NULL, wait_us > 0 ? &timeout : &(struct timespec){0});
         if (number == SIGCHLD)
@@ -101,6 +113,7 @@ static void follow_command(struct recorder *recorder)
         else if (number > 0)
             bulletin->heard_ns[number] = clock_monotonic_ns();
     }
+    prctl(PR_SET_PDEATHSIG, SIGKILL);
 }
 
 /* Gives the path of the fullest data that there is, or NULL. */
@@ -118,17 +131,52 @@ static const char *make_record(struct recorder *recorder)
 
     bool written = meter_end(meter, recorder->job, recorder->run->bulletin->status, &error) == 0;
     bool whole = written && part_writer_is_whole(meter->writer);
+    workspace_remove(&recorder->run->preload.workspace);
     if (!whole && !(request.parts_path = part_writer_rescue(meter->writer))) {
         if (written)
             error_format(&error, "%s was removed", destination->parts_path);
         warn_once(recorder, &error, "the recording is incomplete");
         return NULL;
     }
+    recorder->saved = true;
     if (merge_to_record(&request, &error) == 0)
         return destination->record_path;
+    recorder->saved = whole;
     error_format_prefix(&error, "cannot write %s", destination->record_path);
     warn_once(recorder, &error, whole ? "its parts are kept" : "the recording was not saved");
     return request.parts_path;
+}
+
+/* Sets the environment for the probe or, where there will be none, tells the meter why. */
+static bool arrange_probe(struct recorder *recorder)
+{
+    struct run *run = recorder->run;
+    struct meter *meter = &recorder->meter;
+    struct error *warning = &recorder->no_probe_warning;
+    const char *name = run->options->command[0];
+
+    meter->no_probe_reason = "the job was run with --no-probe";
+    if (!run->options->probe)
+        return false;
+    meter->no_probe_reason = "the probe could not load";
+
+    struct fitness fitness = fitness_of(name);
+    if (fitness.preload_harms) {
+        error_format(warning, "The probe could not load into %s, which %s.", basename(name),
+                     fitness.obstacle);
+    } else if (!run->preload.workspace.path ||
+               preload_export(&run->preload, run->options->trace, &run->preload_error) < 0) {
+        error_format(warning, "The probe could not load: %s.", run->preload_error.text);
+        /* The digest repeats the job's warnings. */
+        if (!run->options->report)
+            warn_once(recorder, &run->preload_error, "the command runs without the probe");
+    } else {
+        meter->traffic = (struct traffic){
+            .preload = &run->preload, .command_name = basename(name), .obstacle = fitness.obstacle};
+        return true;
+    }
+    meter->no_probe_warning = warning->text;
+    return false;
 }
 
 /* Gives 0 once the command runs, or the exit status for why it does not. */
@@ -146,13 +194,18 @@ static int start(struct recorder *recorder, struct error *error)
     if (meter_open(meter, run->destination.parts_path, &run->allocation, options->interval_s,
                    error) < 0)
         return EXIT_FAILURE;
-    bool sampling = meter_start(meter, &sampling_error) == 0;
+    struct harvest_options probes = {.folder_fd = run->preload.workspace.fd,
+                                     .trace = options->trace,
+                                     .trace_limit_bytes = options->trace_limit_bytes};
+    bool sampling =
+        meter_start(meter, arrange_probe(recorder) ? &probes : NULL, &sampling_error) == 0;
     int status =
         launch_command(&run->inheritance, options->command, &run->bulletin->command, error);
     if (status != 0) {
         unlink(part_writer_path(meter->writer));
         return status;
     }
+    meter->traffic.command = run->bulletin->command;
     kill(run->supervisor, SIGCHLD);
     launch_release_descriptors();
     if (!sampling)
@@ -163,7 +216,7 @@ static int start(struct recorder *recorder, struct error *error)
     return 0;
 }
 
-void recorder_main(const struct run *run)
+void recorder_main(struct run *run)
 {
     struct recorder recorder = {.run = run};
     struct error error;
@@ -171,6 +224,7 @@ void recorder_main(const struct run *run)
     prctl(PR_SET_PDEATHSIG, SIGKILL);
     prctl(PR_SET_CHILD_SUBREAPER, 1);
     rename_process();
+    launch_raise_descriptor_limit();
 
     int status = start(&recorder, &error);
     if (status != 0) {
@@ -181,7 +235,7 @@ void recorder_main(const struct run *run)
         follow_command(&recorder);
         const char *path = make_record(&recorder);
         if (path && run->options->report)
-            run->options->report(path);
+            run->options->report(path, recorder.saved);
     }
     meter_release(&recorder.meter);
     job_destroy(recorder.job);

@@ -5,6 +5,7 @@
 
 #include "record/destination.h"
 #include "record/launch.h"
+#include "record/preload.h"
 #include "record/scheduler.h"
 
 /* Memory that the recorder writes and the supervisor reads. The recorder sends SIGCHLD after a
@@ -22,11 +23,13 @@ struct run {
     struct allocation allocation;
     struct destination destination;
     struct inheritance inheritance;
+    struct preload preload;     /* has a workspace if there is to be a probe */
+    struct error preload_error; /* why it has none, unless none was wanted */
     pid_t supervisor;
     struct bulletin *bulletin;
 };
 
 /* Call this in a child of the supervisor, with all signals blocked. */
-void recorder_main(const struct run *run);
+void recorder_main(struct run *run);
 
 void bulletin_post_end(struct bulletin *bulletin, int status);

@@ -39,6 +39,7 @@ static void lose_recorder(struct supervisor *supervisor, int status)
     struct error error;
 
     supervisor->recorder = 0;
+    workspace_remove(&run->preload.workspace);
     if (status == 0 || supervisor->dismissed)
         return;
     error_format(&error, "the recorder failed (%s); the command is not affected",
@@ -127,6 +128,8 @@ static int prepare(struct run *run, struct error *error)
     if (destination_claim(&run->destination, run->options, run->allocation.id, error) < 0)
         return -1;
     launch_prepare(&run->inheritance);
+    if (run->options->probe)
+        preload_prepare(&run->preload, &run->preload_error);
     return 0;
 }
 
@@ -153,6 +156,7 @@ int run_and_record(const struct run_options *options)
         launch_unrecorded(run);
     }
     supervise(&supervisor);
+    workspace_remove(&run->preload.workspace);
     destination_release(&run->destination);
     return end_like_command(run->bulletin->status);
 }

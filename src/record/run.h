@@ -8,15 +8,18 @@
 #pragma once
 
 #include <stdbool.h>
+#include <stdint.h>
 
 struct run_options {
     char **command;
     const char *output; /* NULL to choose a name */
     double interval_s;  /* 0 to adapt it */
     bool force;
-    /* Called in the recorder after the command has ended, with the path of its data. May be NULL.
-     */
-    void (*report)(const char *path);
+    bool probe, trace;
+    int64_t trace_limit_bytes;
+    /* Called in the recorder after the command has ended, with the path of its data, which may last
+     * only for the call. May be NULL. */
+    void (*report)(const char *path, bool saved);
 };
 
 /* Gives the status to exit with or, where a signal ended the command, dies by the same. Problems

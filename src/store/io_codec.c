@@ -16,6 +16,7 @@ void io_codec_put_status(struct buffer *out, const struct io_status *status)
     fields_put_integer(out, "traced", status->traced);
     fields_put_integer(out, "ranks", status->ranks);
     fields_put_integer(out, "lost_files", status->lost_files);
+    fields_put_integer(out, "uncounted_calls", status->uncounted_calls);
     fields_put_integer(out, "lost_events", status->lost_events);
     fields_put_integer(out, "events_past_limit", status->events_past_limit);
     fields_put_text(out, "unavailable", status->unavailable);
@@ -29,6 +30,7 @@ struct io_status io_codec_read_status(struct bytes fields)
         .traced = fields_integer(fields, "traced"),
         .ranks = fields_integer(fields, "ranks"),
         .lost_files = fields_integer(fields, "lost_files"),
+        .uncounted_calls = fields_integer(fields, "uncounted_calls"),
         .lost_events = fields_integer(fields, "lost_events"),
         .events_past_limit = fields_integer(fields, "events_past_limit"),
         .unavailable = fields_text(fields, "unavailable"),

@@ -14,6 +14,7 @@ struct io_status {
     bool traced;
     int64_t ranks;
     int64_t lost_files;        /* records that could not be written */
+    int64_t uncounted_calls;   /* for which the probe had no room */
     int64_t lost_events;       /* for want of room in the probe or the part */
     int64_t events_past_limit; /* which the user can raise */
     const char *unavailable;   /* why no process had the probe */

@@ -135,6 +135,15 @@ void io_writer_add_mount(struct io_writer *writer, const struct io_mount *mount)
     add_frame(writer, FRAME_MOUNT);
 }
 
+void io_writer_add_status(struct part_writer *part, const struct io_status *status)
+{
+    struct buffer fields = {0};
+
+    io_codec_put_status(&fields, status);
+    part_writer_add_bulk(part, FRAME_IO, bytes_of(&fields));
+    buffer_release(&fields);
+}
+
 void io_writer_flush(struct io_writer *writer, const struct io_status *status)
 {
     struct buffer *last = &writer->last_status, *now = &writer->scratch;

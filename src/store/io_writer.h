@@ -17,6 +17,9 @@ void io_writer_add_heat(struct io_writer *writer, uint32_t number, const struct 
 void io_writer_add_operation(struct io_writer *writer, const struct io_operation *operation);
 void io_writer_add_mount(struct io_writer *writer, const struct io_mount *mount);
 
+/* For a part that has no probes, and so no writer. */
+void io_writer_add_status(struct part_writer *part, const struct io_status *status);
+
 /* Hands all batches to the part, and the status if it has changed. The writer adds its own losses
  * to those of the status. */
 void io_writer_flush(struct io_writer *writer, const struct io_status *status);

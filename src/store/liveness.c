@@ -46,6 +46,18 @@ char process_state(pid_t pid)
     return read_status(pid, &start_ticks);
 }
 
+bool process_runs(pid_t pid)
+{
+    char path[32], state = process_state(pid);
+    struct stat tasks;
+
+    if (state != 'Z')
+        return state ? state != 'X' : kill(pid, 0) == 0 || errno == EPERM;
+    /* The first thread may end before the others. The folder has two links, and one for each. */
+    snprintf(path, sizeof(path), "/proc/%d/task", (int)pid);
+    return stat(path, &tasks) == 0 && tasks.st_nlink > 3;
+}
+
 struct process_identity process_identify_self(void)
 {
     struct process_identity self = {.pid = getpid()};

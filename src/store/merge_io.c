@@ -252,6 +252,7 @@ int merge_io_end_part(struct merge_io *io, struct job *job, struct error *error)
     if (status.warning)
         job_warn(job, "%s", status.warning);
     io->lost_files += (double)status.lost_files;
+    io->uncounted_calls += (double)status.uncounted_calls;
     io->lost_events += (double)status.lost_events;
     io->events_past_limit += (double)status.events_past_limit;
     fields_put_integer(&io->status, "probed", status.probed || has_records);
@@ -265,6 +266,9 @@ int merge_io_finish(struct merge_io *io, struct job *job, struct error *error)
         job_warn(job,
                  "%.0f file records were lost for lack of room, so file totals may be too low.",
                  io->lost_files);
+    if (io->uncounted_calls > 0)
+        job_warn(job, "%.0f calls are in no file's counters: the probe found no room in memory.",
+                 io->uncounted_calls);
     if (io->lost_events > 0)
         job_warn(job, "The trace lacks %.0f calls that found no room; the counters include them.",
                  io->lost_events);

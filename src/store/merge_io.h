@@ -19,7 +19,7 @@ struct merge_io {
     struct block_codec codec;
     struct buffer scratch;
     int64_t next_number;
-    double lost_files, lost_events, events_past_limit;
+    double lost_files, uncounted_calls, lost_events, events_past_limit;
 
     /* Of the current part. */
     const struct node *node;

@@ -109,7 +109,7 @@ static int read_io(struct bytes row, void *context, struct error *error)
         io->unavailable = arena_text(&reader->job->arena, status.unavailable);
     }
     io->traced |= status.traced;
-    io->truncated |= status.lost_files > 0;
+    io->truncated |= status.lost_files > 0 || status.uncounted_calls > 0;
     io->ranks = status.ranks > io->ranks ? status.ranks : io->ranks;
     return 0;
 }

@@ -142,7 +142,8 @@ void start_as(pid_t recorder)
     struct error error;
 
     sampler_destroy(sampler);
-    sampler = sampler_create(&(struct sampler_options){folder, recorder}, &error);
+    sampler =
+        sampler_create(&(struct sampler_options){.root = folder, .ancestor = recorder}, &error);
     assert_non_null(sampler);
     sample();
 }

@@ -4,12 +4,16 @@ import os
 import signal
 import sqlite3
 import subprocess
+import tempfile
 import time
 from pathlib import Path
 
 from support import PROGRAMS, SONDE, SondeTest
 
 COUNT_SIGNALS = PROGRAMS / "count_signals"
+LOAD = PROGRAMS / "file_load"
+STATIC = PROGRAMS / "file_load_static"
+BLOCK = 4096
 # Prints its pid, and ends with status 7 on a line of input.
 WAITER = ["sh", "-c", "echo $$; read line; exit 7"]
 
@@ -81,3 +85,31 @@ class RunTest(SondeTest):
 
     def files(self):
         return sorted(path.name for path in self.dir.iterdir())
+
+
+class ProbedRunTest(RunTest):
+    def setUp(self):
+        super().setUp()
+        memory = tempfile.TemporaryDirectory(prefix="sonde-test-", dir="/dev/shm")
+        self.addCleanup(memory.cleanup)
+        self.memory = Path(memory.name)
+        self.env["SONDE_MEMORY_DIR"] = memory.name
+
+    def query(self, sql, record="job.sonde"):
+        with contextlib.closing(sqlite3.connect(self.dir / record)) as database:
+            return database.execute(sql).fetchall()
+
+    def counter(self, name, path="data", record="job.sonde"):
+        files = self.json("io", record).get("io", {}).get("files", [])
+        return sum(file["counters"].get(name, 0) for file in files
+                   if file["path"] == str(self.dir / path))
+
+    def total(self, metric):
+        series = self.row("series", f"name = '{metric}'")
+        return round(series["avg"] * series["covered_s"])
+
+    def warnings(self):
+        return " ".join(text for text, in self.query("SELECT text FROM warnings"))
+
+    def assert_nothing_left(self):
+        self.assertEqual(list(self.memory.iterdir()), [])
