@@ -152,6 +152,21 @@ static void rest(double duration_s)
         continue;
 }
 
+/* In MPI_Finalize, MPICH 4.0 over TCP waits for an answer from each rank that it has sent to, and
+ * then stops answering, so a late rank can wait for ever. If all have sent to all, each waits for
+ * the last. The pause keeps a rank from answering early, while it is still in this exchange. */
+static void finalize(int rank, int size)
+{
+    for (int step = 1; step < size; step++) {
+        int token = rank;
+        MPI_Sendrecv_replace(&token, 1, MPI_INT, (rank + step) % size, 0,
+                             (rank + size - step) % size, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
+    }
+    MPI_Barrier(MPI_COMM_WORLD);
+    rest(0.3);
+    MPI_Finalize();
+}
+
 int main(int argc, char **argv)
 {
     struct plan plan;
@@ -177,9 +192,6 @@ int main(int argc, char **argv)
     while (rank == plan.hang_rank)
         pause();
 
-    /* Without these two, MPICH over TCP often hangs in MPI_Finalize. */
-    MPI_Barrier(MPI_COMM_WORLD);
-    rest(0.1);
-    MPI_Finalize();
+    finalize(rank, size);
     return 0;
 }
