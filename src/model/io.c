@@ -4,11 +4,18 @@
 
 #include "model/job.h"
 
-/* Passes everything on to another visitor, later by an offset. */
+/* Passes everything on to another visitor, later by an offset and perhaps under another rank. */
 struct shift {
     const struct io_visitor *visitor;
     double offset_s;
+    int32_t rank; /* that of a single process from now on, or 0 */
 };
+
+static void shift_rank(const struct shift *shift, struct io_process *process)
+{
+    if (shift->rank > 0 && process->rank != IO_NO_RANK)
+        process->rank = shift->rank;
+}
 
 static int shift_file_cb(void *context, const struct io_file *file, struct error *error)
 {
@@ -19,6 +26,7 @@ static int shift_file_cb(void *context, const struct io_file *file, struct error
     for (size_t i = 0; i < names->timer_count; i++)
         if (moved.timers[i] > 0 && strstr(names->timers[i], "TIMESTAMP"))
             moved.timers[i] += shift->offset_s;
+    shift_rank(shift, &moved.process);
     return shift->visitor->file(shift->visitor->context, &moved, error);
 }
 
@@ -30,6 +38,7 @@ static int shift_operation_cb(void *context, const struct io_operation *operatio
 
     moved.start_s += shift->offset_s;
     moved.end_s += shift->offset_s;
+    shift_rank(shift, &moved.process);
     return shift->visitor->operation(shift->visitor->context, &moved, error);
 }
 
@@ -39,6 +48,7 @@ static int shift_heat_cb(void *context, const struct io_heat *heat, struct error
     struct io_heat moved = *heat;
 
     moved.start_s += shift->offset_s;
+    shift_rank(shift, &moved.process);
     return shift->visitor->heat(shift->visitor->context, &moved, error);
 }
 
@@ -49,9 +59,10 @@ static int pass_stripes_cb(void *context, const struct io_stripes *stripes, stru
     return shift->visitor->stripes(shift->visitor->context, stripes, error);
 }
 
-int io_visit(const struct job *job, const struct io_visitor *visitor, struct error *error)
+static int visit_shifted(const struct job_io *io, int32_t rank, const struct io_visitor *visitor,
+                         struct error *error)
 {
-    struct shift shift = {visitor, job->io.offset_s};
+    struct shift shift = {visitor, io->offset_s, rank};
     struct io_visitor shifted = {
         .file = visitor->file ? shift_file_cb : NULL,
         .operation = visitor->operation ? shift_operation_cb : NULL,
@@ -60,9 +71,46 @@ int io_visit(const struct job *job, const struct io_visitor *visitor, struct err
         .context = &shift,
     };
 
-    if (!job->io.visit)
+    if (!io->visit)
         return 0;
-    return job->io.visit(job->io.source, shift.offset_s != 0 ? &shifted : visitor, error);
+    return io->visit(io->source, shift.offset_s != 0 || rank ? &shifted : visitor, error);
+}
+
+int io_visit(const struct job *job, const struct io_visitor *visitor, struct error *error)
+{
+    return visit_shifted(&job->io, 0, visitor, error);
+}
+
+struct chain {
+    struct job_io first, second;
+    int32_t second_rank; /* 0 to leave its ranks as they are */
+};
+
+static int visit_chain(void *source, const struct io_visitor *visitor, struct error *error)
+{
+    const struct chain *chain = source;
+
+    return visit_shifted(&chain->first, 0, visitor, error) < 0
+               ? -1
+               : visit_shifted(&chain->second, chain->second_rank, visitor, error);
+}
+
+void io_chain(struct job_io *io, const struct job_io *other, struct arena *arena)
+{
+    struct chain *chain = arena_alloc(arena, 1, sizeof(*chain));
+    bool one_each = other->ranks == 1 && io->ranks == (int64_t)io->chained + 1;
+
+    if (!chain)
+        return;
+    *chain = (struct chain){*io, *other, one_each ? (int32_t)io->ranks : 0};
+    io->visit = visit_chain;
+    io->source = chain;
+    io->source_format = NULL;
+    io->offset_s = 0;
+    io->chained++;
+    io->ranks = one_each ? io->ranks + 1 : io->ranks > other->ranks ? io->ranks : other->ranks;
+    io->traced |= other->traced;
+    io->truncated |= other->truncated;
 }
 
 const struct io_mount *io_mount_of(const struct job_io *io, const char *path)

@@ -4,6 +4,7 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+#include "base/arena.h"
 #include "base/error.h"
 #include "model/io_counters.h"
 
@@ -119,13 +120,14 @@ struct io_server {
 
 /* All arrays are in the job's arena. */
 struct job_io {
-    /* NULL where there are no file records. A job has one source: see job_merge(). */
+    /* NULL where there are no file records.  */
     int (*visit)(void *source, const struct io_visitor *visitor, struct error *error);
     void *source;              /* see job_adopt() */
     const char *source_format; /* lets a writer of the same format recognise `source` */
     double offset_s;           /* added to the source's times by io_visit() */
 
-    int64_t ranks; /* in the MPI job; 0 outside one */
+    size_t chained; /* further logs that `source` takes in; see io_chain() */
+    int64_t ranks;  /* in the MPI job; 0 outside one */
     bool traced;
     bool truncated;          /* some records were lost; a warning says which */
     const char *unavailable; /* why there are no file records, where that is known */
@@ -140,6 +142,10 @@ struct job_io {
 
 /* Goes through the job's files, operations, heat and stripes, in no particular order. */
 int io_visit(const struct job *job, const struct io_visitor *visitor, struct error *error);
+
+/* Adds the records of other processes. Where both have one process, or `io` already stands for
+ * several such logs, each becomes a rank. Running out of memory shows in the arena. */
+void io_chain(struct job_io *io, const struct job_io *other, struct arena *arena);
 
 /* The longest mount point that holds the path, or NULL. */
 const struct io_mount *io_mount_of(const struct job_io *io, const char *path);

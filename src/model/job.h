@@ -65,6 +65,12 @@ struct program {
     double processes;
 };
 
+struct job_source {
+    struct job_source *next;
+    void *source;
+    void (*destroy)(void *source);
+};
+
 struct job {
     const char *id, *name, *command, *cluster, *partition, *user, *account;
     const char *scheduler; /* who granted the cores and memory; NULL when nobody did */
@@ -112,8 +118,8 @@ void job_warn(struct job *job, const char *format, ...) __attribute__((format(pr
 /* Has `destroy(source)` called when the job ends, or at once on failure. */
 int job_adopt(struct job *job, void *source, void (*destroy)(void *source));
 
-/* Joins another part of the same job, and destroys it. Where both know a thing, `job` wins. Fails
- * if the two cannot be one job, because their times do not overlap. */
+/* Joins another part of the same job, and destroys it. Where both know a thing, `job` wins, unless
+ * it is only an I/O log. Fails if the two cannot be one job, because their times do not overlap. */
 int job_merge(struct job *job, struct job *other, struct error *error);
 
 /* Whether the job ran to its end, as far as anybody knows. */

@@ -59,6 +59,10 @@ static void write_areas(struct screen *screen, const struct io_summary *io)
         snprintf(name, sizeof(name), area->type ? "%s (%s)" : "%s", area->name, area->type);
         add_path(screen, name, NAME_WIDTH);
         add_share(screen, area->tally.meta_s, total_s);
+        if (area->own && isnan(area->own->data_s)) {
+            screen_say(screen, "", 0, " %10s", "not given");
+            continue;
+        }
         add_share(screen, area->tally.read_s + area->tally.write_s, total_s);
         screen_say(screen, "", 0, " %8s %8s", units_bytes(area->tally.read_bytes).text,
                    units_bytes(area->tally.written_bytes).text);
