@@ -58,6 +58,8 @@ struct quantity units_percent(double share)
 struct time_unit units_time_unit(double time_s)
 {
     time_s = fabs(time_s);
+    if (time_s > 0 && time_s < 0.995e-3)
+        return (struct time_unit){"us", "microseconds", 1e-6};
     if (time_s > 0 && time_s < 0.0995)
         return (struct time_unit){"ms", "milliseconds", 1e-3};
     if (time_s < 119.5)

@@ -346,6 +346,15 @@ static void add_request(struct screen *screen, const struct diagnosis *diagnosis
     screen_add(screen, ".");
 }
 
+static const char *what_is_fixed(const struct diagnosis *diagnosis)
+{
+    size_t count = 0;
+
+    for (size_t i = 0; i < diagnosis->finding_count; i++)
+        count += diagnosis->findings[i].lost_s > 0 && !diagnosis->findings[i].wastes_allocation;
+    return count <= 1 ? "that" : count == 2 ? "both" : "those";
+}
+
 static void write_outlook(struct screen *screen, const struct diagnosis *diagnosis)
 {
     double duration_s = diagnosis->job->duration_s, expected_s = diagnosis->expected_duration_s;
@@ -357,10 +366,7 @@ static void write_outlook(struct screen *screen, const struct diagnosis *diagnos
         return;
     if (faster)
         screen_add(screen, "With %s fixed, expect %s at best. Then ask for",
-                   diagnosis->finding_count == 1   ? "this"
-                   : diagnosis->finding_count == 2 ? "both"
-                                                   : "these",
-                   units_duration(expected_s).text);
+                   what_is_fixed(diagnosis), units_duration(expected_s).text);
     else
         screen_add(screen,
                    diagnosis->job->scheduler ? "Next time, ask for" : "In a batch job, ask for");

@@ -80,7 +80,11 @@ static void write_entries(struct screen *screen, const char *title, const struct
     if (!entries.count)
         return;
     write_heading(screen, title, NAME_WIDTH, "   files     time share  meta     read written");
-    for (size_t i = 0; i < entries.count && i < most; i++) {
+    /* What takes under a thousandth of the time is no use to list. */
+    while (most > 1 && (most > entries.count ||
+                        io_tally_time_s(&entries.items[most - 1].tally) < total_s / 1000))
+        most--;
+    for (size_t i = 0; i < most; i++) {
         const struct io_tally *tally = &entries.items[i].tally;
         double time_s = io_tally_time_s(tally);
         add_path(screen, entries.items[i].name, NAME_WIDTH);

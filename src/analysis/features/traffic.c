@@ -54,7 +54,7 @@ static double file_rate(const struct scope *scope, int unused)
     double bytes =
         or_zero(moved_bytes(scope, METRIC_IO_READ)) + or_zero(moved_bytes(scope, METRIC_IO_WRITE));
 
-    return bytes > 0 ? bytes / file_time(scope, unused) : NAN;
+    return bytes >= 1e7 ? bytes / file_time(scope, unused) : NAN;
 }
 
 static double file_traffic(const struct scope *scope, int unused)
@@ -200,8 +200,8 @@ const struct feature traffic_features[] = {
      .argument = METRIC_IO_READ, .needs = METRIC_IO_READ},
     {"bytes_written", "B", "Data written on all nodes, if it reaches 1 MB.", .number = moved_bytes,
      .argument = METRIC_IO_WRITE, .needs = METRIC_IO_WRITE},
-    {"file_rate", "B/s", "All that data, over the time that it takes.", .number = file_rate,
-     .needs = METRIC_IO_WRITE},
+    {"file_rate", "B/s", "All that data, if it reaches 10 MB, over the time that it takes.",
+     .number = file_rate, .needs = METRIC_IO_WRITE},
     {"file_traffic", "B/s", "Reads and writes together, on each node.", .number = file_traffic,
      .needs = METRIC_IO_WRITE},
     {"bytes_from_storage", "B", "Data fetched from storage, if far more than the calls read.",
