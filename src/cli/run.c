@@ -27,7 +27,7 @@ struct run_request {
 /* The kernel counts most CPU time in steps of 10 ms. */
 static const double MIN_INTERVAL_S = 0.01, MAX_INTERVAL_S = 86400;
 
-/* About 200 million calls. */
+/* Hundreds of millions of calls. */
 static const int64_t DEFAULT_TRACE_LIMIT_BYTES = 1000000000;
 
 static const struct argp_option options[] = {

@@ -15,7 +15,7 @@
 #include "record/roster.h"
 
 enum {
-    /* Traces fill fast, and each finished process holds 64 kB of the node's memory until a poll. */
+    /* Traces fill fast, and each finished process holds some of the node's memory until a poll. */
     TRACE_POLL_US = 25000,
     BUSY_POLL_US = 100000,
     QUIET_POLL_US = 1000000,
@@ -217,7 +217,8 @@ static void read_losses(struct harvest *harvest, struct watched *process)
     struct probe_losses now = probe_reader_losses(process->reader), *own = &process->losses;
 
     catch_up(&own->dropped_operations, &harvest->lost_events, now.dropped_operations);
-    catch_up(&own->uncounted_calls, &harvest->uncounted_calls, now.uncounted_calls);
+    if (!now.unmeasured) /* which has a warning of its own */
+        catch_up(&own->uncounted_calls, &harvest->uncounted_calls, now.uncounted_calls);
     harvest->sums.unmeasured_processes += now.unmeasured && !own->unmeasured;
     own->unmeasured |= now.unmeasured;
     if (!process->measured && !own->unmeasured && process->identity.started_ns) {

@@ -30,13 +30,17 @@ void bulletin_post_end(struct bulletin *bulletin, int status)
     bulletin->ended_ns = clock_monotonic_ns();
 }
 
-static void warn_once(struct recorder *recorder, struct error *error, const char *consequence)
+static void warn(struct error *error, const char *consequence)
 {
-    if (recorder->warned)
-        return;
-    recorder->warned = true;
     error_format(error, "%s; %s", error->text, consequence);
     error_print(error);
+}
+
+static void warn_once(struct recorder *recorder, struct error *error, const char *consequence)
+{
+    if (!recorder->warned)
+        warn(error, consequence);
+    recorder->warned = true;
 }
 
 static void rename_process(void)
@@ -169,7 +173,7 @@ static bool arrange_probe(struct recorder *recorder)
         error_format(warning, "The probe could not load: %s.", run->preload_error.text);
         /* The digest repeats the job's warnings. */
         if (!run->options->report)
-            warn_once(recorder, &run->preload_error, "the command runs without the probe");
+            warn(&run->preload_error, "the command runs without the probe");
     } else {
         meter->traffic = (struct traffic){
             .preload = &run->preload, .command_name = basename(name), .obstacle = fitness.obstacle};

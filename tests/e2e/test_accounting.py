@@ -70,7 +70,7 @@ class ProcessTreeTest(AccountingTest):
 
     def test_writes_of_children_count_once(self):
         digest = self.measure("sh", "-c", "for i in 1 2 3; do "
-                              "(head -c 10000000 /dev/zero >/dev/null; sleep 0.1); done")
+                              "(head -c 10000000 /dev/zero >data; sleep 0.1); done")
         written = digest["metrics"]["io_write"]["avg"] * digest["job"]["duration_s"]
         self.assertAlmostEqual(written, 30 * MB, delta=1 * MB)
 

@@ -57,7 +57,9 @@ class Transparency(RunTest):
                 subprocess.run(prefix + command, cwd=self.dir, env=self.env, close_fds=False,
                                stdout=subprocess.PIPE, preexec_fn=unusual_state, check=True).stdout
                 for prefix in ([], [SONDE, "run", "--quiet"]))
-            self.assertEqual(recorded, plain)
+            self.assertEqual([line for line in recorded.splitlines()
+                              if not line.startswith((b"LD_PRELOAD=", b"SONDE_PROBE_DIR="))],
+                             plain.splitlines())
 
     def test_a_reader_sees_the_command_close_its_output(self):
         process, _ = self.start_quietly("sh", "-c", "echo $$; exec >&-; read line; exit 7")

@@ -88,7 +88,8 @@ class Output(RunTest):
             process, _ = self.start(
                 "--quiet", "-o", f"{limit}.sonde", *WAITER,
                 preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (limit, limit)))
-            self.assertRegex(self.finish(process), r"\Asonde: cannot write .*\n\Z")
+            self.assertRegex(self.finish(process),
+                             r"\A(sonde: .* without the probe\n)?sonde: cannot write .*\n\Z")
             self.assertNotIn(f"{limit}.sonde", self.files())
 
     def test_a_command_that_removes_the_parts_still_gets_its_record(self):
@@ -103,7 +104,7 @@ class Output(RunTest):
         shutil.rmtree(self.dir / "out")
         warning, digest = self.finish(process).split("\n", 1)
         self.assertRegex(warning, "cannot write out/job.sonde.*not saved")
-        self.assertIn("read line", digest)
+        self.assertIn("exit code 7", digest)
         self.assertEqual(self.files(), [])
 
     def test_a_file_that_takes_the_records_name_is_kept(self):

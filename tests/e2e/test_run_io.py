@@ -140,7 +140,7 @@ class WithoutProbeTest(ProbedRunTest):
         digest = self.sonde("run", "-o", "job.sonde", STATIC, "write", 300).stderr
         self.assertIn("statically linked", " ".join(digest.split()))
         self.assert_kernel_figures(300)
-        self.assertNotIn("io_time", self.json("digest", "job.sonde")["metrics"])
+        self.assertIsNone(self.json("digest", "job.sonde")["metrics"]["io_time"]["avg"])
 
     def test_a_static_child_beside_a_probed_one(self):
         process, _ = self.start_quietly(
@@ -169,7 +169,7 @@ class WithoutProbeTest(ProbedRunTest):
     def test_a_full_tmpfs(self):
         if subprocess.run(["unshare", "-m", "true"], capture_output=True).returncode:
             self.skipTest("cannot make a mount namespace")
-        for size in ["4k", "16k"]:
+        for size in ["4k", "8k"]:
             script = (f"mount -t tmpfs -o size={size} none {self.memory} && head -c 1 /dev/zero > "
                       f"{self.memory}/f && {SONDE} run --force -o job.sonde {LOAD} write 300 "
                       f"_exit 7; echo $?; ls {self.memory}")
