@@ -320,7 +320,8 @@ const struct metric metric_catalogue[METRIC_COUNT] = {
             .group = "Files",
             .unit = "B/s",
             .meaning = "Data that the job reads, whether from storage or from the page cache.",
-            .source = "rchar in /proc/PID/io, which also counts pipes, at every sample.",
+            .source = "The probe, at every sample. Without it, rchar in /proc/PID/io, which also "
+                      "counts pipes.",
             .availability = "Always under sonde run.",
             .highest = 1e13,
             .precision = 1,
@@ -337,7 +338,8 @@ const struct metric metric_catalogue[METRIC_COUNT] = {
             .group = "Files",
             .unit = "B/s",
             .meaning = "Data that the job writes, whether or not it has reached storage.",
-            .source = "wchar in /proc/PID/io, which also counts pipes, at every sample.",
+            .source = "The probe, at every sample. Without it, wchar in /proc/PID/io, which also "
+                      "counts pipes.",
             .availability = "Always under sonde run.",
             .highest = 1e13,
             .precision = 1,
@@ -354,8 +356,9 @@ const struct metric metric_catalogue[METRIC_COUNT] = {
             .group = "Files",
             .unit = "1/s",
             .meaning = "Calls that open, close, inspect, rename or remove files.",
-            .source = "A file system's or an I/O profiler's counters.",
-            .availability = "From job archives and tables.",
+            .source = "The probe, at every sample.",
+            .availability =
+                "Under sonde run, unless the program is static or setuid, or --no-probe is given.",
             .highest = 1e9,
             .precision = 1,
             .negligible = 100,
@@ -367,9 +370,11 @@ const struct metric metric_catalogue[METRIC_COUNT] = {
             .title = "Time in I/O calls",
             .group = "Files",
             .unit = "%",
-            .meaning = "Share of the time that the job's working threads spend inside file calls.",
-            .source = "An I/O profiler.",
-            .availability = "From tables.",
+            .meaning = "Share of the time that the job's active threads spend inside file calls. "
+                       "Waits for pipes, terminals and sockets do not count.",
+            .source = "The probe, at every sample.",
+            .availability =
+                "Under sonde run, unless the program is static or setuid, or --no-probe is given.",
             .highest = 100,
             .precision = 0.01,
             .negligible = 3,

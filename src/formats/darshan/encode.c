@@ -30,7 +30,7 @@ static int copy_record_cb(void *context, struct darshan_cursor *cursor, struct e
     int status;
 
     if (copy->sharing && interface != IO_MODULE_COUNT) {
-        struct darshan_counts counts = darshan_counts_of(record->counters, record->timers);
+        struct io_counts counts = io_counts_of(record->counters, record->timers);
         return darshan_sharing_add(copy->sharing, interface, record->id, record->rank, &counts,
                                    error);
     }

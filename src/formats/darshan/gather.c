@@ -95,7 +95,7 @@ static struct lane *find_lane(struct gathering *gathering, enum darshan_module m
 static int gather_file_cb(void *context, const struct io_file *file, struct error *error)
 {
     struct gathering *gathering = context;
-    struct darshan_counts counts = darshan_counts_of(file->counters, file->timers);
+    struct io_counts counts = io_counts_of(file->counters, file->timers);
     struct path *path = find_path(gathering, file->path);
     int64_t rank;
 
@@ -184,7 +184,7 @@ static void spread_bytes(const struct gathering *gathering, int64_t *bins, doubl
     for (int64_t given = 0, due; given < bytes; given = due, bin++) {
         double share = ((double)(bin + 1) * gathering->bin_s - start_s) / width_s;
         due = bin < last && share < 1 - 1e-9 ? (int64_t)(share * (double)bytes) : bytes;
-        bins[bin] = darshan_sum(bins[bin], due - given);
+        bins[bin] = io_sum(bins[bin], due - given);
     }
 }
 

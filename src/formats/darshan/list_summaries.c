@@ -4,9 +4,9 @@
 #include <sys/param.h>
 
 #include "base/hash.h"
-#include "formats/darshan/combine.h"
 #include "formats/darshan/listing.h"
 #include "formats/darshan/printer.h"
+#include "model/io_combine.h"
 
 enum file_class {
     ANY,
@@ -29,8 +29,8 @@ struct tally {
 
 struct summary {
     enum io_module module;
-    struct darshan_counts total;
-    struct darshan_spread spread;
+    struct io_counts total;
+    struct io_spread spread;
     struct tally *files, *ranks;
     int64_t bytes;
     double shared_s;
@@ -54,18 +54,18 @@ static int note_record_cb(void *context, struct darshan_cursor *cursor, struct e
 {
     struct summary *summary = context;
     const struct darshan_record *record = &cursor->record;
-    struct darshan_counts counts = darshan_counts_of(record->counters, record->timers);
-    struct darshan_gist gist = darshan_gist(summary->module, &counts);
+    struct io_counts counts = io_counts_of(record->counters, record->timers);
+    struct io_gist gist = io_gist(summary->module, &counts);
     struct tally *file = find_tally(&summary->arena, &summary->files, record->id);
     struct tally *rank = find_tally(&summary->arena, &summary->ranks, (uint64_t)record->rank);
 
     if (!file || !rank)
         return error_no_memory(error);
-    darshan_add_to_total(summary->module, &summary->total, &counts, summary->spread.count == 0);
-    darshan_spread_add(&summary->spread, summary->module, record->rank, &counts);
-    summary->bytes = darshan_sum(summary->bytes, gist.bytes);
+    io_add_to_total(summary->module, &summary->total, &counts, summary->spread.count == 0);
+    io_spread_add(&summary->spread, summary->module, record->rank, &counts);
+    summary->bytes = io_sum(summary->bytes, gist.bytes);
     file->records++;
-    file->bytes = darshan_sum(file->bytes, gist.bytes);
+    file->bytes = io_sum(file->bytes, gist.bytes);
     file->last_byte = MAX(file->last_byte, gist.last_byte);
     file->read |= gist.read_bytes > 0;
     file->written |= gist.written_bytes > 0;
@@ -83,14 +83,14 @@ static int note_record_cb(void *context, struct darshan_cursor *cursor, struct e
 static void list_total(struct buffer *text, struct summary *summary)
 {
     const struct counter_names *names = &io_module_names[summary->module];
-    struct darshan_spread spread = {.fastest = {-1, -1, 0}, .slowest = {-1, -1, 0}};
+    struct io_spread spread = {.fastest = {-1, -1, 0}, .slowest = {-1, -1, 0}};
 
     /* Ranks are compared only on one and the same file, and variances do not add up. */
     if (HASH_COUNT(summary->files) == 1) {
         spread.fastest = summary->spread.fastest;
         spread.slowest = summary->spread.slowest;
     }
-    darshan_spread_store(&spread, summary->module, &summary->total);
+    io_spread_store(&spread, summary->module, &summary->total);
     buffer_add(text, "\n");
     for (size_t i = 0; i < names->counter_count; i++)
         buffer_printf(text, "total_%s: %" PRId64 "\n", names->counters[i],
@@ -132,12 +132,12 @@ static void list_files(struct buffer *text, const struct summary *summary)
             if (!is_of_class(file, class))
                 continue;
             count++;
-            bytes = darshan_sum(bytes, file->bytes);
+            bytes = io_sum(bytes, file->bytes);
             *last_byte = MAX(*last_byte, file->last_byte);
             has_offsets &= file->last_byte >= 0;
         }
         buffer_printf(text, "# %s: %" PRId64 " %" PRId64 " %" PRId64 "\n", names[class], count,
-                      bytes, has_offsets ? darshan_sum(last_bytes[0], last_bytes[1]) : -1);
+                      bytes, has_offsets ? io_sum(last_bytes[0], last_bytes[1]) : -1);
     }
 }
 

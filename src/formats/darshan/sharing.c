@@ -15,7 +15,7 @@ struct part_key {
 
 struct shared_part {
     struct part_key key;
-    struct darshan_counts counts;
+    struct io_counts counts;
     struct shared_part *next; /* of the same file */
     UT_hash_handle hh;
 };
@@ -39,7 +39,7 @@ static struct shared_file *find_file(struct darshan_sharing *sharing, struct fil
 }
 
 int darshan_sharing_add(struct darshan_sharing *sharing, enum io_module module, uint64_t id,
-                        int64_t rank, const struct darshan_counts *counts, struct error *error)
+                        int64_t rank, const struct io_counts *counts, struct error *error)
 {
     struct part_key key = {{id, module}, rank};
     struct shared_file *file;
@@ -47,7 +47,7 @@ int darshan_sharing_add(struct darshan_sharing *sharing, enum io_module module, 
 
     HASH_FIND(hh, sharing->parts, &key, sizeof(key), part);
     if (part) {
-        darshan_combine(module, &part->counts, counts);
+        io_combine(module, &part->counts, counts);
         return 0;
     }
     if (!(file = find_file(sharing, key.file)) ||
@@ -62,7 +62,7 @@ int darshan_sharing_add(struct darshan_sharing *sharing, enum io_module module, 
 }
 
 static void write_counts(struct darshan_builder *builder, struct file_key file, int64_t rank,
-                         const struct darshan_counts *counts)
+                         const struct io_counts *counts)
 {
     struct darshan_record record = {.id = file.id, .rank = rank};
 
@@ -80,8 +80,8 @@ static void write_file(const struct shared_file *file, int64_t ranks,
                        struct darshan_builder *builder)
 {
     enum io_module module = (enum io_module)file->key.module;
-    struct darshan_spread spread = {0};
-    struct darshan_counts all;
+    struct io_spread spread = {0};
+    struct io_counts all;
     int64_t sharers = 0;
 
     for (const struct shared_part *part = file->first; part; part = part->next)
@@ -94,11 +94,11 @@ static void write_file(const struct shared_file *file, int64_t ranks,
         if (spread.count == 0)
             all = part->counts;
         else
-            darshan_combine(module, &all, &part->counts);
-        darshan_spread_add(&spread, module, part->key.rank, &part->counts);
+            io_combine(module, &all, &part->counts);
+        io_spread_add(&spread, module, part->key.rank, &part->counts);
     }
     if (spread.count > 0) {
-        darshan_spread_store(&spread, module, &all);
+        io_spread_store(&spread, module, &all);
         write_counts(builder, file->key, IO_ALL_RANKS, &all);
     }
 }

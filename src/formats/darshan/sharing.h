@@ -2,7 +2,7 @@
 #pragma once
 
 #include "formats/darshan/builder.h"
-#include "formats/darshan/combine.h"
+#include "model/io_combine.h"
 
 /* Starts zeroed. */
 struct darshan_sharing {
@@ -13,7 +13,7 @@ struct darshan_sharing {
 
 /* Combines the record with any earlier one of the same file and rank. */
 int darshan_sharing_add(struct darshan_sharing *sharing, enum io_module module, uint64_t id,
-                        int64_t rank, const struct darshan_counts *counts, struct error *error);
+                        int64_t rank, const struct io_counts *counts, struct error *error);
 /* Where each of the first `ranks` ranks has a record of a file, those become one, of rank -1.
  * With fewer than two ranks none do. */
 void darshan_sharing_write(const struct darshan_sharing *sharing, int64_t ranks,

@@ -4,7 +4,7 @@
 #include <stdlib.h>
 #include <sys/param.h>
 
-#include "formats/darshan/combine.h"
+#include "model/io_combine.h"
 
 enum {
     MAX_BINS = 1000
@@ -86,10 +86,10 @@ static void track_finish(struct track *track)
 static int note_file_cb(void *context, const struct io_file *file, struct error *error)
 {
     struct timeline *timeline = context;
-    struct darshan_counts counts = darshan_counts_of(file->counters, file->timers);
+    struct io_counts counts = io_counts_of(file->counters, file->timers);
 
     (void)error;
-    timeline->counted_bytes[file->module] += (double)darshan_gist(file->module, &counts).bytes;
+    timeline->counted_bytes[file->module] += (double)io_gist(file->module, &counts).bytes;
     return 0;
 }
 

@@ -1,4 +1,4 @@
-#include "formats/darshan/combine.h"
+#include "model/io_combine.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -72,16 +72,16 @@ struct common_value {
     int64_t value, count;
 };
 
-struct darshan_counts darshan_counts_of(const int64_t *counters, const double *timers)
+struct io_counts io_counts_of(const int64_t *counters, const double *timers)
 {
-    struct darshan_counts counts;
+    struct io_counts counts;
 
     memcpy(counts.counters, counters, sizeof(counts.counters));
     memcpy(counts.timers, timers, sizeof(counts.timers));
     return counts;
 }
 
-int64_t darshan_sum(int64_t left, int64_t right)
+int64_t io_sum(int64_t left, int64_t right)
 {
     int64_t sum;
 
@@ -90,14 +90,14 @@ int64_t darshan_sum(int64_t left, int64_t right)
     return __builtin_add_overflow(left, right, &sum) ? INT64_MAX : sum;
 }
 
-struct darshan_gist darshan_gist(enum io_module module, const struct darshan_counts *counts)
+struct io_gist io_gist(enum io_module module, const struct io_counts *counts)
 {
     const struct roles *roles = &module_roles[module];
     const int64_t *counters = counts->counters;
-    struct darshan_gist gist = {
+    struct io_gist gist = {
         .read_bytes = counters[roles->read_bytes],
         .written_bytes = counters[roles->written_bytes],
-        .bytes = darshan_sum(counters[roles->read_bytes], counters[roles->written_bytes]),
+        .bytes = io_sum(counters[roles->read_bytes], counters[roles->written_bytes]),
         .last_byte = -1,
         .meta_s = counts->timers[roles->meta_time],
         .read_s = counts->timers[roles->read_time],
@@ -134,7 +134,7 @@ static void combine_commonest(int64_t *into, const int64_t *left, const int64_t 
         while (place < COMMON_VALUES && all[place].value != entry.value)
             place++;
         if (place < COMMON_VALUES)
-            all[place].count = darshan_sum(all[place].count, entry.count);
+            all[place].count = io_sum(all[place].count, entry.count);
         else if (entry.count > 0)
             fresh[fresh_count++] = entry;
     }
@@ -166,15 +166,15 @@ static void combine_timers(const struct roles *roles, double *into, const double
     into[roles->write_time] += from[roles->write_time];
 }
 
-static void combine(enum io_module module, struct darshan_counts *into,
-                    const struct darshan_counts *from, bool sorted)
+static void combine(enum io_module module, struct io_counts *into, const struct io_counts *from,
+                    bool sorted)
 {
     const struct roles *roles = &module_roles[module];
-    const struct darshan_counts old = *into;
+    const struct io_counts old = *into;
     size_t at;
 
     for (size_t i = 0; i < roles->ranks; i++)
-        into->counters[i] = darshan_sum(old.counters[i], from->counters[i]);
+        into->counters[i] = io_sum(old.counters[i], from->counters[i]);
     for (size_t i = 0; i < ARRAY_LENGTH(roles->settings) && (at = roles->settings[i]); i++)
         into->counters[at] =
             old.counters[at] && old.counters[at] != -1 ? old.counters[at] : from->counters[at];
@@ -183,8 +183,7 @@ static void combine(enum io_module module, struct darshan_counts *into,
     for (size_t i = 0; i < 2 && (at = roles->last_bytes); i++)
         into->counters[at + i] = MAX(old.counters[at + i], from->counters[at + i]);
     for (size_t i = 0; i < 2 && (at = roles->slowest_call_times); i++) {
-        const struct darshan_counts *slower =
-            from->timers[at + i] > old.timers[at + i] ? from : &old;
+        const struct io_counts *slower = from->timers[at + i] > old.timers[at + i] ? from : &old;
         into->timers[at + i] = slower->timers[at + i];
         into->counters[roles->slowest_call_bytes + i] =
             slower->counters[roles->slowest_call_bytes + i];
@@ -192,14 +191,13 @@ static void combine(enum io_module module, struct darshan_counts *into,
     combine_timers(roles, into->timers, from->timers);
 }
 
-void darshan_combine(enum io_module module, struct darshan_counts *into,
-                     const struct darshan_counts *from)
+void io_combine(enum io_module module, struct io_counts *into, const struct io_counts *from)
 {
     combine(module, into, from, true);
 }
 
-void darshan_add_to_total(enum io_module module, struct darshan_counts *total,
-                          const struct darshan_counts *from, bool is_first)
+void io_add_to_total(enum io_module module, struct io_counts *total, const struct io_counts *from,
+                     bool is_first)
 {
     const struct roles *roles = &module_roles[module];
     int64_t fdopens = total->counters[STDIO_FDOPENS];
@@ -218,19 +216,19 @@ void darshan_add_to_total(enum io_module module, struct darshan_counts *total,
         total->counters[STDIO_FDOPENS] = fdopens + MAX(from->counters[STDIO_FDOPENS], INT32_MIN);
 }
 
-void darshan_spread_add(struct darshan_spread *spread, enum io_module module, int64_t rank,
-                        const struct darshan_counts *counts)
+void io_spread_add(struct io_spread *spread, enum io_module module, int64_t rank,
+                   const struct io_counts *counts)
 {
     const int64_t *ranks = counts->counters + module_roles[module].ranks;
     const double *times = counts->timers + module_roles[module].rank_times;
-    struct darshan_gist gist = darshan_gist(module, counts);
-    struct darshan_extreme fastest = {rank, gist.bytes, gist.read_s + gist.write_s + gist.meta_s};
-    struct darshan_extreme slowest = fastest;
+    struct io_gist gist = io_gist(module, counts);
+    struct io_extreme fastest = {rank, gist.bytes, gist.read_s + gist.write_s + gist.meta_s};
+    struct io_extreme slowest = fastest;
     double values[] = {fastest.time_s, (double)gist.bytes};
 
     if (rank == IO_ALL_RANKS) {
-        fastest = (struct darshan_extreme){ranks[0], ranks[1], times[0]};
-        slowest = (struct darshan_extreme){ranks[2], ranks[3], times[1]};
+        fastest = (struct io_extreme){ranks[0], ranks[1], times[0]};
+        slowest = (struct io_extreme){ranks[2], ranks[3], times[1]};
     }
     if (spread->count == 0 || fastest.time_s < spread->fastest.time_s)
         spread->fastest = fastest;
@@ -244,8 +242,8 @@ void darshan_spread_add(struct darshan_spread *spread, enum io_module module, in
     }
 }
 
-void darshan_spread_store(const struct darshan_spread *spread, enum io_module module,
-                          struct darshan_counts *counts)
+void io_spread_store(const struct io_spread *spread, enum io_module module,
+                     struct io_counts *counts)
 {
     int64_t *ranks = counts->counters + module_roles[module].ranks;
     double *times = counts->timers + module_roles[module].rank_times;
