@@ -36,7 +36,7 @@ static int sample_machine(struct meter *meter, struct error *error)
     meter->pace.fixed_us = 60000000;
     while (meter->sample_due_us < WEEK_US) {
         meter->header.origin.monotonic_ns -= (meter->sample_due_us - meter_age_us(meter)) * 1000;
-        meter_sample(meter);
+        meter_work(meter);
         if (meter_flush(meter, error) < 0)
             return -1;
     }
@@ -81,7 +81,7 @@ static void record(const char *record_path, const char *parts_path,
 
     mkdir(parts_path, 0777);
     if (!job || meter_open(&meter, parts_path, &allocation, 0, &error) < 0 ||
-        meter_start(&meter, &error) < 0 || fill(&meter, &error) < 0 ||
+        meter_start(&meter, NULL, &error) < 0 || fill(&meter, &error) < 0 ||
         meter_end(&meter, job, 0, &error) < 0 || merge_to_record(&request, &error) < 0) {
         error_print(&error);
         exit(EXIT_FAILURE);
