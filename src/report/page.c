@@ -3,6 +3,7 @@
 #include "base/json.h"
 #include "report/charts.h"
 #include "report/document.h"
+#include "report/heat.h"
 
 /* From web/bundle.cmake. The policy names the other two by their hashes, so not a byte may be added
  * inside their elements. */
@@ -16,6 +17,8 @@ static int write_data(FILE *out, const struct diagnosis *diagnosis, struct error
     json_open_object(&json, NULL);
     document_write(&json, "digest", diagnosis, DOCUMENT_STAGES);
     int status = charts_write(&json, "charts", diagnosis, error);
+    if (status == 0)
+        status = heat_write(&json, "heat", diagnosis, error);
     json_close_object(&json);
     return json_finish(&json, status == 0 ? error : &(struct error){0}) < 0 ? -1 : status;
 }

@@ -18,14 +18,14 @@ function withFinding({ digest }) {
     lost_s: 120,
     lost_core_s: 7200,
     lost_gpu_s: null,
-    where: { stages: [1], nodes: ["n3"] },
+    where: { stages: [1], nodes: ["n3"], ranks: [], files: [] },
     evidence: "It is slow.",
     advice: "Avoid it.",
     causes: [],
   };
   digest.stages = [stage(0, 200, "idle"), stage(200, 450, "compute"), stage(450, 1000, "mixed")];
   digest.findings = [
-    { ...cause, title: "Waste", where: { stages: [], nodes: [] }, causes: [cause] },
+    { ...cause, title: "Waste", where: { ...cause.where, stages: [], nodes: [] }, causes: [cause] },
   ];
 }
 

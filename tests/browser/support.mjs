@@ -7,12 +7,14 @@ import { pathToFileURL } from "node:url";
 import { launchBrowser } from "../../web/tools/browser.js";
 
 const DATA = /(?<=<script type="application\/json" id="data">).*?(?=<\/script>)/s;
-let browser;
+let browser, page;
+let visits = 0;
 
-/** Belongs inside a describe(). */
+/** Belongs inside a describe(). Its tests share a page, since a new one takes longer than most. */
 export function useBrowser() {
   before(async () => {
     browser = await launchBrowser();
+    page = await browser.newPage();
   });
   after(() => browser.close());
 }
@@ -29,7 +31,7 @@ function reportUrl(name, edit) {
       html.replace(DATA, () => JSON.stringify(data).replaceAll("<", "\\u003c")),
     );
   }
-  return pathToFileURL(path).href;
+  return `${pathToFileURL(path).href}?${visits++}`; // a new address forgets the scrolling
 }
 
 /** Waits until what was done has been drawn. */
@@ -42,10 +44,12 @@ export function settle(page) {
 
 /** Runs `body` on a report, whose data `edit` may change first. Whatever the body checks, the test
  * fails on a console error, a dialog, a request or a value that was not turned into words. */
-export function pageTest(title, { report, edit, ...options }, body) {
+export function pageTest(title, { report, edit, viewport, colorScheme = "light" }, body) {
   test(title, async () => {
     const url = reportUrl(report, edit);
-    const page = await browser.newPage({ viewport: { width: 1200, height: 900 }, ...options });
+    await page.setViewportSize(viewport ?? { width: 1200, height: 900 });
+    await page.emulateMedia({ media: null, colorScheme });
+    await page.mouse.move(0, 0);
     const problems = [];
     page.on("console", (message) => problems.push(message.text()));
     page.on("pageerror", (error) => problems.push(error.message));
@@ -61,7 +65,7 @@ export function pageTest(title, { report, edit, ...options }, body) {
       const text = await page.locator("main").textContent();
       assert.doesNotMatch(text, /NaN|undefined|null|Infinity|\[object/);
     } finally {
-      await page.close();
+      await page.removeAllListeners(undefined, { behavior: "wait" });
       assert.deepEqual(problems, []);
     }
   });

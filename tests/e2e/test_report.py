@@ -34,6 +34,24 @@ def long_table():
                  [(time, {12345: 10**9, 30001: 0}.get(time, 10**6)) for time in range(40000)])
 
 
+def llio_file():
+    """The second storage node takes three times as long as the first."""
+    return "SIO Information\n" + "".join(f"""Node ID : {name}
+I/O 2ndLayerCache NodeTotal Count Amount(Byte) Time(us)
+Write(Cached I/O) Sum 10 1000 {scale * 5000000}
+[1,4Ki) 10 1000 {scale * 5000000}
+Meta 2ndLayerCache NodeTotal Count Time(us)
+open 10 {scale * 15000000}
+Resource 2ndLayerCache CacheOperation Count
+Hit 3
+Miss 1
+""" for name, scale in [("0x1", 1), ("0x2", 3)])
+
+
+def dd(name, megabytes):
+    return f"dd if=/dev/zero of='{name}' bs=10000 count={100 * megabytes} status=none; "
+
+
 class ReportTest(SondeTest):
     def report(self, name, text):
         self.sonde("report", self.write(f"{name}.csv", text))
@@ -100,6 +118,34 @@ class ReportTest(SondeTest):
         self.sonde("report", f"{CORPUS}/jobs/clustercockpit/emmy/1403/244/1608923076/")
         self.assertEqual(len(self.data("1608923076.html")["charts"]["nodes"]), 32)
 
+    def test_heat_has_the_busiest_processes_and_adds_up_the_rest(self):
+        script = "(echo a >>small); " * 140 + dd("large", 1)
+        self.sonde("run", "--trace", "-o", "job.sonde", "--", "sh", "-c", script)
+        self.sonde("report", "job.sonde")
+        rows = self.data("job.html")["heat"]["rows"]
+        self.assertEqual((len(rows), rows[-1]["count"]), (128, 14))
+        self.assertAlmostEqual(sum(rows[0]["written"]), 1e6, delta=1e3)
+        self.assertAlmostEqual(sum(rows[-1]["written"]), 28, delta=0.1)
+
+    @needs_corpus
+    def test_heat_puts_bytes_at_their_rank_and_time(self):
+        log = CORPUS / "darshan/runtime_and_dxt_heatmaps_diagonal_write_only.darshan"
+        self.sonde("report", log, "-o", "log.html")
+        self.assertEqual([row["written"] for row in self.data("log.html")["heat"]["rows"]],
+                         [[0] * rank + [1] for rank in range(32)])
+
+    @needs_corpus
+    def test_heat_and_traces_count_mpi_io_once(self):
+        for name, traced, ranks in [("mpi-io-test-x86_64-3.4.0", False, 1),
+                                    ("8a_benchmark_write_parallel_id1322696", True, 3)]:
+            self.sonde("report", CORPUS / f"darshan/{name}.darshan", "-o", "log.html")
+            data = self.data("log.html")
+            heat, total = data["heat"], data["digest"]["io"]["total"]
+            self.assertEqual((heat["from_trace"], heat["rows"][0]["count"]), (traced, ranks))
+            for key in "read", "written":
+                mapped = sum(sum(row[key]) for row in heat["rows"])
+                self.assertAlmostEqual(mapped / total[f"{key}_bytes"], 1, delta=0.001)
+
     def test_in_chromium(self):
         self.report("job", job_table())
         self.report("wide", wide_table())
@@ -108,8 +154,10 @@ class ReportTest(SondeTest):
         self.report("hostile", table(["time", "node", HOSTILE],
                                      [(time, node, time) for time in range(9)
                                       for node in (HOSTILE, "plain")]))
-        self.sonde("run", "-o", "recorded.sonde", "--", "sleep", "0.5")
-        self.sonde("report", "recorded.sonde")
+        self.sonde("run", "--trace", "-o", "files.sonde", "--", "sh", "-c",
+                   dd("<script>", 3) + dd("b", 2) + dd("c", 1) + ": >d; sleep 0.5")
+        self.sonde("report", "files.sonde")
+        self.sonde("report", self.write("llio.llio_perf", llio_file()))
 
         subprocess.run(["npm", "--prefix", SOURCE / "web", "run", "--silent", "tools"], check=True)
         tests = sorted((SOURCE / "tests" / "browser").glob("*.test.mjs"))

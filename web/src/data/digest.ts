@@ -1,7 +1,8 @@
 /** The JSON document of a diagnosis (src/report/document.c). An unknown value is null. */
+import type { Io } from "./io";
 
 export type Activity = "compute" | "io" | "mpi" | "idle";
-export type Shares = Record<Activity, number>;
+export type Shares = Record<Activity, number | null>;
 export type StageLabel = "compute" | "io" | "communication" | "idle" | "mixed";
 export type Severity = "note" | "warning" | "critical";
 
@@ -11,7 +12,7 @@ export interface Job {
   command: string | null;
   start: string | null;
   duration_s: number | null;
-  nodes: number;
+  nodes: number | null;
   cores: number | null;
   exit_code: number | null;
   complete: boolean;
@@ -52,7 +53,8 @@ export interface Finding {
   lost_s: number | null;
   lost_core_s: number | null;
   lost_gpu_s: number | null;
-  where: { stages: number[]; nodes: string[] };
+  wastes_allocation: boolean;
+  where: { stages: number[]; nodes: string[]; ranks: number[]; files: string[] };
   evidence: string | null;
   advice: string | null;
   causes: Finding[];
@@ -73,12 +75,13 @@ export interface Digest {
     cpu_s: number | null;
     busy_cores: number | null;
     working_cores: number | null;
+    gpus: number | null;
     memory_peak_bytes: number | null;
     memory_limit_bytes: number | null;
     time_limit_s: number | null;
   };
-  /** Memory and cores are for each node. */
-  next_request: { time_s: number | null; memory_bytes: number | null; cores: number | null };
+  /** Memory and cores are for each node. Cores, nodes and GPUs are null unless fewer would do. */
+  next_request: Record<"time_s" | "memory_bytes" | "cores" | "nodes" | "gpus", number | null>;
   expected_duration_s: number | null;
   programs?: Program[];
   metrics?: Record<string, Figures>;
@@ -86,4 +89,23 @@ export interface Digest {
   findings: Finding[];
   unchecked: { id: string; topic: string | null; reason: string | null }[];
   warnings: string[];
+  io?: Io;
+}
+
+/** From the cause that finding_root_cause() picks, back up to the finding itself. */
+export function rootCausePath(finding: Finding): [Finding, ...Finding[]] {
+  const [cause] = finding.causes;
+  const dominates = cause && finding.lost_s && (cause.lost_s ?? 0) >= (2 / 3) * finding.lost_s;
+  return dominates ? [...rootCausePath(cause), finding] : [finding];
+}
+
+/** If nothing is left once the waste is gone, there was no work to base an estimate on. */
+export function hasOutlook({ job, time_shares, expected_duration_s }: Digest): boolean {
+  return Boolean(time_shares) && (expected_duration_s ?? Infinity) >= 0.05 * (job.duration_s ?? 0);
+}
+
+/** Whether the job would take notably less time with its findings fixed. */
+export function isFaster(digest: Digest): boolean {
+  const { job, expected_duration_s } = digest;
+  return hasOutlook(digest) && (expected_duration_s ?? Infinity) <= 0.9 * (job.duration_s ?? 0);
 }

@@ -1,6 +1,6 @@
 import uPlot from "uplot";
 import type { Span } from "../data/charts";
-import { el, percentOf } from "../ui/dom";
+import { el, percentOf, printable } from "../ui/dom";
 import type { Signal } from "../ui/signal";
 import type { Palette } from "../ui/theme";
 import { elapsed } from "../ui/units";
@@ -23,8 +23,12 @@ export interface Painter {
   label: string;
   height_px: number;
   range: (view: Span) => [number, number];
+  /** Values to label, with no grid lines. Without them the plot picks round ones. */
+  ticks?: number[];
   tick: (value: number) => string;
   paint: (surface: Surface) => void;
+  /** Is given the element that spans the view, once there is one. */
+  attach?: (area: HTMLElement) => void;
 }
 
 /** The same for every plot, and in styles/charts.css, so that all line up. */
@@ -83,9 +87,11 @@ export class TimePlot {
     const timeLabels: uPlot.Axis.Values = (_plot, times_s, _axis, _space, step_s) =>
       times_s.map((time_s) => elapsed(time_s, step_s));
     const valueLabels: uPlot.Axis.Values = (_plot, values) => values.map(this.painter.tick);
+    const { ticks } = this.painter;
+    const fixedTicks = ticks && { splits: ticks, grid: { show: false } };
     return [
       { ...style, size: 22, space: 90, incrs: TIME_TICKS_S, values: timeLabels },
-      { ...style, size: LEFT_PX, space: 22, values: valueLabels },
+      { ...style, size: LEFT_PX, space: 22, values: valueLabels, ...fixedTicks },
     ];
   }
 
@@ -121,9 +127,10 @@ export class TimePlot {
       this.element,
     );
     plot.over.setAttribute("role", "img");
-    plot.over.setAttribute("aria-label", this.painter.label);
+    plot.over.setAttribute("aria-label", printable(this.painter.label));
     steerByPointer(plot.over, this.axis);
     this.addCursor(plot.over);
+    this.painter.attach?.(plot.over);
     return plot;
   }
 

@@ -1,8 +1,15 @@
 /** Strings become text nodes, never markup. What is null, undefined or false is left out. */
 export type Child = Node | string | null | undefined | false;
 
+/** Control and direction characters would hide or reorder what stands around them. */
+export function printable(text: string): string {
+  return text.replace(/(?![\t\n])[\p{Cc}\p{Bidi_Control}\p{Zl}\p{Zp}]/gu, "\ufffd");
+}
+
 function present(children: Child[]): (Node | string)[] {
-  return children.filter((child): child is Node | string => Boolean(child));
+  return children.flatMap((child) =>
+    child ? [typeof child === "string" ? printable(child) : child] : [],
+  );
 }
 
 export function el<Tag extends keyof HTMLElementTagNameMap>(
@@ -33,8 +40,8 @@ export function button(
 
 /** Names an element for tooltips and screen readers. */
 export function labelled<Target extends HTMLElement>(element: Target, label: string): Target {
-  element.title = label;
-  element.setAttribute("aria-label", label);
+  element.title = printable(label);
+  element.setAttribute("aria-label", element.title);
   return element;
 }
 
@@ -44,22 +51,11 @@ export function card(id: string, title: string, ...children: Child[]): HTMLEleme
   return section;
 }
 
-export interface Column<Item> {
-  title: string;
-  className?: string;
-  /** A column whose cells are all null is left out. */
-  cell: (item: Item, index: number) => Child;
-}
-
-export function table<Item>(items: Item[], columns: Column<Item>[]): HTMLElement {
-  const shown = columns
-    .map((column) => ({ ...column, cells: items.map(column.cell) }))
-    .filter((column) => column.cells.some(Boolean));
-  const head = el("tr", "", ...shown.map((it) => el("th", it.className ?? "", it.title)));
-  const rows = items.map((_, index) =>
-    el("tr", "", ...shown.map((it) => el("td", it.className ?? "", it.cells[index]))),
-  );
-  return el("div", "table", el("table", "", el("thead", "", head), el("tbody", "", ...rows)));
+/** Names over their values, side by side. One without a value is left out. */
+export function facts(rows: [name: string, value: Child | 0][]): HTMLElement {
+  const fact = ([name, value]: (typeof rows)[number]) =>
+    value ? el("div", "", el("dt", "", name), el("dd", "", value)) : null;
+  return el("dl", "facts", ...rows.map(fact));
 }
 
 export function percentOf(share: number): string {

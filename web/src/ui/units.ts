@@ -70,6 +70,10 @@ export function quantity(value: number, unit: string, digits?: number): string {
   return withPrefix(unit.startsWith("B") && !digits ? Math.round(value) : value, " ", unit, digits);
 }
 
+export function bytes(amount: number): string {
+  return quantity(amount, "B");
+}
+
 /** A tick's label, which has little room: large plain numbers take a prefix too. */
 export function tickLabel(value: number, unit: string): string {
   const digits = 7;

@@ -1,10 +1,11 @@
 import type { Activity, StageLabel } from "../data/digest";
 
-export const ACTIVITY_NAMES: Record<Activity, string> = {
+export const ACTIVITY_NAMES: Record<Activity | "unknown", string> = {
   compute: "Computing",
   io: "Waiting for files",
   mpi: "In MPI",
   idle: "Idle",
+  unknown: "Not measured",
 };
 
 export const STAGE_NAMES: Record<StageLabel, string> = {

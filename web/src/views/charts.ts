@@ -3,6 +3,7 @@ import { steerByKeys } from "../plot/controls";
 import { el, type Child } from "../ui/dom";
 import { count, duration, number } from "../ui/units";
 import { shortList } from "../ui/words";
+import { heatView } from "./heat-map";
 import { MetricChart } from "./metric-chart";
 import type { Scene } from "./scene";
 import { toolbarView } from "./toolbar";
@@ -87,6 +88,7 @@ export function chartsView(scene: Scene): Child {
     guide(scene),
     omissions(scene.charts),
     ...groups(scene, active),
+    heatView(scene),
     folded(scene, quiet),
   );
   section.id = "charts";

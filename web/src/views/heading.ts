@@ -1,5 +1,5 @@
 import type { Digest, Job } from "../data/digest";
-import { el } from "../ui/dom";
+import { el, facts } from "../ui/dom";
 import { count, duration, resourceTime } from "../ui/units";
 
 const STATES: Record<string, [words: string, tone: string]> = {
@@ -35,24 +35,26 @@ function incompleteNotice(job: Job): HTMLElement | null {
   );
 }
 
-function facts(job: Job): HTMLElement {
-  const size = [count(job.nodes, "node"), job.cores && count(job.cores, "core")];
-  const rows: [string, string | 0 | null | undefined][] = [
+function jobFacts({ job, io }: Digest): HTMLElement {
+  const size = [
+    job.nodes && count(job.nodes, "node"),
+    job.cores && count(job.cores, "core"),
+    io?.ranks && count(io.ranks, "rank"),
+  ];
+  return facts([
     ["Started", job.start?.replace("T", " ").replace("Z", " UTC")],
     [job.complete ? "Duration" : "Measured for", job.duration_s && duration(job.duration_s)],
-    ["Size", job.nodes && size.filter(Boolean).join(", ")],
+    ["Size", size.filter(Boolean).join(", ")],
     ["Core time", job.cores && job.duration_s && resourceTime(job.cores * job.duration_s, "core")],
     ["Cluster", job.cluster],
     ["Partition", job.partition],
     ["User", job.user],
     ["Account", job.account],
-  ];
-  const fact = ([name, value]: (typeof rows)[number]) =>
-    value ? el("div", "", el("dt", "", name), el("dd", "", value)) : null;
-  return el("dl", "facts", ...rows.map(fact));
+  ]);
 }
 
-export function headingView({ job, verdict }: Digest): HTMLElement {
+export function headingView(digest: Digest): HTMLElement {
+  const { job, verdict } = digest;
   return el(
     "header",
     "heading",
@@ -66,6 +68,6 @@ export function headingView({ job, verdict }: Digest): HTMLElement {
     el("h1", "", verdict ?? jobTitle(job)),
     incompleteNotice(job),
     job.command && el("code", "command", job.command),
-    facts(job),
+    jobFacts(digest),
   );
 }

@@ -3,6 +3,7 @@ import { caveatsView } from "./caveats";
 import { chartsView } from "./charts";
 import { findingsView } from "./findings";
 import { headingView } from "./heading";
+import { ioViews } from "./io";
 import { overviewView } from "./overview";
 import type { Scene } from "./scene";
 import { stagesView } from "./stages";
@@ -18,5 +19,6 @@ export function jobView(scene: Scene): HTMLElement {
     stagesView(scene),
     caveatsView(scene.digest),
     chartsView(scene),
+    ...ioViews(scene.digest),
   );
 }

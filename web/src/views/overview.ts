@@ -1,43 +1,69 @@
+import { hasOutlook, isFaster } from "../data/digest";
 import type { Activity, Digest, Program, Shares } from "../data/digest";
-import { bar, card, el, table, type Child } from "../ui/dom";
+import { bar, card, el, type Child } from "../ui/dom";
+import { table } from "../ui/table";
 import {
+  bytes,
   count,
   duration,
   number,
   percent,
-  quantity,
   resourceTime,
   wholePercents,
 } from "../ui/units";
 import { ACTIVITY_NAMES } from "../ui/words";
 
-const ACTIVITIES = Object.keys(ACTIVITY_NAMES) as Activity[];
+const ACTIVITIES: Activity[] = ["compute", "io", "mpi", "idle"];
 const MOST_PROGRAMS = 6;
 
-export function sharesBar(shares: Shares): HTMLElement {
-  return bar(...ACTIVITIES.map((it): [string, number] => [`tone-${it}`, shares[it]]));
+interface SharePart {
+  name: string;
+  tone: string;
+  share: number;
+  /** A percentage; those of all parts total 100. */
+  whole: number;
 }
 
-/** The activities that took any time, each with its whole percentage. */
-export function sharePercents(shares: Shares): { activity: Activity; whole: number }[] {
-  const percents = wholePercents(ACTIVITIES.map((activity) => shares[activity]));
-  return ACTIVITIES.map((activity, index) => ({ activity, whole: percents[index] ?? 0 })).filter(
-    (it) => it.whole > 0,
-  );
+/** From 0 to 1, or null where no GPU was measured. */
+function gpuBusyShare({ metrics }: Digest): number | null {
+  const average = metrics?.gpu_util?.avg ?? null;
+  return average === null ? null : average / 100;
 }
 
-function timeCard({ time_shares: shares, job }: Digest): Child {
-  if (!shares) return null;
-  const entries = sharePercents(shares).map(({ activity, whole }) =>
+/** The activities that took any time, and the rest of the time where some were not measured. */
+export function shareParts(digest: Digest, shares: Shares): SharePart[] {
+  const known = ACTIVITIES.map((activity) => Math.max(shares[activity] ?? 0, 0));
+  const all = [...known, Math.max(1 - known.reduce((sum, share) => sum + share), 0)];
+  const percents = wholePercents(all);
+  const usesGpus = (gpuBusyShare(digest) ?? 0) >= 0.01;
+  return [...ACTIVITIES, "unknown" as const]
+    .map((activity, index) => ({
+      name: activity === "idle" && usesGpus ? "GPUs idle" : ACTIVITY_NAMES[activity],
+      tone: `tone-${activity}`,
+      share: all[index] ?? 0,
+      whole: percents[index] ?? 0,
+    }))
+    .filter((part) => part.whole > 0);
+}
+
+export function sharesBar(parts: SharePart[]): HTMLElement {
+  return bar(...parts.map((part): [string, number] => [part.tone, part.share]));
+}
+
+function timeCard(digest: Digest): Child {
+  const { time_shares: shares, job } = digest;
+  const parts = shares ? shareParts(digest, shares) : [];
+  if (parts.every((part) => part.name === ACTIVITY_NAMES.unknown)) return null;
+  const entries = parts.map(({ name, tone, share, whole }) =>
     el(
       "li",
       "",
-      el("span", "name", el("i", `swatch tone-${activity}`), ACTIVITY_NAMES[activity]),
-      el("span", "muted", job.duration_s ? duration(shares[activity] * job.duration_s) : null),
+      el("span", "name", el("i", `swatch ${tone}`), name),
+      el("span", "muted", job.duration_s ? duration(share * job.duration_s) : null),
       el("strong", "", `${whole}%`),
     ),
   );
-  return card("time", "Where the time went", sharesBar(shares), el("ul", "shares", ...entries));
+  return card("time", "Where the time went", sharesBar(parts), el("ul", "shares", ...entries));
 }
 
 interface Resource {
@@ -50,40 +76,64 @@ interface Resource {
   nextNote: string;
 }
 
-function resources({ job, resources: used, next_request: next }: Digest): Resource[] {
-  const several = job.nodes > 1;
+function resources(digest: Digest): Resource[] {
+  const { job, resources: used } = digest;
+  const next = (key: keyof Digest["next_request"]) =>
+    hasOutlook(digest) ? digest.next_request[key] : null;
+  const several = (job.nodes ?? 0) > 1;
+  const gpuShare = gpuBusyShare(digest);
+  const hundredths = (amount: number) => number(Math.round(100 * amount) / 100);
   return [
     {
       name: "Time",
-      used: used.time_limit_s === null && next.time_s === null ? null : job.duration_s,
+      used: used.time_limit_s === null && next("time_s") === null ? null : job.duration_s,
       given: used.time_limit_s,
-      next: next.time_s,
+      next: next("time_s"),
       format: duration,
       usedNote: "",
+      nextNote: "",
+    },
+    {
+      name: "Nodes",
+      used: next("nodes") === null ? null : job.nodes,
+      given: null,
+      next: next("nodes"),
+      format: number,
+      usedNote: "allocated",
       nextNote: "",
     },
     {
       name: "Cores",
       used: used.busy_cores,
       given: job.cores,
-      next: next.cores,
-      format: (cores) => number(Math.round(100 * cores) / 100),
+      next: next("cores"),
+      format: hundredths,
       usedNote: "busy on average",
       nextNote: several ? " per node" : "",
+    },
+    {
+      name: "GPUs",
+      used: used.gpus === null || gpuShare === null ? null : used.gpus * gpuShare,
+      given: used.gpus,
+      next: next("gpus"),
+      format: hundredths,
+      usedNote: "busy on average",
+      nextNote: "",
     },
     {
       name: "Memory",
       used: used.memory_peak_bytes,
       given: used.memory_limit_bytes,
-      next: next.memory_bytes,
-      format: (bytes) => quantity(bytes, "B"),
+      next: next("memory_bytes"),
+      format: bytes,
       usedNote: several ? "peak, fullest node" : "at the peak",
       nextNote: several ? " per node" : "",
     },
   ];
 }
 
-function resourceRow({ name, used, given, next, format, usedNote, nextNote }: Resource): Child {
+function resourceRow(resource: Resource, nextLead: string): Child {
+  const { name, used, given, next, format, usedNote, nextNote } = resource;
   if (used === null) return null;
   const amount = el(
     "span",
@@ -99,12 +149,14 @@ function resourceRow({ name, used, given, next, format, usedNote, nextNote }: Re
     amount,
     given ? el("span", "share", percent(used / given)) : null,
     given ? bar(["tone-compute", used / given]) : null,
-    next !== null && el("span", "next", "Next time ask for ", el("b", "", format(next)), nextNote),
+    next !== null &&
+      el("span", "next", nextLead, el("b", "", next > 0 ? format(next) : "none"), nextNote),
   );
 }
 
 function resourcesCard(digest: Digest): Child {
-  const rows = resources(digest).map(resourceRow);
+  const nextLead = isFaster(digest) ? "Once fixed, ask for " : "Next time ask for ";
+  const rows = resources(digest).map((resource) => resourceRow(resource, nextLead));
   return rows.some(Boolean) && card("resources", "Resources used", el("ul", "resources", ...rows));
 }
 

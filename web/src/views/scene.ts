@@ -1,5 +1,6 @@
 import type { Charts, Span } from "../data/charts";
 import type { Digest } from "../data/digest";
+import type { Heat } from "../data/heat";
 import { TimeAxis } from "../plot/time-axis";
 import { Signal } from "../ui/signal";
 import type { Palette } from "../ui/theme";
@@ -11,6 +12,8 @@ const FEWEST_BINS_SHOWN = 4;
 /** What the views of one job share. They know of each other only through this. */
 export class Scene {
   readonly axis: TimeAxis;
+  /** The finest that any plot has. */
+  readonly step_s: number;
   /** The nodes that are drawn singly. */
   readonly pickedNodes = new Signal<string[]>([]);
   /** What the charts were last sent to show. Setting it brings them into sight. */
@@ -19,15 +22,18 @@ export class Scene {
   constructor(
     readonly digest: Digest,
     readonly charts: Charts,
+    readonly heat: Heat | undefined,
     readonly palette: Signal<Palette>,
   ) {
-    const end_s = charts.start_s + charts.length * charts.step_s;
+    const grids = heat ? [charts, heat] : [charts];
+    const end_s = Math.max(...grids.map((grid) => grid.start_s + grid.length * grid.step_s));
     const whole = { from_s: charts.start_s, to_s: Math.min(digest.job.duration_s || end_s, end_s) };
-    this.axis = new TimeAxis(whole, FEWEST_BINS_SHOWN * charts.step_s);
+    this.step_s = Math.min(...grids.map((grid) => grid.step_s));
+    this.axis = new TimeAxis(whole, FEWEST_BINS_SHOWN * this.step_s);
   }
 
   get hasCharts(): boolean {
-    return this.charts.metrics.some((metric) => metric.nodes > 0);
+    return Boolean(this.heat) || this.charts.metrics.some((metric) => metric.nodes > 0);
   }
 
   /** Zooms to the stages, or out if there are none, and picks those of the nodes that were kept. */

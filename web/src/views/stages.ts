@@ -1,9 +1,10 @@
 import { metricTitle } from "../data/charts";
 import type { Stage } from "../data/digest";
-import { button, card, el, labelled, percentOf, table, type Child } from "../ui/dom";
+import { button, card, el, labelled, percentOf, type Child } from "../ui/dom";
+import { table } from "../ui/table";
 import { duration, elapsed, number, quantity } from "../ui/units";
-import { ACTIVITY_NAMES, capitalised, shortList, STAGE_NAMES } from "../ui/words";
-import { sharePercents, sharesBar } from "./overview";
+import { capitalised, shortList, STAGE_NAMES } from "../ui/words";
+import { shareParts, sharesBar } from "./overview";
 import type { Scene } from "./scene";
 
 const MOST_TRENDS = 2;
@@ -29,10 +30,11 @@ function trends(scene: Scene, stage: Stage): Child {
   return lines.some(Boolean) && el("div", "", ...lines);
 }
 
-function timeShares({ time_shares: shares }: Stage): Child {
+function timeShares(scene: Scene, { time_shares: shares }: Stage): Child {
   if (!shares) return null;
-  const words = sharePercents(shares).map((it) => `${ACTIVITY_NAMES[it.activity]} ${it.whole}%`);
-  const element = labelled(sharesBar(shares), words.join(", "));
+  const parts = shareParts(scene.digest, shares);
+  const words = parts.map((it) => `${it.name} ${it.whole}%`);
+  const element = labelled(sharesBar(parts), words.join(", "));
   element.setAttribute("role", "img");
   return element;
 }
@@ -60,7 +62,7 @@ export function stagesView(scene: Scene): Child {
     { title: "Lasts", className: "figure", cell: (it) => duration(it.end_s - it.start_s) },
     { title: "Busy cores", className: "figure", cell: cores },
     { title: "Peak memory", className: "figure", cell: memory },
-    { title: "Time", className: "wide", cell: timeShares },
+    { title: "Time", className: "wide", cell: (it) => timeShares(scene, it) },
     { title: "Pattern", cell: pattern },
     { title: "Trends", className: "wrap", cell: (it) => trends(scene, it) },
   ]);

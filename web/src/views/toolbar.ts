@@ -1,5 +1,5 @@
 import { ZOOM_STEP } from "../plot/controls";
-import { button, el, fill, labelled, type Child } from "../ui/dom";
+import { button, el, fill, labelled, printable, type Child } from "../ui/dom";
 import { elapsed } from "../ui/units";
 import { MOST_PICKED_NODES, type Scene } from "./scene";
 import { stageStrip } from "./stages";
@@ -8,8 +8,9 @@ function nodePicker({ charts, pickedNodes }: Scene): Child {
   if (charts.node_count < 2 || charts.nodes.length === 0) return null;
   const names = charts.nodes.map((node) => node.name);
   const byName = [...names].sort((a, b) => a.localeCompare(b, "en", { numeric: true }));
+  const option = (name: string) => new Option(printable(name), name);
   const group = (label: string, members: string[]) =>
-    Object.assign(el("optgroup", "", ...members.map((name) => new Option(name, name))), { label });
+    Object.assign(el("optgroup", "", ...members.map(option)), { label });
   const menu = el(
     "select",
     "",
@@ -58,9 +59,9 @@ function zoomButtons(scene: Scene): HTMLElement {
 }
 
 /** The span in view, or the time under the cursor. */
-function position({ axis, charts }: Scene): HTMLElement {
+function position({ axis, step_s }: Scene): HTMLElement {
   const [span, moment] = [el("span", "span"), el("strong", "moment")];
-  const time = (time_s: number) => elapsed(time_s, Math.max(axis.length_s / 1000, charts.step_s));
+  const time = (time_s: number) => elapsed(time_s, Math.max(axis.length_s / 1000, step_s));
   axis.view.watch(({ from_s, to_s }) => fill(span, `${time(from_s)} to ${time(to_s)}`));
   axis.cursor_s.watch((time_s) => {
     fill(moment, time_s !== null && `At ${time(time_s)}`);
