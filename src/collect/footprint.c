@@ -197,7 +197,7 @@ static int64_t sum_shared(struct footprint *footprint, const struct tree *tree, 
 }
 
 int64_t footprint_measure(struct footprint *footprint, const struct tree *tree, double interval_s,
-                          int64_t node_shared_bytes)
+                          int64_t node_shared_bytes, int64_t own_bytes)
 {
     double gain_s = BUDGET_SHARE * interval_s;
 
@@ -207,5 +207,6 @@ int64_t footprint_measure(struct footprint *footprint, const struct tree *tree, 
         footprint->lowest_node_shared_bytes =
             smaller(footprint->lowest_node_shared_bytes, node_shared_bytes);
     measure_forks(footprint, tree);
-    return sum_anonymous(footprint, tree) + sum_shared(footprint, tree, node_shared_bytes);
+    return sum_anonymous(footprint, tree) +
+           larger(sum_shared(footprint, tree, node_shared_bytes) - own_bytes, 0);
 }

@@ -22,6 +22,6 @@ struct footprint {
 void footprint_start(struct footprint *footprint);
 void footprint_release(struct footprint *footprint);
 
-/* `node_shared_bytes` is all shared memory on the node, or -1. */
+/* `node_shared_bytes` is all shared memory on the node, or -1. `own_bytes` of it are Sonde's. */
 int64_t footprint_measure(struct footprint *footprint, const struct tree *tree, double interval_s,
-                          int64_t node_shared_bytes);
+                          int64_t node_shared_bytes, int64_t own_bytes);

@@ -158,6 +158,15 @@ void sampler_read(struct sampler *sampler, double *values)
             values[i] = steady_total(&sampler->counters[i], values[i]);
 }
 
+void sampler_leave_out(struct sampler *sampler, int64_t shared_bytes)
+{
+    struct survey *survey = &sampler->survey;
+
+    survey->own_shared_bytes = shared_bytes;
+    if (shared_bytes > survey->highest_own_shared_bytes)
+        survey->highest_own_shared_bytes = shared_bytes;
+}
+
 void sampler_before_reap(struct sampler *sampler, pid_t pid)
 {
     tree_before_reap(&sampler->survey.tree, pid);

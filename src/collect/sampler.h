@@ -50,6 +50,9 @@ const struct channel *sampler_channels(const struct sampler *sampler, size_t *co
  * command has been reaped. */
 void sampler_read(struct sampler *sampler, double *values);
 
+/* Tells how much shared memory Sonde itself now holds in the job's processes. */
+void sampler_leave_out(struct sampler *sampler, int64_t shared_bytes);
+
 /* These two go around every wait4() that reaps a child of the recorder, be it the command or an
  * orphan, with no sample between them. The first needs the child to be a zombie still: find it with
  * waitid() and WNOWAIT. */

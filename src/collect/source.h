@@ -11,7 +11,8 @@ struct survey {
     struct tree tree;
     struct cgroups cgroups;
     struct cores cores;
-    double interval_s; /* since the last sample */
+    double interval_s;                                  /* since the last sample */
+    int64_t own_shared_bytes, highest_own_shared_bytes; /* see sampler_leave_out() */
 
     /* Left by one source for those in later rows. The node's figures are -1 where unknown. */
     int64_t job_cpu_ns;

@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include "base/clock.h"
+#include "record/probe_memory.h"
 #include "record/summary.h"
 #include "store/liveness.h"
 
@@ -209,6 +210,8 @@ static void take_sample(struct meter *meter, int64_t age_us, void (*poll)(struct
 {
     int64_t interval_us = meter->pace.interval_us;
 
+    if (meter->sampler && meter->traffic.preload)
+        sampler_leave_out(meter->sampler, probe_memory_bytes(meter->traffic.preload->workspace.fd));
     if (meter->sampler)
         sampler_read(meter->sampler, meter->values);
     int64_t read_us = meter_age_us(meter);

@@ -16,6 +16,7 @@
 
 enum {
     ROWS_PER_BLOCK = 128,
+    MAX_NAME_TRIES = 28,
     /* At 150 bytes a sample, this outlasts a full disk for an hour, and a long job's for ten. */
     MAX_WAITING_BYTES = 1 << 20,
     /* Bulk is written when this much waits, and leaves the rest of the room to samples. */
@@ -41,18 +42,32 @@ struct part_writer {
     bool unbounded;
 };
 
+/* A node has one part for each launch. Ever wider steps keep the tries few. */
+static void create_file(struct part_writer *writer, const char *folder,
+                        const struct part_header *header)
+{
+    for (int tries = 0, number = 1; tries < MAX_NAME_TRIES; tries++) {
+        free(writer->path);
+        if (!(writer->path = parts_name(folder, header, number)))
+            return;
+        writer->fd = open(writer->path, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
+        if (writer->fd >= 0 || errno != EEXIST || header->leads)
+            return;
+        number += 1 + (int)(header->recorder.start_ticks % (1 << tries));
+    }
+}
+
 struct part_writer *part_writer_create(const char *folder, const struct part_header *header,
                                        struct error *error)
 {
     struct part_writer *writer = calloc(1, sizeof(*writer));
 
-    if (!writer || !(writer->path = parts_name(folder, header))) {
-        free(writer);
+    if (!writer) {
         error_format(error, "out of memory");
         return NULL;
     }
-    writer->rescue_fd = -1;
-    writer->fd = open(writer->path, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
+    writer->fd = writer->rescue_fd = -1;
+    create_file(writer, folder, header);
     if (writer->fd < 0) {
         error_format_errno(error, "cannot write in %s", folder);
         part_writer_destroy(writer);

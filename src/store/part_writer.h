@@ -9,7 +9,8 @@
 
 struct part_writer;
 
-/* Creates an empty part, named for the header's node and run, in a folder that exists. */
+/* Creates an empty part, named for the header's node and run, in a folder that exists. Unless it
+ * leads, it takes a further number where that name is in use. */
 struct part_writer *part_writer_create(const char *folder, const struct part_header *header,
                                        struct error *error);
 void part_writer_destroy(struct part_writer *writer);

@@ -20,13 +20,15 @@ char *parts_folder(const char *record_path)
     return buffer_take(&path);
 }
 
-char *parts_name(const char *folder, const struct part_header *header)
+char *parts_name(const char *folder, const struct part_header *header, int number)
 {
     struct buffer path = {0};
     int node_length = (int)strcspn(header->node, "/");
 
-    buffer_printf(&path, "%s/%.*s-%.8s" PART_SUFFIX, folder, node_length, header->node,
-                  header->run_id);
+    buffer_printf(&path, "%s/%.*s-%.8s", folder, node_length, header->node, header->run_id);
+    if (number > 1)
+        buffer_printf(&path, "-%d", number);
+    buffer_add(&path, PART_SUFFIX);
     return buffer_take(&path);
 }
 

@@ -11,7 +11,8 @@
 
 /* Paths for free(), or NULL when out of memory. */
 char *parts_folder(const char *record_path);
-char *parts_name(const char *folder, const struct part_header *header);
+/* `number` counts the node's parts in the run, from 1. */
+char *parts_name(const char *folder, const struct part_header *header, int number);
 
 struct part {
     char *path;

@@ -40,6 +40,18 @@ static void put_ranks(long shared_mb)
         (struct fake_process){201, RECORDER, "rank", .anonymous_mb = 10, .shared_mb = shared_mb});
 }
 
+static void the_probes_pages_are_not_the_jobs(void **state)
+{
+    (void)state;
+    start();
+    put_recorder("200 ");
+    put_process((struct fake_process){200, RECORDER, "app", .anonymous_mb = 10, .shared_mb = 150,
+                                      .highest_mb = 160, .faults = 100000});
+    sampler_leave_out(sampler, INT64_C(143) * MB);
+    assert_used_mb(17);
+    assert_near(described_node()->memory_peak_bytes / MB, 17, 1e-9);
+}
+
 static void a_shared_segment_counts_once(void **state)
 {
     (void)state;
@@ -93,6 +105,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         machine_test(forks_share_their_parents_pages),
+        machine_test(the_probes_pages_are_not_the_jobs),
         machine_test(a_shared_segment_counts_once),
         machine_test(huge_processes_are_not_walked_for_shared_memory),
         machine_test(a_peak_between_samples_is_caught),

@@ -95,10 +95,11 @@ static void measure(struct memory *memory, struct survey *survey)
     }
     /* The cgroup's figure lags a little, and lacks a process that has moved to another. */
     if (memory->ancestors_bytes >= 0 && read_cgroup(memory, survey, &anonymous, &shared))
-        used = larger(anonymous - memory->ancestors_bytes, largest) + shared;
+        used = larger(anonymous - memory->ancestors_bytes, largest) +
+               larger(shared - survey->own_shared_bytes, 0);
     else
         used = footprint_measure(&memory->footprint, tree, survey->interval_s,
-                                 survey->node_shared_bytes);
+                                 survey->node_shared_bytes, survey->own_shared_bytes);
 
     /* The last sample comes after the job's end, yet stands for time in which it ran. */
     if (largest > 0) {
@@ -130,7 +131,8 @@ static int memory_describe(const void *state, const struct survey *survey, struc
                            struct node *node)
 {
     const struct memory *memory = state;
-    double between = fmin((double)survey->tree.highest_unmapped_bytes, memory->ceiling_bytes);
+    int64_t highest_bytes = survey->tree.highest_unmapped_bytes - survey->highest_own_shared_bytes;
+    double between = fmin((double)highest_bytes, memory->ceiling_bytes);
 
     (void)job;
     node->memory_peak_bytes = fmax(memory->highest_bytes, between > 0 ? between : NAN);
