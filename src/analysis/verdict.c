@@ -281,7 +281,9 @@ static struct request next_request(const struct study *study)
 {
     const struct diagnosis *diagnosis = study->diagnosis;
     const struct job *job = study->job;
-    double time_s = 1.25 * diagnosis->expected_duration_s, used_gpus = 0;
+    /* No fix wins back all that was lost, and a limit that is too short costs the whole run. */
+    double saved_s = 0.8 * (job->duration_s - diagnosis->expected_duration_s);
+    double time_s = 1.25 * (job->duration_s - saved_s), used_gpus = 0;
     double cores = ceil(diagnosis->working_cores / (double)study->used_nodes - 1e-6);
     bool whole_machine =
         !job->id && diagnosis->curve_count && diagnosis->curves[0].scope == SERIES_NODE;

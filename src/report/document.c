@@ -49,6 +49,7 @@ static void write_shares(struct json *json, const struct stage *stage)
     for (enum activity activity = 0; activity < ACTIVITY_COUNT; activity++)
         json_number(json, activity_name(activity), stage->shares[activity]);
     json_close_object(json);
+    json_number(json, "queued_share", stage->queued_share);
 }
 
 static void write_resources(struct json *json, const struct diagnosis *diagnosis)

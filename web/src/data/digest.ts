@@ -43,6 +43,7 @@ export interface Stage {
   period_s: number | null;
   busy_cores: number | null;
   time_shares?: Shares;
+  queued_share?: number | null;
   metrics?: Record<string, Figures>;
 }
 
@@ -71,6 +72,7 @@ export interface Digest {
   verdict: string | null;
   job: Job;
   time_shares?: Shares;
+  queued_share?: number | null;
   resources: {
     cpu_s: number | null;
     busy_cores: number | null;

@@ -31,14 +31,17 @@ function gpuBusyShare({ metrics }: Digest): number | null {
 }
 
 /** The activities that took any time, and the rest of the time where some were not measured. */
-export function shareParts(digest: Digest, shares: Shares): SharePart[] {
-  const known = ACTIVITIES.map((activity) => Math.max(shares[activity] ?? 0, 0));
+export function shareParts(digest: Digest, shares: Shares, queuedShare = 0): SharePart[] {
+  const known = ACTIVITIES.map((activity) =>
+    Math.max((shares[activity] ?? 0) - (activity === "idle" ? queuedShare : 0), 0),
+  ).concat(queuedShare);
   const all = [...known, Math.max(1 - known.reduce((sum, share) => sum + share), 0)];
   const percents = wholePercents(all);
   const usesGpus = (gpuBusyShare(digest) ?? 0) >= 0.01;
-  return [...ACTIVITIES, "unknown" as const]
+  const names = { ...ACTIVITY_NAMES, queued: "Waiting for a core" };
+  return [...ACTIVITIES, "queued" as const, "unknown" as const]
     .map((activity, index) => ({
-      name: activity === "idle" && usesGpus ? "GPUs idle" : ACTIVITY_NAMES[activity],
+      name: activity === "idle" && usesGpus ? "GPUs idle" : names[activity],
       tone: `tone-${activity}`,
       share: all[index] ?? 0,
       whole: percents[index] ?? 0,
@@ -52,7 +55,7 @@ export function sharesBar(parts: SharePart[]): HTMLElement {
 
 function timeCard(digest: Digest): Child {
   const { time_shares: shares, job } = digest;
-  const parts = shares ? shareParts(digest, shares) : [];
+  const parts = shares ? shareParts(digest, shares, digest.queued_share ?? 0) : [];
   if (parts.every((part) => part.name === ACTIVITY_NAMES.unknown)) return null;
   const entries = parts.map(({ name, tone, share, whole }) =>
     el(

@@ -30,9 +30,9 @@ function trends(scene: Scene, stage: Stage): Child {
   return lines.some(Boolean) && el("div", "", ...lines);
 }
 
-function timeShares(scene: Scene, { time_shares: shares }: Stage): Child {
+function timeShares(scene: Scene, { time_shares: shares, queued_share }: Stage): Child {
   if (!shares) return null;
-  const parts = shareParts(scene.digest, shares);
+  const parts = shareParts(scene.digest, shares, queued_share ?? 0);
   const words = parts.map((it) => `${it.name} ${it.whole}%`);
   const element = labelled(sharesBar(parts), words.join(", "));
   element.setAttribute("role", "img");
