@@ -67,7 +67,7 @@ void probe_unmap(void *address, size_t bytes)
 
 void *probe_allocate_private(size_t bytes)
 {
-    bytes = (size_t)round_up((int64_t)bytes, sizeof(int64_t));
+    bytes = (size_t)round_up((int64_t)bytes, BLOCK_ALIGNMENT);
     if (!private_next || bytes > (size_t)(private_end - private_next)) {
         char *fresh = probe_map_private(PRIVATE_SEGMENT_BYTES);
         if (!fresh)

@@ -117,5 +117,5 @@ void *probe_find_next(const char *name)
     /* A program that was linked to the probe can have loaded libc before it. */
     for (const struct link_map *before = own->l_prev; before && !function; before = before->l_prev)
         function = find_in(before, name);
-    return function ? function : not_implemented;
+    return function ? function : (void *)not_implemented;
 }

@@ -89,6 +89,7 @@ void probe_thread_abandon_calls(void)
     }
     thread->name_busy = false;
     thread->trace.busy = false;
+    thread->trace.last.what = 0; /* it may be half written, so nothing repeats it */
 }
 
 static void give_back_slots(void *value)

@@ -14,8 +14,9 @@ struct chunk;
 
 struct trace {
     struct chunk *oldest, *newest;
-    struct probe_chunk *shared; /* the newest, and its next two fields */
-    int64_t capacity, count;
+    struct probe_chunk *shared; /* the newest */
+    int64_t capacity, count;    /* of its words */
+    struct probe_operation last;
     int64_t reused_chunks;
     bool busy, was_refused;
 };

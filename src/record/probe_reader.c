@@ -22,6 +22,7 @@ static const double LONG_CALL_S = 0.005;
 struct cursor {
     int64_t thread, chunk; /* links */
     int64_t index, drained_chunks;
+    struct probe_operation last;
 };
 
 struct probe_reader {
@@ -127,7 +128,7 @@ struct probe_reader *probe_reader_open(int folder_fd, const char *name, struct e
     reader->view.fd = fd;
     reader->view.identity = (struct probe_identity){.pid = pid_in_name(name), .rank = IO_NO_RANK};
     reader->folder_fd = folder_fd;
-    memcpy(reader->name, name, length);
+    memcpy(reader->name, name, length + 1);
     return reader;
 }
 
@@ -313,11 +314,35 @@ static enum io_call call_of(unsigned kind)
     }
 }
 
+static int64_t file_link_of(const struct probe_operation *traced)
+{
+    return (int64_t)(uint32_t)traced->what * 8;
+}
+
+/* Turns `traced` from the call before into the one at `words`. Gives the words that it took, or 0
+ * if it is cut off. */
+static int64_t decode(const uint64_t *words, int64_t word_count, struct probe_operation *traced)
+{
+    uint64_t word = PROBE_LOAD(*words);
+
+    if (word & PROBE_REPEAT) {
+        uint64_t start = (uint64_t)traced->end + ((word & ~PROBE_REPEAT) >> 32);
+        traced->offset = (int64_t)((uint64_t)traced->offset + (uint64_t)traced->bytes);
+        traced->start = (int64_t)start;
+        traced->end = (int64_t)(start + (uint32_t)word);
+        return 1;
+    }
+    if (word_count < PROBE_OPERATION_WORDS)
+        return 0;
+    memcpy(traced, words, sizeof(*traced));
+    return PROBE_OPERATION_WORDS;
+}
+
 static int pass_on(struct draining *pass, struct probe_operation traced, struct error *error)
 {
     struct probe_view *view = pass->view;
-    unsigned kind = traced.tid_and_kind % (1U << PROBE_KIND_BITS);
-    int64_t link = (int64_t)traced.file * 8;
+    unsigned kind = (unsigned)(traced.what >> 32) % (1U << PROBE_KIND_BITS);
+    int64_t link = file_link_of(&traced);
 
     if (link != pass->named_link)
         pass->named_link = probe_view_name(view, link, pass->name) ? link : -1;
@@ -333,7 +358,7 @@ static int pass_on(struct draining *pass, struct probe_operation traced, struct 
                                      .call = call_of(kind),
                                      .path = pass->name,
                                      .process = {view->identity.rank, view->identity.pid, NULL},
-                                     .thread = traced.tid_and_kind >> PROBE_KIND_BITS,
+                                     .thread = (int64_t)(traced.what >> (32 + PROBE_KIND_BITS)),
                                      .offset = traced.offset,
                                      .bytes = traced.bytes,
                                      .start_s = start_s,
@@ -351,22 +376,26 @@ static int drain_chunk(struct draining *pass, struct cursor *cursor, struct erro
         return 0;
     /* In this order, since the count is final once there is a next chunk. */
     int64_t next = PROBE_LOAD(chunk->next),
-            count = probe_view_count(view, PROBE_LOAD(chunk->count));
-    int64_t bytes = (int64_t)sizeof(*chunk) + count * (int64_t)sizeof(*chunk->operations);
+            count = probe_view_count(view, PROBE_LOAD(chunk->word_count));
+    int64_t bytes = (int64_t)sizeof(*chunk) + count * (int64_t)sizeof(*chunk->words);
     if (!probe_view_block(view, cursor->chunk, bytes))
         return 0;
     pass->bytes_left -= bytes;
-    for (; cursor->index < count; cursor->index++) {
-        const struct probe_operation *traced = &chunk->operations[cursor->index];
-        if ((int64_t)traced->file * 8 >= view->size && !view->is_damaged &&
-            !probe_view_block(view, (int64_t)traced->file * 8, 1))
-            return 0; /* its file is in a part that the next pass will map */
-        if (pass_on(pass, *traced, error) < 0)
+    while (cursor->index < count) {
+        struct probe_operation traced = cursor->last;
+        int64_t words = decode(&chunk->words[cursor->index], count - cursor->index, &traced);
+        view->is_damaged |= words == 0;
+        /* Its file can be in a part that only the next pass will map. */
+        if (words == 0 || (!probe_view_block(view, file_link_of(&traced), 1) && !view->is_damaged))
+            return 0;
+        if (pass_on(pass, traced, error) < 0)
             return -1;
+        cursor->last = traced;
+        cursor->index += words;
     }
     if (next == 0)
         return 0;
-    *cursor = (struct cursor){cursor->thread, next, 0, cursor->drained_chunks + 1};
+    *cursor = (struct cursor){cursor->thread, next, 0, cursor->drained_chunks + 1, cursor->last};
     return 1;
 }
 

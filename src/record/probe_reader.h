@@ -72,6 +72,6 @@ struct probe_losses probe_reader_losses(struct probe_reader *reader);
 int probe_reader_files(struct probe_reader *reader, const struct probe_timeline *timeline,
                        const struct io_visitor *visitor, struct error *error);
 /* Gives visitor->operation each traced call that it has not yet been given, and lets the process
- * reuse the room. A busy thread fills 200 MB a second, so call it every 50 ms or so. */
+ * reuse the room. A busy thread can fill 200 MB a second, so call it every 50 ms or so. */
 int probe_reader_drain(struct probe_reader *reader, const struct probe_timeline *timeline,
                        const struct io_visitor *visitor, struct error *error);

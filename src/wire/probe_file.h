@@ -178,17 +178,26 @@ enum {
     PROBE_KIND_BITS = 8,
 };
 
+/* A call in a trace takes either these five words or one repeat. */
 struct probe_operation {
-    uint32_t file;         /* a link, divided by 8 */
-    uint32_t tid_and_kind; /* Linux's thread ids have 22 bits */
+    uint64_t what; /* from the top: the thread's id (24 bits), the kind (8), the file's link / 8 */
     int64_t offset, bytes;
     int64_t start, end;
+};
+
+/* A repeat is a call like the one before it, at the offset where that one ended. Only small calls
+ * in a row come fast enough for a trace's memory to matter. From the top: this bit, the ticks since
+ * the end of the call before (31 bits), the ticks that it took (32). */
+#define PROBE_REPEAT (UINT64_C(1) << 63)
+
+enum {
+    PROBE_OPERATION_WORDS = sizeof(struct probe_operation) / sizeof(uint64_t)
 };
 
 /* A piece of one thread's trace. The thread sets `next` once it is full, and uses it again after
  * the recorder has counted it in `drained_chunks`. */
 struct probe_chunk {
     int64_t next;
-    int64_t capacity, count;
-    struct probe_operation operations[];
+    int64_t word_count;
+    uint64_t words[];
 };

@@ -24,6 +24,8 @@ struct descriptor {
     uint8_t right_guesses, unchecked_calls;
     int64_t last_used;
     const char *stream_marks[PROBE_DIRECTIONS]; /* the stream's pointers after its last call */
+    char padding[48]; /* to two cache lines, so that threads on neighbouring descriptors share none
+                       */
 };
 
 enum {

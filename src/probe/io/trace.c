@@ -3,8 +3,8 @@
 #include "probe/memory.h"
 
 enum {
-    FIRST_CAPACITY = 100,
-    LARGEST_CAPACITY = 6400, /* 256,000 bytes, so that 16 nearly fill a segment */
+    FIRST_CAPACITY = 500,     /* words */
+    LARGEST_CAPACITY = 32000, /* 256,000 bytes, so that 16 nearly fill a segment */
 };
 
 /* A thread's chunks form a queue, in the order in which the recorder drains them. */
@@ -28,7 +28,7 @@ static struct chunk *reuse_oldest(struct thread *thread)
 
 static struct chunk *allocate(int64_t capacity)
 {
-    size_t bytes = sizeof(struct probe_chunk) + (size_t)capacity * sizeof(struct probe_operation);
+    size_t bytes = sizeof(struct probe_chunk) + (size_t)capacity * sizeof(uint64_t);
     struct probe_block block = probe_allocate_shared(bytes, PROBE_FOR_TRACE);
     struct chunk *chunk = block.address ? probe_allocate_private(sizeof(*chunk)) : NULL;
 
@@ -42,10 +42,10 @@ static void append(struct thread *thread, struct chunk *chunk)
     struct trace *trace = &thread->trace;
     struct probe_chunk *shared = chunk->block.address;
 
-    *shared = (struct probe_chunk){.capacity = chunk->capacity};
+    *shared = (struct probe_chunk){0};
     if (trace->newest) {
         trace->newest->next = chunk;
-        RELEASE(trace->shared->count, trace->count); /* in case a jump cut trace_add() short */
+        RELEASE(trace->shared->word_count, trace->count); /* in case a jump cut trace_add() short */
         RELEASE(trace->shared->next, chunk->block.link);
     } else {
         trace->oldest = chunk;
