@@ -66,6 +66,7 @@ void job_destroy(struct job *job)
     free(job->programs);
     free(job->launch.variables);
     free(job->launch.placements);
+    mpi_release(&job->mpi);
     free(job->warnings);
     arena_release(&job->arena);
     free(job);

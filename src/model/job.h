@@ -10,6 +10,7 @@
 #include "base/hash.h"
 #include "model/io.h"
 #include "model/launch.h"
+#include "model/mpi.h"
 #include "model/series.h"
 
 enum job_state {
@@ -89,6 +90,7 @@ struct job {
     struct program *programs;
     size_t program_count;
     struct job_io io;
+    struct job_mpi mpi;
     struct job_launch launch;
 
     const char *unavailable[METRIC_COUNT]; /* why a metric was not measured, where that is known */

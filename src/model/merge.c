@@ -86,6 +86,7 @@ static double widen(struct job *job, double offset_s, double duration_s)
         for (size_t j = 0; j < job->nodes[i]->series_count; j++)
             job->nodes[i]->series[j]->offset_s += shift_s;
     job->io.offset_s += shift_s;
+    mpi_shift(&job->mpi, llround(shift_s * 1e9));
     job->start_unix_s -= shift_s;
     job->duration_s = fmax(job->duration_s, offset_s + duration_s) + shift_s;
     return offset_s + shift_s;
@@ -122,6 +123,23 @@ static void merge_io(struct job *job, const struct job *other, double offset_s, 
     job->io.server_count = with_areas->server_count;
 }
 
+static void merge_mpi(struct job *job, struct job *other, double offset_s)
+{
+    if (!other->mpi.process_count)
+        return;
+    if (job->mpi.process_count) {
+        job_warn(job, "Several inputs hold MPI calls or states; the first was used.");
+        return;
+    }
+    mpi_release(&job->mpi);
+    job->mpi = other->mpi;
+    other->mpi = (struct job_mpi){0};
+    mpi_shift(&job->mpi, llround(offset_s * 1e9));
+    for (size_t i = 0; i < job->mpi.process_count; i++)
+        if (job->mpi.processes[i].node)
+            job->mpi.processes[i].node = job_node(job, job->mpi.processes[i].node->name);
+}
+
 /* Series of devices are added up, which is what those of several logs need. */
 static void as_devices(struct job *job, size_t number)
 {
@@ -151,6 +169,7 @@ static int merge_contents(struct job *job, struct job *other, double offset_s)
     for (size_t i = 0; i < other->node_count && (has_nodes(other) || !has_nodes(job)); i++)
         if (merge_node(job, other->nodes[i], offset_s) < 0)
             return -1;
+    merge_mpi(job, other, offset_s);
     if (!job->launch.placement_count && !job->launch.variable_count) {
         job->launch = other->launch;
         other->launch = (struct job_launch){0};
