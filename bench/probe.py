@@ -19,8 +19,9 @@ from common import BUILD, SONDE, Command, figure, heading, measure
 
 CALLS = BUILD / "bench" / "calls"
 SOURCE = Path(__file__).resolve().parents[1]
-ROUNDS = 3
-CALL_COUNT = 300000
+ROUNDS = 4
+START_ROUNDS = 20
+CALL_COUNT = 200000
 BUILD_PAIRS = 8
 STUDENT_T = 2.365  # for a 95% interval from 8 pairs
 
@@ -55,7 +56,7 @@ class Bench:
         return {"LD_PRELOAD": f"{self.darshan}/lib/libdarshan.so", "DARSHAN_ENABLE_NONMPI": "1"}
 
     def sonde_call(self, command: Command, calls: int, traced: bool) -> Tuple[float, float]:
-        """Nanoseconds for each call: in the program, and in the recorder."""
+        """Nanoseconds added for each call: in the program, and in the recorder."""
         # The shell outlives the program, and reads its parent's CPU time.
         script = '"$@"; sleep 0.06; cat /proc/$PPID/schedstat'
         words = output([*self.under_sonde(*["--trace"] * traced), "sh", "-c", script, "sh",
@@ -88,28 +89,25 @@ class Bench:
     def calls(self, kind: str, threads: int) -> None:
         each = CALL_COUNT // threads
         command: Command = [CALLS, kind, str(threads), str(each), self.folder]
-        bare: List[float] = []
         ours: Tuple[List[Tuple[float, float]], ...] = ([], [])
         theirs: Tuple[List[float], ...] = ([], [])
         for _ in range(ROUNDS):
             for traced in (False, True):
-                bare.append(float(output(command)))
                 ours[traced].append(self.sonde_call(command, each * threads, traced))
                 if self.darshan and not (traced and kind == "fwrite"):  # DXT leaves stdio out
                     theirs[traced].append(self.darshan_call(command, each * threads, traced))
         for traced in (False, True):
             call_ns, recorder_ns = min(ours[traced])
             name = f"{kind} x{threads}{', traced' * traced} (recorder {recorder_ns:.0f} ns)"
-            compare(name, call_ns - min(bare),
-                    min(theirs[traced]) - min(bare) if theirs[traced] else None, "ns", 0.25)
+            compare(name, call_ns, min(theirs[traced], default=None), "ns", 0.25)
 
     def starts(self, program: str) -> None:
-        command: Command = [CALLS, "start", "100", shutil.which(program) or program]
+        command: Command = [CALLS, "start", "20", shutil.which(program) or program]
         probed: Command = ["sh", "-c", 'exec "$@" "LD_PRELOAD=$LD_PRELOAD" '
                            '"SONDE_PROBE_DIR=$SONDE_PROBE_DIR"', "sh", *command]
         peer = {**self.darshan_env(), "DARSHAN_LOGFILE": str(self.folder / "start.darshan")}
         bare, ours, theirs = [], [], []
-        for _ in range(ROUNDS):
+        for _ in range(START_ROUNDS):
             bare.append(float(output(command)))
             ours.append(float(output([*self.under_sonde(), *probed])))
             if self.darshan:

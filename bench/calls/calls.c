@@ -1,8 +1,11 @@
 /* calls KIND THREADS COUNT FOLDER: each thread makes COUNT one-byte calls on FOLDER/calls.N.
- * Prints the nanoseconds of CPU time that a call took on average in the slowest thread.
+ * In turn it makes as many straight to libc, past whatever is preloaded, so that both meet the same
+ * state of the machine. Prints the nanoseconds of CPU time that a call gained, on average.
  * calls start COUNT PROGRAM [NAME=VALUE...]: prints the nanoseconds of the quickest run of
  * "PROGRAM /etc/passwd" in that environment. */
+#include <dlfcn.h>
 #include <fcntl.h>
+#include <gnu/lib-names.h>
 #include <math.h>
 #include <pthread.h>
 #include <spawn.h>
@@ -14,7 +17,8 @@
 #include <unistd.h>
 
 enum {
-    MOST_THREADS = 16
+    BATCH = 1000,
+    MOST_THREADS = 16,
 };
 
 enum kind {
@@ -25,13 +29,19 @@ enum kind {
     KINDS
 };
 
+/* A function, with a descriptor or a stream for it. */
+struct way {
+    void *function;
+    FILE *stream;
+    int fd;
+};
+
 struct worker {
     pthread_t thread;
+    struct way wrapped, direct;
     long count;
-    FILE *stream;
+    double added_ns;
     enum kind kind;
-    int fd;
-    double call_ns;
 };
 
 static pthread_barrier_t together;
@@ -44,34 +54,41 @@ static double now_ns(clockid_t clock)
     return (double)now.tv_sec * 1e9 + (double)now.tv_nsec;
 }
 
-static long one_call(const struct worker *worker, long index)
+static long one_call(enum kind kind, const struct way *way, long index)
 {
     static __thread char byte[8];
-    volatile size_t one = 1; /* or the compiler calls fputc() */
 
-    switch (worker->kind) {
-    case WRITE:
-        return write(worker->fd, byte, 1);
-    case PWRITE:
-        return pwrite(worker->fd, byte, 1, index);
-    case READ:
-        return read(worker->fd, byte, 1);
-    default:
-        return (long)fwrite(byte, 1, one, worker->stream);
-    }
+    if (kind == FWRITE)
+        return (long)((__typeof__(&fwrite))way->function)(byte, 1, 1, way->stream);
+    if (kind == PWRITE)
+        return ((__typeof__(&pwrite))way->function)(way->fd, byte, 1, index);
+    return ((__typeof__(&read))way->function)(way->fd, byte, 1);
+}
+
+static double batch_ns(enum kind kind, const struct way *way, long first)
+{
+    pthread_barrier_wait(&together);
+    double start_ns = now_ns(CLOCK_THREAD_CPUTIME_ID);
+    for (long i = first; i < first + BATCH; i++)
+        if (one_call(kind, way, i) != 1)
+            abort();
+    return now_ns(CLOCK_THREAD_CPUTIME_ID) - start_ns;
 }
 
 static void *work(void *context)
 {
     struct worker *worker = context;
 
-    pthread_barrier_wait(&together);
-    double start_ns = now_ns(CLOCK_THREAD_CPUTIME_ID);
-    for (long i = 0; i < worker->count; i++)
-        if (one_call(worker, i) != 1)
-            abort();
-    worker->call_ns = (now_ns(CLOCK_THREAD_CPUTIME_ID) - start_ns) / (double)worker->count;
+    for (long done = 0; done < worker->count; done += BATCH) {
+        worker->added_ns -= batch_ns(worker->kind, &worker->direct, done);
+        worker->added_ns += batch_ns(worker->kind, &worker->wrapped, done);
+    }
     return NULL;
+}
+
+static struct way open_way(void *library, const char *name, const char *path)
+{
+    return (struct way){dlsym(library, name), fopen(path, "w"), open(path, O_RDWR)};
 }
 
 static double time_calls(const char *name, long threads, long count, const char *folder)
@@ -79,28 +96,26 @@ static double time_calls(const char *name, long threads, long count, const char 
     static const char *const names[KINDS] = {"write", "pwrite", "read", "fwrite"};
     struct worker workers[MOST_THREADS];
     enum kind kind = 0;
-    double slowest_ns = 0;
+    double added_ns = 0;
     char path[4096];
 
     while (kind < KINDS && strcmp(name, names[kind]) != 0)
         kind++;
-    if (kind == KINDS || threads < 1 || threads > MOST_THREADS)
+    if (kind == KINDS || threads < 1 || threads > MOST_THREADS || count % BATCH != 0)
         return NAN;
     pthread_barrier_init(&together, NULL, (unsigned)threads);
     for (long i = 0; i < threads; i++) {
         workers[i] = (struct worker){.kind = kind, .count = count};
         snprintf(path, sizeof(path), "%s/calls.%ld", folder, i);
-        if (kind == FWRITE)
-            workers[i].stream = fopen(path, "w");
-        else
-            workers[i].fd = open(path, O_RDWR);
+        workers[i].wrapped = open_way(RTLD_DEFAULT, name, path);
+        workers[i].direct = open_way(dlopen(LIBC_SO, RTLD_NOW), name, "/dev/zero");
         pthread_create(&workers[i].thread, NULL, work, &workers[i]);
     }
     for (long i = 0; i < threads; i++) {
         pthread_join(workers[i].thread, NULL);
-        slowest_ns = fmax(slowest_ns, workers[i].call_ns);
+        added_ns += workers[i].added_ns;
     }
-    return slowest_ns;
+    return added_ns / (double)(threads * count);
 }
 
 static double time_starts(long count, char *program, char **environment)

@@ -163,7 +163,7 @@ static void jump_away(int number)
 static void *write_until_cancelled(void *unused)
 {
     pthread_cancel(pthread_self());
-    CHECK(write(out, "x", 1) < 0 && !"cancelled");
+    CHECK(write(out, "x", 1) == 0); /* never returns */
     return unused;
 }
 
