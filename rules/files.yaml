@@ -45,12 +45,12 @@ rules:
       On a parallel file system each such call goes to a server that all users share.
     topic: single files
     explains: io-bound
-    loss: metadata_time
+    loss: per_file_time
     title: Too many file operations
     blame: opening and inspecting files
     evidence:
       - "{metadata_count} opens, stats and the like take {metadata_share} of the time in file calls."
-      - Most of it goes to {metadata_files}.
+      - They take longest on {metadata_files}.
       - Those are {metadata_file_count} files.
     advice: >
       Use a few large files (tar, HDF5, SQLite) in place of many small ones, and keep a file open
@@ -85,6 +85,13 @@ rules:
           - The costliest are {llio_local_calls}.
         advice: LocalTmp is already the fastest area for them, so use fewer and larger files.
       - when: [metadata_share >= 30%, metadata_count >= 500, in_files >= 3%]
+      - when: [per_file_share >= 30%, tiny_file_share >= 15%, tiny_file_count >= 500, in_files >= 3%]
+        title: Too many small files
+        blame: a great many small files
+        evidence:
+          - It opened files {tiny_file_count} times for just {tiny_file_size} each.
+          - Their data takes {tiny_file_share} of the time in file calls, and opens, stats and the like {metadata_share}.
+          - They take longest on {tiny_file_files}.
       - when: [file_records = 0, io_meta >= 1000, file_traffic < 20MB/s, in_files >= 3%]
         evidence: Each node made metadata operations at {io_meta} {when}, and moved only {file_traffic}.
 
@@ -100,7 +107,7 @@ rules:
     blame: syncing files
     evidence:
       - "{sync_count} calls of fsync or its kin take {sync_share} of the time in file calls."
-      - That is one for each {sync_size}, mostly on {sync_files}.
+      - That is one for each {sync_size}, above all on {sync_files}.
     advice: >
       Sync only what must survive a crash of the node, once, at its end. In a database, put many
       changes in one transaction.
@@ -113,7 +120,7 @@ rules:
     title: Very small reads and writes
     blame: small reads and writes
     evidence:
-      - It made {small_count} requests of {small_size} on average, mostly to {small_files}.
+      - It made {small_count} requests of {small_size} on average, above all to {small_files}.
       - Their overhead is about {small_share} of the time in file calls.
     advice: >
       Gather the data into requests of 1 MiB or more: give streams a larger buffer (setvbuf), and
@@ -134,7 +141,7 @@ rules:
     title: Reads or writes in no order
     blame: random access to files
     evidence:
-      - About {random_count} requests of {random_size} come in no order, mostly in {random_files}.
+      - About {random_count} requests of {random_size} come in no order, above all in {random_files}.
       - They take {random_share} of the time in file calls.
     advice: >
       Go through the file in order, or read it into memory once. Failing that, copy it to a local
@@ -148,7 +155,7 @@ rules:
     title: The same data is read many times
     blame: reading the same data again
     evidence:
-      - It read {reread_bytes} that it had read before, mostly from {reread_files}.
+      - It read {reread_bytes} that it had read before, above all from {reread_files}.
       - That takes {reread_share} of the time in file calls.
     advice: Read it once and keep it in memory. Under MPI, read it on one rank and broadcast it.
     cases:

@@ -136,6 +136,48 @@ static void waiting_on_a_named_pipe_is_no_metadata_load(void **state)
     expect(*state, "");
 }
 
+static void a_slow_open_on_lustre_is_no_named_pipe(void **state)
+{
+    add_written(*state, "/scratch/a", 0, 1, 10, POSIX_SIZE_WRITE_0_100, 0)
+        ->timers[POSIX_F_META_TIME] = 900;
+    assert_near(expect(*state, "io-bound!")->lost_s, 900, 1e-6);
+}
+
+static void a_slow_open_in_a_record_is_no_named_pipe(void **state)
+{
+    struct io_file *file = add_written(*state, "/home/a", 0, 1, 10, POSIX_SIZE_WRITE_0_100, 0);
+
+    file->timers[POSIX_F_META_TIME] = 900;
+    file->has_own = true;
+    assert_near(expect(*state, "io-bound!")->lost_s, 900, 1e-6);
+}
+
+static void only_disks_are_storage_among_devices(void **state)
+{
+    struct records *records = *state;
+
+    add_large(records, "/dev/infiniband/uverbs0", 0, 500);
+    add_large(records, "/dev/null", 0, 100);
+    add_large(records, "/proc", 0, 100);
+    add_large(records, "/dev/shm/a", 0, 1);
+    add_large(records, "/dev/nvme0n1", 0, 2);
+    expect(records, "");
+    assert_near(records->diagnosis->io.total.write_s, 3, 0);
+}
+
+static void small_files_are_not_cured_by_larger_requests(void **state)
+{
+    struct records *records = *state;
+
+    for (int i = 0; i < 1000; i++)
+        add_written(records, numbered(records, i), 0, 2, 4096, POSIX_SIZE_WRITE_1K_10K, 0.4)
+            ->timers[POSIX_F_META_TIME] = 0.1;
+    const struct finding *many = expect(records, "io-bound!(io-metadata!)");
+    assert_string_equal(many->title, "Too many small files");
+    assert_string_equal(many->files.items[0], "/scratch/run7/dat.*.h5");
+    assert_near(many->lost_s, 500, 1e-6);
+}
+
 static void syncs_are_told_from_the_writes_before_them(void **state)
 {
     struct io_file *file = add_written(*state, "/db", 0, 50000, 4096, POSIX_SIZE_WRITE_1K_10K, 500);
@@ -248,6 +290,10 @@ int main(void)
         TEST(small_requests_that_take_no_time_are_not_news),
         TEST(numbered_files_are_grouped),
         TEST(waiting_on_a_named_pipe_is_no_metadata_load),
+        TEST(a_slow_open_on_lustre_is_no_named_pipe),
+        TEST(a_slow_open_in_a_record_is_no_named_pipe),
+        TEST(only_disks_are_storage_among_devices),
+        TEST(small_files_are_not_cured_by_larger_requests),
         TEST(syncs_are_told_from_the_writes_before_them),
         TEST(random_requests),
         TEST(rereading_counts_across_ranks),

@@ -42,6 +42,19 @@ static double symptom_time(const struct scope *scope, int symptom)
     return scope_file_time_s(scope) * direct * symptom_percent(scope, symptom) / 100;
 }
 
+static double per_file_time(const struct scope *scope, int unused)
+{
+    (void)unused;
+    return symptom_time(scope, SYMPTOM_METADATA) +
+           (summary_of(scope)->has_files ? symptom_time(scope, SYMPTOM_SMALL_FILES) : 0);
+}
+
+static double per_file_percent(const struct scope *scope, int unused)
+{
+    (void)unused;
+    return symptom_percent(scope, SYMPTOM_METADATA) + symptom_percent(scope, SYMPTOM_SMALL_FILES);
+}
+
 static double symptom_calls(const struct scope *scope, int symptom)
 {
     return if_recorded(scope, scope->study->io.symptoms[symptom].calls);
@@ -219,6 +232,11 @@ const struct feature file_features[] = {
      .argument = MOST_WRITTEN},
     SYMPTOM("metadata", SYMPTOM_METADATA, "opening, closing, inspecting and removing",
             "such calls"),
+    SYMPTOM("tiny_file", SYMPTOM_SMALL_FILES, "reading and writing up to 100 KiB for each open",
+            "such opens"),
+    {"per_file_share", "%", "metadata_share and tiny_file_share together.",
+     .number = per_file_percent, RECORDS},
+    {"per_file_time", "s", "That share, as time.", .number = per_file_time, RECORDS},
     SYMPTOM("sync", SYMPTOM_SYNC, "fsync and its kin", "syncs"),
     SYMPTOM("small", SYMPTOM_SMALL, "the overhead of requests up to 100 KiB", "those requests"),
     SYMPTOM("random", SYMPTOM_RANDOM, "requests under 1 MiB in no order", "those requests"),

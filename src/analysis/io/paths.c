@@ -17,7 +17,8 @@ enum {
 static const double REQUEST_BYTES = 64 * 1024;
 /* Requests up to 100 KiB are small. The next class holds those of exactly 1 MiB, which are not. */
 enum {
-    SMALL_CLASSES = 4
+    SMALL_CLASSES = 4,
+    SMALL_FILE_REQUESTS = 26 /* what 100 KiB take through a buffer of 4 KiB, and the end */
 };
 static const double SMALL_BYTES = 100 * 1024, LARGE_BYTES = 1024 * 1024;
 
@@ -81,12 +82,24 @@ static void charge(struct paths *paths, struct path *path, enum symptom symptom,
 /* One direction of one record. */
 struct transfer {
     double requests, small, backwards, bytes, time_s;
+    double opens;
 };
+
+/* Each open moves little, and in few requests. */
+static bool is_of_small_file(struct transfer transfer)
+{
+    return transfer.bytes <= transfer.opens * SMALL_BYTES &&
+           transfer.requests <= transfer.opens * SMALL_FILE_REQUESTS;
+}
 
 static void judge_transfer(struct paths *paths, struct path *path, struct transfer transfer)
 {
     if (transfer.requests < 1)
         return;
+    if (is_of_small_file(transfer)) {
+        charge(paths, path, SYMPTOM_SMALL_FILES, transfer.time_s, transfer.opens, transfer.bytes);
+        return;
+    }
     double request_s = transfer.time_s / (transfer.requests + transfer.bytes / REQUEST_BYTES);
     double mean_bytes = transfer.bytes / transfer.requests;
 
@@ -111,6 +124,7 @@ static void add_posix(struct paths *paths, struct path *path, const struct io_fi
             .requests = write ? tally->writes : tally->reads,
             .bytes = write ? tally->written_bytes : tally->read_bytes,
             .time_s = write ? tally->write_s - sync_s : tally->read_s,
+            .opens = tally->opens,
         };
         for (int class = 0; class < IO_SIZE_CLASSES; class ++) {
             summary->sizes[write][class] += io_count(file, first_size + class);
@@ -132,11 +146,17 @@ static void add_stdio(struct paths *paths, struct path *path, const struct io_fi
                       const struct io_tally *tally)
 {
     double flushes = fmin(io_count(file, STDIO_FLUSHES), tally->writes);
+    struct transfer whole = {.requests = fmax(flushes, 1),
+                             .bytes = io_tally_bytes(tally),
+                             .time_s = tally->read_s + tally->write_s,
+                             .opens = tally->opens};
 
-    if (tally->written_bytes <= flushes * SMALL_BYTES)
+    if (whole.bytes > 0 && is_of_small_file(whole))
+        judge_transfer(paths, path, whole);
+    else if (tally->written_bytes <= flushes * SMALL_BYTES)
         judge_transfer(
             paths, path,
-            (struct transfer){flushes, flushes, 0, tally->written_bytes, tally->write_s});
+            (struct transfer){flushes, flushes, 0, tally->written_bytes, tally->write_s, 0});
     path->extent_bytes = fmax(path->extent_bytes, io_count(file, STDIO_MAX_BYTE_READ) + 1);
 }
 

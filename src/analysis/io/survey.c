@@ -7,33 +7,69 @@
 #include "analysis/io/targets.h"
 #include "analysis/io/workers.h"
 #include "analysis/study.h"
+#include "base/array.h"
+#include "base/text.h"
 
 struct reading {
+    const struct job_io *io;
     struct paths paths;
     struct workers workers;
 };
+
+/* The kernel's own trees, and devices other than disks: /dev/zero, a GPU, a network card. */
+static bool is_outside_storage(const char *path)
+{
+    static const char *const storage[] = {"shm", "sd",   "vd",     "xvd",  "nvme", "pmem",
+                                          "md",  "loop", "mapper", "disk", "dm-",  "nbd"};
+
+    if (!text_starts_with(path, "/dev/"))
+        return strcmp(path, "/proc") == 0 || strcmp(path, "/sys") == 0;
+    for (size_t i = 0; i < ARRAY_LENGTH(storage); i++)
+        if (text_starts_with(path + strlen("/dev/"), storage[i]))
+            return false;
+    return true;
+}
 
 /* In a record, names like <STDOUT> stand for pipes and terminals. A wait for those is no file I/O.
  */
 static bool is_file(const struct io_file *file)
 {
-    return file->path[0] != '<' || (!file->has_own && strcmp(file->path, "<STDIN>") != 0);
+    if (file->path[0] == '<')
+        return !file->has_own && strcmp(file->path, "<STDIN>") != 0;
+    return !is_outside_storage(file->path);
 }
 
-/* Opening a named pipe waits for its other end. A log cannot tell one from a file, but no file
- * system takes this long over each call on a file with next to no data. */
-static bool waits_for_peer(const struct io_tally *tally)
+static bool is_on_parallel_storage(const struct job_io *io, const char *path)
 {
-    return tally->meta_s >= 5 * fmax(tally->meta_calls, 1) && io_tally_bytes(tally) < 1e6;
+    static const char *const types[] = {"lustre", "gpfs", "beegfs", "panfs", "dvs", "ceph"};
+    const struct io_mount *mount = io_mount_of(io, path);
+
+    for (size_t i = 0; mount && mount->type && i < ARRAY_LENGTH(types); i++)
+        if (strcmp(mount->type, types[i]) == 0)
+            return true;
+    return false;
+}
+
+/* Opening a named pipe waits for its other end. The probe leaves that out, but a Darshan log cannot
+ * tell a pipe from a file. Only a parallel file system takes this long over each call on a file
+ * with next to no data. */
+static bool waits_for_peer(const struct reading *reading, const struct io_file *file,
+                           const struct io_tally *tally)
+{
+    return !file->has_own && tally->meta_s >= 5 * fmax(tally->meta_calls, 1) &&
+           io_tally_bytes(tally) < 1e6 && !is_on_parallel_storage(reading->io, file->path);
 }
 
 static int worker_cb(void *context, const struct io_file *file, struct error *error)
 {
+    struct reading *reading = context;
     struct io_tally tally = io_tally_of(file);
 
-    if (waits_for_peer(&tally))
+    if (!is_file(file))
+        return 0;
+    if (waits_for_peer(reading, file, &tally))
         tally.meta_s = 0;
-    return is_file(file) && workers_add(context, file, &tally) < 0 ? error_no_memory(error) : 0;
+    return workers_add(&reading->workers, file, &tally) < 0 ? error_no_memory(error) : 0;
 }
 
 static int file_cb(void *context, const struct io_file *file, struct error *error)
@@ -43,10 +79,11 @@ static int file_cb(void *context, const struct io_file *file, struct error *erro
 
     if (!is_file(file))
         return 0;
-    reading->paths.survey->peer_wait_s += waits_for_peer(&tally) ? tally.meta_s : 0;
+    bool is_pipe = waits_for_peer(reading, file, &tally);
+    reading->paths.survey->peer_wait_s += is_pipe ? tally.meta_s : 0;
     io_tally_add(&reading->paths.summary->modules[file->module], &tally);
     if (paths_add(&reading->paths, file, &tally,
-                  waits_for_peer(&tally) ? 0 : workers_weight(&reading->workers, file, &tally)) < 0)
+                  is_pipe ? 0 : workers_weight(&reading->workers, file, &tally)) < 0)
         return error_no_memory(error);
     return 0;
 }
@@ -94,8 +131,7 @@ static int read_files(struct diagnosis *diagnosis, struct reading *reading, stru
 {
     const struct job *job = diagnosis->job;
 
-    if (io_visit(job, &(struct io_visitor){.file = worker_cb, .context = &reading->workers},
-                 error) < 0)
+    if (io_visit(job, &(struct io_visitor){.file = worker_cb, .context = reading}, error) < 0)
         return -1;
     workers_finish(&reading->workers, diagnosis, reading->paths.survey);
     if (io_visit(job, &(struct io_visitor){.file = file_cb, .context = reading}, error) < 0 ||
@@ -111,7 +147,8 @@ static int read_files(struct diagnosis *diagnosis, struct reading *reading, stru
 
 int io_survey(struct diagnosis *diagnosis, struct io_survey *survey, struct error *error)
 {
-    struct reading reading = {.paths = {.summary = &diagnosis->io, .survey = survey},
+    struct reading reading = {.io = &diagnosis->job->io,
+                              .paths = {.summary = &diagnosis->io, .survey = survey},
                               .workers = {.ranks = diagnosis->job->io.ranks}};
     int status = read_files(diagnosis, &reading, error);
 

@@ -6,6 +6,7 @@
 /* Ways in which time in file calls is wasted. They can overlap. */
 enum symptom {
     SYMPTOM_METADATA,
+    SYMPTOM_SMALL_FILES, /* their reads and writes, which no larger request would save */
     SYMPTOM_SYNC,
     SYMPTOM_SMALL,
     SYMPTOM_RANDOM,
