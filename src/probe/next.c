@@ -4,6 +4,8 @@
 #include <stddef.h>
 #include <sys/auxv.h>
 
+#include "probe/stand_in.h"
+
 enum {
     OLD_VERSION = 0x8000 /* in a symbol's version: not the one that programs link to today */
 };
@@ -97,12 +99,6 @@ static void *find_in(const struct link_map *library, const char *name)
     return function;
 }
 
-static long not_implemented(void)
-{
-    errno = ENOSYS;
-    return -1;
-}
-
 void *probe_find_next(const char *name)
 {
     const struct link_map *own = _r_debug.r_map;
@@ -111,11 +107,11 @@ void *probe_find_next(const char *name)
     while (own && own->l_ld != _DYNAMIC)
         own = own->l_next;
     if (!own)
-        return not_implemented;
+        return probe_stand_in(name);
     for (const struct link_map *later = own->l_next; later && !function; later = later->l_next)
         function = find_in(later, name);
     /* A program that was linked to the probe can have loaded libc before it. */
     for (const struct link_map *before = own->l_prev; before && !function; before = before->l_prev)
         function = find_in(before, name);
-    return function ? function : (void *)not_implemented;
+    return function ? function : probe_stand_in(name);
 }

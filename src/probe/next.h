@@ -3,8 +3,8 @@
 
 #include "probe/machine.h"
 
-/* The function that `name` would be without the probe. If there is none, one that fails with
- * ENOSYS. Unlike dlsym() it takes no lock, never allocates and keeps dlerror()'s text, so it is
+/* The function that `name` would be without the probe. If there is none, its stand-in.
+ * Unlike dlsym() it takes no lock, never allocates and keeps dlerror()'s text, so it is
  * safe in a signal handler and while an allocator is starting. */
 void *probe_find_next(const char *name);
 

@@ -105,6 +105,9 @@ class Counters(ProbeTest):
         self.assert_counts(self.probe(PROGRAMS / "io_old_stat")[str(self.dir.resolve())],
                            POSIX_STATS=3)
 
+    def test_stat_works_where_libc_does_not_export_it(self):
+        subprocess.run([PROGRAMS / "io_stand_ins"], cwd=self.dir, check=True)
+
     def test_cpp_and_fortran(self):
         for language in ("cpp", "fortran"):
             with self.subTest(language):
@@ -130,6 +133,15 @@ class Counters(ProbeTest):
                    flags=["--interval", "100ms"])
         self.assertLess(self.json("digest", "job.sonde")["metrics"]["io_time"]["avg"], 25)
         self.assertLess(self.query("SELECT total(read_s + meta_s) FROM files")[0], 0.9)
+
+    def test_formatting_text_is_not_file_time(self):
+        counters = self.probe(HAZARDS, "text", "200000")["text"]
+        self.assert_counts(counters, STDIO_WRITES=200000, STDIO_READS=200000)
+        duration_s = self.json("digest", "job.sonde")["job"]["duration_s"]
+        for timer in ("STDIO_F_WRITE_TIME", "STDIO_F_READ_TIME"):
+            self.assertGreater(counters[timer], 0)
+        self.assertLess(counters["STDIO_F_WRITE_TIME"] + counters["STDIO_F_READ_TIME"],
+                        duration_s / 2)
 
     @unittest.skipUnless(shutil.which("strace"), "needs strace")
     def test_counts_agree_with_strace(self):

@@ -11,6 +11,8 @@ function(io_program name compiler source)
   add_custom_target(program_${name} ALL DEPENDS programs/${name})
 endfunction()
 
+target_sources(program_io_stand_ins PRIVATE ${PROJECT_SOURCE_DIR}/src/probe/stand_in.c)
+target_include_directories(program_io_stand_ins PRIVATE ${PROJECT_SOURCE_DIR}/src)
 target_link_libraries(program_io_forms PRIVATE rt)
 io_program(io_forms_unoptimised gcc io_forms.c -D_GNU_SOURCE -O0 -lrt)
 io_program(io_forms_fortified gcc io_forms.c -D_GNU_SOURCE -O2 -D_FORTIFY_SOURCE=2 -lrt)

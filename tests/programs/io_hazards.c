@@ -260,6 +260,20 @@ static void many_reads(void)
         CHECK(read(fd, &byte, 1) == 1);
 }
 
+/* A long number takes far more time to format and to scan than its bytes take to move. */
+static void text(void)
+{
+    static char buffer[1 << 16];
+    double number;
+
+    CHECK((stream = fopen("text", "w+")) && setvbuf(stream, buffer, _IOFBF, sizeof(buffer)) == 0);
+    for (long i = 0; i < count; i++)
+        CHECK(fprintf(stream, "%.17e\n", 1e-300) > 0);
+    rewind(stream);
+    for (long i = 0; i < count; i++)
+        CHECK(fscanf(stream, "%le", &number) == 1); /* NOLINT(cert-err34-c) */
+}
+
 int main(int argc, char **argv)
 {
     static const struct {
@@ -271,6 +285,7 @@ int main(int argc, char **argv)
         {"children", children}, {"threads", threads},          {"handlers", handlers},
         {"closing", closing},   {"abandoned", abandoned},      {"errors", errors},
         {"sandbox", sandboxed}, {"names", many_names},         {"reads", many_reads},
+        {"text", text},
     };
 
     count = argc > 2 ? strtol(argv[2], NULL, 10) : 1000;

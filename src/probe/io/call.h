@@ -12,6 +12,7 @@ struct call {
     enum probe_layer layer;
     bool is_storage; /* whether it goes into the thread's totals */
     int64_t start, end;
+    size_t room_bytes; /* in a stream's buffer, before the call */
     struct descriptor spare;
 };
 
@@ -20,14 +21,15 @@ enum {
 };
 
 /* Finds the descriptor's record, without starting the clock. */
-static inline bool call_attach(struct call *call, int fd, enum probe_layer layer)
+INLINE bool call_attach_with(struct call *call, int fd, enum probe_layer layer,
+                             struct descriptor *spare)
 {
     struct descriptor *descriptor = descriptor_find(fd);
     int32_t epoch = probe_self.epoch;
 
     if (UNLIKELY(!descriptor || ACQUIRE(descriptor->ready_epochs[layer]) != epoch ||
                  epoch != *probe.epoch)) {
-        descriptor = descriptor_prepare(fd, layer, &call->spare);
+        descriptor = descriptor_prepare(fd, layer, spare);
         if (!descriptor) {
             call->thread = NULL;
             return false;
@@ -42,14 +44,19 @@ static inline bool call_attach(struct call *call, int fd, enum probe_layer layer
     return true;
 }
 
-static inline void call_start_clock(struct call *call)
+INLINE bool call_attach(struct call *call, int fd, enum probe_layer layer)
+{
+    return call_attach_with(call, fd, layer, &call->spare);
+}
+
+INLINE void call_start_clock(struct call *call)
 {
     call->start = probe_ticks();
     if (call->is_storage)
         call->thread->totals->busy[call->layer].since = call->start;
 }
 
-static inline void call_stop_clock(struct call *call)
+INLINE void call_stop_clock(struct call *call)
 {
     int64_t now = probe_ticks();
 
@@ -58,8 +65,16 @@ static inline void call_stop_clock(struct call *call)
         probe_busy_end(&call->thread->totals->busy[call->layer], call->end - call->start);
 }
 
+/* In place of stopping the clock, for a call that turns out not to have reached the file. */
+INLINE void call_discard_time(struct call *call)
+{
+    call->end = call->start;
+    if (call->is_storage)
+        call->thread->totals->busy[call->layer].since = 0;
+}
+
 /* The time of a call that no other thread's call of that kind on the file has yet been given. */
-static inline int64_t call_own_ticks(const struct call *call, int64_t *counted_until)
+INLINE int64_t call_own_ticks(const struct call *call, int64_t *counted_until)
 {
     int64_t from = *counted_until > call->start ? *counted_until : call->start;
 

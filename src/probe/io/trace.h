@@ -5,7 +5,7 @@
 
 bool trace_make_room(struct thread *thread);
 
-static inline void trace_put(struct trace *trace, struct probe_operation operation)
+INLINE void trace_put(struct trace *trace, struct probe_operation operation)
 {
     struct probe_operation *last = &trace->last;
     uint64_t *words = &trace->shared->words[trace->count];
@@ -24,10 +24,8 @@ static inline void trace_put(struct trace *trace, struct probe_operation operati
     RELEASE(trace->shared->word_count, trace->count);
 }
 
-static inline __attribute__((always_inline)) void trace_add(struct thread *thread,
-                                                            const struct file *file, unsigned kind,
-                                                            int64_t offset, int64_t bytes,
-                                                            int64_t start, int64_t end)
+INLINE void trace_add(struct thread *thread, const struct file *file, unsigned kind, int64_t offset,
+                      int64_t bytes, int64_t start, int64_t end)
 {
     struct trace *trace = &thread->trace;
     uint64_t what =

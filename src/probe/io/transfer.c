@@ -1,133 +1,6 @@
 #include "probe/io/transfer.h"
 
-#include "probe/io/trace.h"
-#include "probe/memory.h"
-
-#define INLINE static inline __attribute__((always_inline))
-
-INLINE int64_t advance(const struct call *call, int64_t bytes)
-{
-    int64_t *offset = &call->descriptor->offsets[call->layer];
-
-    return probe.threaded ? ATOMIC_ADD(*offset, bytes) : own_fetch_add(offset, bytes);
-}
-
-/* What both layers count. A start of 0 marks a call that was not timed. */
-INLINE struct flow *count_flow(const struct call *call, enum probe_layer layer,
-                               enum probe_direction direction, int64_t calls, int64_t offset,
-                               int64_t bytes)
-{
-    struct flow *flow = files_flow(call->thread, call->file, layer, direction);
-
-    if (call->is_storage)
-        own_add(&call->thread->totals->bytes[direction], bytes);
-    if (UNLIKELY(!flow)) {
-        probe_count_lost_call();
-        return NULL;
-    }
-    struct probe_flow *counts = flow->shared;
-    own_add(&counts->calls, calls);
-    own_add(&counts->bytes, bytes);
-    if (bytes > 0 && offset + bytes > counts->end_byte)
-        counts->end_byte = offset + bytes;
-    if (call->start != 0) {
-        own_add(&counts->ticks, call_own_ticks(call, &call->file->counted_until[layer][direction]));
-        counts->span.end = call->end;
-    }
-    if (UNLIKELY(counts->span.start == 0)) {
-        counts->span.end = probe_ticks();
-        counts->span.start = call->start ? call->start : counts->span.end;
-    }
-    return flow;
-}
-
-INLINE int size_class_of(int64_t bytes)
-{
-    static const int32_t bounds[PROBE_SIZE_CLASSES - 1] = {
-        100, 1 << 10, 10 << 10, 100 << 10, 1 << 20, 4 << 20, 10 << 20, 100 << 20, 1 << 30};
-    int size_class = 0;
-
-    while (size_class < PROBE_SIZE_CLASSES - 1 && bytes > bounds[size_class])
-        size_class++;
-    return size_class;
-}
-
-INLINE bool count_among(struct probe_value *values, int count, int64_t value)
-{
-    for (int i = 0; i < count; i++) {
-        if (values[i].value == value || values[i].value == 0) {
-            values[i].value = value;
-            own_add(&values[i].count, 1);
-            return true;
-        }
-    }
-    return false;
-}
-
-INLINE void count_value(struct flow *flow, enum probe_measure measure, int64_t value)
-{
-    struct probe_pattern *pattern = (struct probe_pattern *)flow->shared;
-
-    if (!count_among(pattern->values[measure], PROBE_FIRST_VALUES, value) &&
-        (flow->later_values || files_add_later_values(flow)))
-        count_among(flow->later_values->values[measure], PROBE_LATER_VALUES, value);
-}
-
-INLINE bool is_multiple(int64_t offset, uint32_t unit)
-{
-    if (LIKELY((unit & (unit - 1)) == 0))
-        return unit == 0 || (offset & (unit - 1)) == 0;
-    return offset % unit == 0;
-}
-
-INLINE void count_pattern(const struct call *call, struct flow *flow,
-                          enum probe_direction direction, int64_t offset, int64_t bytes)
-{
-    struct probe_pattern *pattern = (struct probe_pattern *)flow->shared;
-    struct file *file = call->file;
-    int64_t last_byte = file->last_byte[direction], stride = offset - last_byte - 1;
-
-    file->last_byte[direction] = offset + bytes - 1;
-    if (stride == 0) {
-        own_add(&pattern->consecutive, 1);
-    } else if (stride > 0) {
-        own_add(&pattern->strided, 1);
-        if (last_byte != 0)
-            count_value(flow, PROBE_STRIDES, stride);
-    }
-    if (UNLIKELY(file->last_direction != (int8_t)direction)) {
-        own_add(&pattern->switches, file->last_direction >= 0);
-        file->last_direction = (int8_t)direction;
-    }
-    own_add(&pattern->size_classes[size_class_of(bytes)], 1);
-    if (bytes > 0)
-        count_value(flow, PROBE_SIZES, bytes);
-    if (!is_multiple(offset, file->block_bytes))
-        own_add(&pattern->file_unaligned, 1);
-    if (UNLIKELY(call->end - call->start > pattern->longest_ticks)) {
-        pattern->longest_ticks = call->end - call->start;
-        pattern->longest_bytes = bytes;
-    }
-}
-
-INLINE void count_posix(struct call *call, enum probe_direction direction, uintptr_t memory,
-                        int64_t offset, int64_t bytes)
-{
-    if (offset == CALL_AT_OFFSET) {
-        offset = advance(call, bytes);
-        if (call->descriptor->is_shared)
-            offset = descriptor_check_offset(call->descriptor, call->fd, offset, bytes, call->end);
-    }
-    struct flow *flow = count_flow(call, PROBE_POSIX, direction, 1, offset, bytes);
-    if (LIKELY(flow)) {
-        count_pattern(call, flow, direction, offset, bytes);
-        if (memory % PROBE_MEMORY_ALIGNMENT != 0)
-            own_add(&((struct probe_pattern *)flow->shared)->memory_unaligned, 1);
-    }
-    if (probe.settings.trace)
-        trace_add(call->thread, call->file, PROBE_POSIX_TRANSFER + direction, offset, bytes,
-                  call->start, call->end);
-}
+#include "probe/io/count.h"
 
 void transfer_count(struct call *call, enum probe_direction direction, uintptr_t memory,
                     int64_t offset, ssize_t result)
@@ -197,7 +70,8 @@ void stream_begin(struct call *call, FILE *stream, enum probe_direction directio
     const char *end = direction == PROBE_READ ? stream->_IO_read_end : stream->_IO_write_end;
     if (UNLIKELY(pointer != call->descriptor->stream_marks[direction]))
         count_inline_calls(call, stream, direction);
-    if (LIKELY(pointer < end && bytes <= (size_t)(end - pointer)))
+    call->room_bytes = pointer < end ? (size_t)(end - pointer) : 0;
+    if (LIKELY(call->room_bytes > 0 && bytes <= call->room_bytes))
         call->start = 0;
     else
         call_start_clock(call);
@@ -207,7 +81,9 @@ void stream_end(struct call *call, FILE *stream, enum probe_direction direction,
 {
     if (!call->thread)
         return;
-    if (UNLIKELY(call->start != 0))
+    if (call->start != 0 && bytes > 0 && bytes < call->room_bytes)
+        call_discard_time(call);
+    else if (UNLIKELY(call->start != 0))
         call_stop_clock(call);
     mark(call, stream);
     if (LIKELY(bytes > 0))

@@ -17,7 +17,8 @@ void transfer_count(struct call *call, enum probe_direction direction, uintptr_t
 #define STREAM_ANY_SIZE SIZE_MAX
 
 /* A call that only copies at most `bytes` to or from the stream's buffer is not timed: reading the
- * clock would take longer than it does. */
+ * clock would take longer than it does. One that formats or scans within the buffer is computing,
+ * and gets no time either. */
 void stream_begin(struct call *call, FILE *stream, enum probe_direction direction, size_t bytes);
 /* A call that moved nothing is not counted, as in Darshan. */
 void stream_end(struct call *call, FILE *stream, enum probe_direction direction, size_t bytes);

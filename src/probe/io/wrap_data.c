@@ -4,6 +4,7 @@
 #include <sys/stat.h>
 #include <sys/uio.h>
 
+#include "probe/io/count.h"
 #include "probe/io/transfer.h"
 #include "probe/next.h"
 
@@ -20,12 +21,29 @@
         return result; \
     }
 
+/* The same, at the cost of more code. The spare descriptor stands apart so that nothing outside
+ * sees the call's address. */
+#define QUICK_TRANSFER(name, parameters, arguments, direction, offset) \
+    WRAPPER(ssize_t, name, parameters) \
+    { \
+        struct descriptor spare; \
+        struct call call; \
+        if (!call_attach_with(&call, fd, PROBE_POSIX, &spare)) \
+            return NEXT(name) arguments; \
+        call_start_clock(&call); \
+        ssize_t result = NEXT(name) arguments; \
+        call_stop_clock(&call); \
+        if (LIKELY(result >= 0)) \
+            count_posix(&call, direction, (uintptr_t)data, offset, result); \
+        return result; \
+    }
+
 #define PLAIN(name, direction) \
-    TRANSFER(name, (int fd, void *data, size_t size), (fd, data, size), direction, \
-             (uintptr_t)data, CALL_AT_OFFSET)
+    QUICK_TRANSFER(name, (int fd, void *data, size_t size), (fd, data, size), direction, \
+                   CALL_AT_OFFSET)
 #define POSITIONED(name, direction) \
-    TRANSFER(name, (int fd, void *data, size_t size, off_t at), (fd, data, size, at), direction, \
-             (uintptr_t)data, at)
+    QUICK_TRANSFER(name, (int fd, void *data, size_t size, off_t at), (fd, data, size, at), \
+                   direction, at)
 #define POSITIONED_CHECKED(name) \
     TRANSFER(name, (int fd, void *data, size_t size, off_t at, size_t room), \
              (fd, data, size, at, room), PROBE_READ, (uintptr_t)data, at)
