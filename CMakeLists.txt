@@ -30,6 +30,7 @@ pkg_check_modules(ZLIB REQUIRED IMPORTED_TARGET zlib)
 pkg_check_modules(YAJL REQUIRED IMPORTED_TARGET yajl)
 pkg_check_modules(YAML REQUIRED IMPORTED_TARGET yaml-0.1)
 pkg_check_modules(KISSFFT REQUIRED IMPORTED_TARGET kissfft-float)
+pkg_check_modules(DW REQUIRED libdw) # only its headers: it is loaded when needed
 find_library(CSV_LIBRARY csv REQUIRED)
 find_package(BZip2 REQUIRED)
 
@@ -42,11 +43,13 @@ sonde_library(model USES base)
 sonde_library(wire USES base PkgConfig::ZSTD PkgConfig::ZLIB)
 sonde_library(trace USES model)
 sonde_library(collect USES model)
-sonde_library(store USES model wire PkgConfig::SQLITE)
+sonde_library(store USES model wire PkgConfig::SQLITE ${CMAKE_DL_LIBS})
 sonde_library(formats USES model trace PkgConfig::ZLIB BZip2::BZip2 ${CSV_LIBRARY})
 sonde_library(analysis USES model trace PkgConfig::YAML PkgConfig::KISSFFT)
 sonde_library(report USES model trace)
 sonde_library(record USES collect wire store)
+
+target_include_directories(store SYSTEM PRIVATE ${DW_INCLUDE_DIRS})
 
 foreach(group processor memory files network allocation)
   sonde_embed(analysis rules_${group} ${PROJECT_SOURCE_DIR}/rules/${group}.yaml)

@@ -23,6 +23,10 @@ enum frame_type {
     FRAME_FILES = 13,
     FRAME_HEAT = 14,
     FRAME_EVENTS = 15,
+    FRAME_MPI = 16,
+    FRAME_MPI_DEFINITIONS = 17,
+    FRAME_MPI_PROFILE = 18,
+    FRAME_MPI_TRACE = 19,
 };
 
 enum {
