@@ -6,6 +6,7 @@
 #include "model/grid.h"
 #include "model/io_summary.h"
 #include "model/job.h"
+#include "model/mpi_summary.h"
 #include "model/shape.h"
 
 /* One metric of the job, with its mean over the nodes in each bin of the diagnosis's grid. */
@@ -104,6 +105,7 @@ struct diagnosis {
     double gpus;              /* that were measured */
 
     struct io_summary io;
+    struct mpi_summary mpi;
 
     const char *verdict;      /* one sentence */
     struct finding *findings; /* costliest first */
