@@ -8,6 +8,7 @@
 #include "cli/rule_files.h"
 #include "formats/format.h"
 #include "record/companion.h"
+#include "record/outpost.h"
 #include "wire/companion.h"
 
 enum {
@@ -17,11 +18,13 @@ enum {
     OPTION_TRACE,
     OPTION_TRACE_LIMIT,
     OPTION_COMPANION,
+    OPTION_NODE_RECORDER,
 };
 
 struct run_request {
     struct run_options run;
     pid_t leader; /* of the program for which to be a companion, or 0 */
+    bool is_outpost;
 };
 
 /* The kernel counts most CPU time in steps of 10 ms. */
@@ -40,6 +43,7 @@ static const struct argp_option options[] = {
     {"trace-limit", OPTION_TRACE_LIMIT, "SIZE", 0, "Trace until it takes SIZE on a node (1GB)", 0},
     {"quiet", 'q', NULL, 0, "Print no digest", 0},
     {COMPANION_OPTION, OPTION_COMPANION, "PID", OPTION_HIDDEN, NULL, 0},
+    {DOOR_OPTION, OPTION_NODE_RECORDER, NULL, OPTION_HIDDEN, NULL, 0},
     {0},
 };
 
@@ -109,6 +113,9 @@ static error_t parse_option(int key, char *argument, struct argp_state *state)
     case OPTION_COMPANION:
         request->leader = (pid_t)strtol(argument, NULL, 10);
         return 0;
+    case OPTION_NODE_RECORDER:
+        request->is_outpost = true;
+        return 0;
     case 'q':
         run->report = NULL;
         return 0;
@@ -119,7 +126,8 @@ static error_t parse_option(int key, char *argument, struct argp_state *state)
         state->next = state->argc;
         return 0;
     case ARGP_KEY_NO_ARGS:
-        argp_error(state, "no command given");
+        if (!request->is_outpost)
+            argp_error(state, "no command given");
         return 0;
     default:
         return ARGP_ERR_UNKNOWN;
@@ -165,6 +173,8 @@ static int run_main(int argc, char **argv)
 
     if (argp_parse(&parser, argc, argv, ARGP_IN_ORDER, NULL, &request) != 0)
         return EXIT_USAGE;
+    if (request.is_outpost)
+        return outpost_main();
     if (request.leader > 0)
         return accompany(&request);
     /* Better said now than after a week, but a site's broken rule must not stop a job. */

@@ -76,6 +76,8 @@ struct process {
     /* Kept by tree.c. */
     int64_t first_sample, visit;
     bool stranger; /* a child that the recorder had before the job began */
+    bool adopted;  /* no descendant of the recorder */
+    bool fosters;  /* a stranger whose children are in the job */
     bool gone;
     bool unprobed;
     int64_t probed_stack_address; /* of the program in which the probe was last found */

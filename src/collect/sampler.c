@@ -177,6 +177,24 @@ void sampler_after_reap(struct sampler *sampler, pid_t pid, const struct rusage 
     tree_after_reap(&sampler->survey.tree, pid, usage);
 }
 
+void sampler_adopt(struct sampler *sampler, pid_t pid, bool fosters)
+{
+    struct cgroups *cgroups = &sampler->survey.cgroups;
+
+    cgroups->memory.shared = cgroups->accounting.shared = "the job may have processes outside it";
+    tree_adopt(&sampler->survey.tree, pid, fosters);
+}
+
+void sampler_settle(struct sampler *sampler, pid_t pid)
+{
+    tree_settle(&sampler->survey.tree, pid);
+}
+
+size_t sampler_children(const struct sampler *sampler, pid_t pid, pid_t *children, size_t room)
+{
+    return tree_children(&sampler->survey.tree, pid, children, room);
+}
+
 int sampler_describe(const struct sampler *sampler, struct job *job, struct node *node)
 {
     const struct survey *survey = &sampler->survey;

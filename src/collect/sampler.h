@@ -59,6 +59,14 @@ void sampler_leave_out(struct sampler *sampler, int64_t shared_bytes);
 void sampler_before_reap(struct sampler *sampler, pid_t pid);
 void sampler_after_reap(struct sampler *sampler, pid_t pid, const struct rusage *usage);
 
+/* Adds a process that is no descendant of the recorder to the job, with its descendants and all
+ * that it has used so far. If it `fosters`, only its descendants count. */
+void sampler_adopt(struct sampler *sampler, pid_t pid, bool fosters);
+/* Counts what such a process has used since the last sample, before another parent reaps it. */
+void sampler_settle(struct sampler *sampler, pid_t pid);
+/* Gives the number of its children that lived then. */
+size_t sampler_children(const struct sampler *sampler, pid_t pid, pid_t *children, size_t room);
+
 /* Fills in what is known up to the last sample: the node's cores, threads_per_core, sockets,
  * memory_limit_bytes, memory_total_bytes, memory_peak_bytes and net_link_bytes_per_s, and the job's
  * programs and unavailable[]. It reads no file, and can be called at any time on a fresh job.

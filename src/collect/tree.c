@@ -61,14 +61,17 @@ static struct process *add_process(struct tree *tree, pid_t pid)
 static void remove_process(struct tree *tree, struct process *process)
 {
     HASH_DEL(tree->processes, process);
-    threads_release(tree->root, process, &tree->thread_totals);
+    struct thread_totals ignored = {.followed = process->thread_count};
+    threads_release(tree->root, process, process->fosters ? &ignored : &tree->thread_totals);
     process_release_files(tree->root, process);
     free(process);
 }
 
 static bool is_parent_in_job(const struct tree *tree, pid_t parent)
 {
-    return parent == tree->recorder.pid || tree_find(tree, parent);
+    const struct process *known = find_any(tree, parent);
+
+    return parent == tree->recorder.pid || (known && (!known->stranger || known->fosters));
 }
 
 /* The kernel may skip a child when another ends during the read. That loses nothing: a known
@@ -114,17 +117,22 @@ static void add_from_all_processes(struct tree *tree)
     listing_close(&listing);
 }
 
+/* For a parent whose own threads do not count. */
+static void add_children_of_outsider(struct tree *tree, struct process *parent)
+{
+    struct thread_totals ignored = {.followed = parent->thread_count};
+
+    threads_update(tree->root, parent, &ignored, true);
+    add_children(tree, parent);
+}
+
 static void add_new_processes(struct tree *tree)
 {
-    struct thread_totals ignored = {.followed = tree->recorder.thread_count};
-
     process_read_stat(tree->root, &tree->recorder);
-    if (tree->has_children_files) {
-        threads_update(tree->root, &tree->recorder, &ignored, true);
-        add_children(tree, &tree->recorder);
-    } else {
+    if (tree->has_children_files)
+        add_children_of_outsider(tree, &tree->recorder);
+    else
         add_from_all_processes(tree);
-    }
 }
 
 static void note_highest_memory(struct tree *tree, const struct process_memory *memory)
@@ -162,9 +170,12 @@ static void read_process(struct tree *tree, struct process *process)
 
     process->visit = tree->visit;
     /* The id of a new process may have passed to another since it was listed. */
-    if (is_new && (news < PROCESS_IDLE || !is_parent_in_job(tree, process->stat.parent)))
+    if (is_new && (news < PROCESS_IDLE ||
+                   !(process->adopted || is_parent_in_job(tree, process->stat.parent))))
         news = PROCESS_GONE;
     process->gone = news == PROCESS_GONE;
+    if (news >= PROCESS_IDLE && process->fosters && tree->has_children_files)
+        add_children_of_outsider(tree, process);
     if (news < PROCESS_IDLE || process->stranger)
         return;
     if (news == PROCESS_IDLE && !thorough &&
@@ -233,12 +244,13 @@ static bool read_recorder_io(struct tree *tree, int64_t tallies[TALLY_COUNT])
                             tallies);
 }
 
-void tree_before_reap(struct tree *tree, pid_t pid)
+/* Reads a process, and books its descendants. NULL if it cannot be followed. */
+static struct process *visit_family(struct tree *tree, pid_t pid)
 {
     struct process *top = find_any(tree, pid);
 
     if (tree->unavailable || (!top && !(top = add_process(tree, pid))))
-        return;
+        return NULL;
     tree->visit++;
     read_process(tree, top);
     /* It may have reaped children since the last sample, and needs the credit for them now. */
@@ -248,7 +260,43 @@ void tree_before_reap(struct tree *tree, pid_t pid)
             read_process(tree, process);
     }
     settle_after(tree, top);
+    return top;
+}
 
+void tree_adopt(struct tree *tree, pid_t pid, bool fosters)
+{
+    struct process *process = find_any(tree, pid);
+
+    if (tree->unavailable || process || !(process = add_process(tree, pid)))
+        return;
+    process->adopted = true;
+    process->stranger = process->fosters = fosters;
+}
+
+void tree_settle(struct tree *tree, pid_t pid)
+{
+    struct process *top = visit_family(tree, pid);
+
+    if (top && top->gone)
+        remove_process(tree, top);
+    else if (top && !top->stranger)
+        ledger_settle(&tree->ledger, tree->root, top);
+}
+
+size_t tree_children(const struct tree *tree, pid_t pid, pid_t *children, size_t room)
+{
+    size_t count = 0;
+
+    for (const struct process *process = NULL; (process = tree_next(tree, process));)
+        if (process->stat.parent == pid && process->stat.state != 'Z' && count < room)
+            children[count++] = process->pid;
+    return count;
+}
+
+void tree_before_reap(struct tree *tree, pid_t pid)
+{
+    if (!visit_family(tree, pid))
+        return;
     tree->knows_io_before_reap = read_recorder_io(tree, tree->io_before_reap);
     if (tree->root->live) /* that very read */
         tree->io_before_reap[TALLY_READ_BYTES] += (int64_t)tree->root->text.length;

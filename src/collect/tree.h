@@ -1,4 +1,4 @@
-/* Follows all descendants of the recorder. */
+/* Follows all descendants of the recorder, and of the processes that it has adopted. */
 #pragma once
 
 #include <sys/resource.h>
@@ -42,6 +42,11 @@ void tree_close(struct tree *tree);
 void tree_update(struct tree *tree);
 void tree_before_reap(struct tree *tree, pid_t pid);
 void tree_after_reap(struct tree *tree, pid_t pid, const struct rusage *usage);
+
+/* See sampler_adopt() and the two calls after it. */
+void tree_adopt(struct tree *tree, pid_t pid, bool fosters);
+void tree_settle(struct tree *tree, pid_t pid);
+size_t tree_children(const struct tree *tree, pid_t pid, pid_t *children, size_t room);
 
 /* A process of the job, or NULL. */
 struct process *tree_find(const struct tree *tree, pid_t pid);

@@ -10,16 +10,15 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/prctl.h>
 #include <sys/socket.h>
 #include <sys/syscall.h>
 #include <sys/un.h>
-#include <sys/wait.h>
 #include <unistd.h>
 
-#include "compat/environment.h"
 #include "compat/twin.h"
+#include "probe/environment.h"
 #include "probe/process.h"
+#include "probe/spawn.h"
 #include "wire/companion.h"
 #include "wire/probe_file.h"
 
@@ -79,34 +78,11 @@ static void wait_for_log(void)
     syscall(SYS_close, fd);
 }
 
-static void exit_cb(int status, void *context)
-{
-    (void)status;
-    (void)context;
-    wait_for_log();
-}
-
-/* Shells end this way. */
-__attribute__((visibility("default"))) void _exit(int status)
-{
-    wait_for_log();
-    for (;;)
-        syscall(SYS_exit_group, status);
-}
-
-__attribute__((visibility("default"))) void _Exit(int status)
-{
-    _exit(status);
-}
-
-/* Unlike a destructor, this handler runs after those of all libraries, such as Fortran's, which
- * writes out its units then. */
 static void lead(const char *folder)
 {
     snprintf(end_address.sun_path, sizeof(end_address.sun_path), "%.100s/" COMPANION_SOCKET,
              folder);
-    if (!leader)
-        on_exit(exit_cb, NULL);
+    probe_at_exit(wait_for_log);
     leader = getpid();
 }
 
@@ -138,40 +114,6 @@ static bool find_sonde(char path[PATH_MAX])
     return false;
 }
 
-/* A fork that runs no handlers, and whose end sends no SIGCHLD. */
-static pid_t fork_quietly(void)
-{
-    return (pid_t)syscall(SYS_clone, 0, NULL, NULL, NULL, NULL);
-}
-
-static _Noreturn void become_companion(char **arguments, int answer_fd)
-{
-    setsid();
-    syscall(SYS_fcntl, answer_fd, F_SETFD, 0);
-    syscall(SYS_dup3, answer_fd, STDOUT_FILENO, 0);
-    environment_remove("LD_PRELOAD");
-    syscall(SYS_execve, arguments[0], arguments, environ);
-    _exit(EXIT_FAILURE);
-}
-
-/* The companion is a grandchild whose parent has ended, so the program can never wait for it. */
-static void spawn(char **arguments, int answer_fd)
-{
-    int adopts_orphans = 0;
-
-    prctl(PR_GET_CHILD_SUBREAPER, &adopts_orphans);
-    prctl(PR_SET_CHILD_SUBREAPER, 0);
-    pid_t child = fork_quietly();
-    if (child == 0) {
-        if (fork_quietly() == 0)
-            become_companion(arguments, answer_fd);
-        _exit(EXIT_SUCCESS);
-    }
-    while (child > 0 && waitpid(child, NULL, __WALL) < 0 && errno == EINTR)
-        ;
-    prctl(PR_SET_CHILD_SUBREAPER, adopts_orphans);
-}
-
 static int start_companion(struct probe_settings *settings, char *pid, int argc, char **argv)
 {
     static const char FAILED[] = "sonde: no Darshan log: the sonde program is not beside "
@@ -188,7 +130,7 @@ static int start_companion(struct probe_settings *settings, char *pid, int argc,
     for (int i = 1; i < argc && count < MAX_ARGUMENTS; i++)
         arguments[count++] = argv[i];
     if (find_sonde(sonde) && syscall(SYS_pipe2, answer, O_CLOEXEC) == 0) {
-        spawn(arguments, answer[1]);
+        probe_spawn(arguments, answer[1], STDOUT_FILENO);
         syscall(SYS_close, answer[1]);
         length =
             read_answer(answer[0], settings->folder, sizeof(settings->folder), START_TIMEOUT_MS);

@@ -7,6 +7,8 @@
 #include <string.h>
 #include <sys/mman.h>
 
+#include "probe/heritage.h"
+#include "probe/member.h"
 #include "probe/memory.h"
 #include "probe/thread.h"
 
@@ -24,6 +26,7 @@ enum {
 
 static int32_t state, lock_state, last_epoch;
 static int32_t before_any_epoch;
+static bool stopped;
 struct probe_process probe = {.epoch = &before_any_epoch};
 
 static uint64_t block_signals(void)
@@ -154,7 +157,8 @@ static void start_from_environment(void)
         return;
     copy_text(settings->folder, sizeof(settings->folder), variable(PROBE_FOLDER_VARIABLE));
     settings->trace = variable(PROBE_TRACE_VARIABLE)[0] == '1';
-    if (settings->folder[0] == '/' && KERNEL(faccessat, AT_FDCWD, settings->folder, F_OK) == 0)
+    if (settings->folder[0] == '/' && !probe_member_is_new_task() &&
+        KERNEL(faccessat, AT_FDCWD, settings->folder, F_OK) == 0)
         run();
 }
 
@@ -173,8 +177,14 @@ void probe_stop(void)
 {
     if (!probe_is_running() || probe_is_guest())
         return;
+    stopped = true;
     RELEASE(state, IDLE);
     RELEASE(*probe.epoch, ++last_epoch);
+}
+
+bool probe_is_stopped(void)
+{
+    return stopped;
 }
 
 bool probe_is_guest(void)
@@ -194,13 +204,18 @@ __attribute__((weak)) int probe_start_recorder(struct probe_settings *settings, 
     return -1;
 }
 
-__attribute__((constructor)) static void start(int argc, char **argv)
+__attribute__((constructor)) static void start(int argc, char **argv, char **environment)
 {
     int saved_errno = errno;
 
     start_from_environment();
-    if (last_epoch == 0 && probe_start_recorder(&probe.settings, argc, argv) == 0)
+    /* A probe that runs already keeps its folder. */
+    struct probe_settings spare;
+    bool joined = !stopped && probe_member_join(last_epoch ? &spare : &probe.settings,
+                                                last_epoch != 0, rank_from_environment() >= 0);
+    if (last_epoch == 0 && (joined || probe_start_recorder(&probe.settings, argc, argv) == 0))
         run();
+    probe_heritage_start(environment);
     if (state == RUNNING) {
         probe_threads_start();
         pthread_atfork(NULL, NULL, after_fork_in_child);

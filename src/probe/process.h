@@ -28,6 +28,7 @@ extern HIDDEN struct probe_process probe;
 bool probe_is_running(void);
 /* For good: the probe makes no more system calls in this program. */
 void probe_stop(void);
+bool probe_is_stopped(void);
 /* In a child of vfork, which has its parent's memory but descriptors of its own. A system call. */
 bool probe_is_guest(void);
 

@@ -1,6 +1,5 @@
 #include "record/companion.h"
 
-#include <dirent.h>
 #include <poll.h>
 #include <stdlib.h>
 #include <string.h>
@@ -94,21 +93,6 @@ static int start(struct companion *companion, struct error *error)
     return 0;
 }
 
-/* Whoever reads the program's output would wait for these to close as well. */
-static void drop_inherited_descriptors(void)
-{
-    DIR *descriptors = opendir("/proc/self/fd");
-
-    for (struct dirent *entry; descriptors && (entry = readdir(descriptors));) {
-        int fd = (int)strtol(entry->d_name, NULL, 10);
-        if (fd != STDOUT_FILENO && fd != dirfd(descriptors))
-            close(fd);
-    }
-    if (descriptors)
-        closedir(descriptors);
-    launch_reserve_streams();
-}
-
 /* Lets the program go on. */
 static void announce(const char *folder)
 {
@@ -179,7 +163,7 @@ int companion_run(const struct companion_options *options)
     /* A scheduler's SIGTERM is for the program, whose log is still wanted. */
     sigfillset(&all);
     sigprocmask(SIG_SETMASK, &all, NULL);
-    drop_inherited_descriptors();
+    launch_drop_descriptors(STDOUT_FILENO);
     launch_raise_descriptor_limit();
     int status = start(&companion, &error);
     if (status == 0) {

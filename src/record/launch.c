@@ -16,6 +16,9 @@ enum {
     EXIT_NOT_FOUND = 127,
 };
 
+/* With no "sonde" in it, so that `pkill sonde` reaches the supervisor alone and is passed on. */
+static const char RECORDER_NAME[] = "job-recorder";
+
 void launch_reserve_streams(void)
 {
     int fd;
@@ -107,6 +110,29 @@ int launch_command(const struct inheritance *inheritance, char **command, _Atomi
         waitpid(child, NULL, 0);
     close(failure_pipe[0]);
     return cause ? explain(command[0], cause, error) : 0;
+}
+
+void launch_rename_as_recorder(void)
+{
+    size_t room = strlen(program_invocation_name);
+
+    prctl(PR_SET_NAME, RECORDER_NAME);
+    memset(program_invocation_name, 0, room);
+    snprintf(program_invocation_name, room + 1, "%s", RECORDER_NAME);
+}
+
+void launch_drop_descriptors(int kept_fd)
+{
+    DIR *descriptors = opendir("/proc/self/fd");
+
+    for (struct dirent *entry; descriptors && (entry = readdir(descriptors));) {
+        int fd = (int)strtol(entry->d_name, NULL, 10);
+        if (entry->d_name[0] != '.' && fd != kept_fd && fd != dirfd(descriptors))
+            close(fd);
+    }
+    if (descriptors)
+        closedir(descriptors);
+    launch_reserve_streams();
 }
 
 void launch_release_descriptors(void)

@@ -33,6 +33,11 @@ bool launch_find_program(const char *name, int mode, char path[PATH_MAX]);
 int launch_command(const struct inheritance *inheritance, char **command, _Atomic pid_t *pid,
                    struct error *error);
 
+/* Shows this process as `job-recorder`. */
+void launch_rename_as_recorder(void);
+/* Closes all descriptors but one: whoever reads a program's output would wait for them too. */
+void launch_drop_descriptors(int kept_fd);
+
 /* Closes Sonde's copies of the command's input, output, pipes and sockets, so that those at the
  * other ends notice when the command closes its own. Standard error stays. */
 void launch_release_descriptors(void);

@@ -38,13 +38,22 @@ static void name_run(struct part_header *header)
 int meter_open(struct meter *meter, const char *folder, const struct allocation *allocation,
                double interval_s, struct error *error)
 {
+    struct part_header fresh;
+
+    name_run(&fresh);
+    return meter_join(meter, folder, fresh.run_id, true, allocation, interval_s, error);
+}
+
+int meter_join(struct meter *meter, const char *folder, const char *run_id, bool leads,
+               const struct allocation *allocation, double interval_s, struct error *error)
+{
     struct part_header *header = &meter->header;
 
     *meter = (struct meter){.allocation = allocation, .pace.fixed_us = llround(interval_s * 1e6)};
-    header->leads = true;
+    header->leads = leads;
     header->recorder = process_identify_self();
     header->heartbeat_s = (double)pace_longest_us(&meter->pace) / 1e6;
-    name_run(header);
+    snprintf(header->run_id, sizeof(header->run_id), "%s", run_id);
     if (allocation->node)
         snprintf(header->node, sizeof(header->node), "%s", allocation->node);
     else

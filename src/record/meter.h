@@ -26,6 +26,9 @@ struct meter {
 /* Creates the part in `folder`. Release the meter after a failure too. */
 int meter_open(struct meter *meter, const char *folder, const struct allocation *allocation,
                double interval_s, struct error *error);
+/* The same for a run that has its id already. */
+int meter_join(struct meter *meter, const char *folder, const char *run_id, bool leads,
+               const struct allocation *allocation, double interval_s, struct error *error);
 void meter_release(struct meter *meter);
 
 /* Takes the first sample, which sets time 0. After a failure, the part will lack samples. With

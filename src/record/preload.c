@@ -101,7 +101,11 @@ enum probe_presence preload_look_into(const struct preload *preload, pid_t pid)
     snprintf(for_darshan, sizeof(for_darshan), "%.*s/darshan/libdarshan.so",
              (int)(strrchr(library, '/') - library), library);
     enum probe_presence presence = find_in(pid, "maps", '\n', library, for_darshan);
-    return presence == PROBE_PRESENT ? find_in(pid, "environ", '\0', folder, folder) : presence;
+    if (presence != PROBE_PRESENT)
+        return presence;
+    presence = find_in(pid, "environ", '\0', folder, folder);
+    /* A process that got its folder at the door has mapped a file in it. */
+    return presence == PROBE_ABSENT ? find_in(pid, "maps", '\n', folder, folder) : presence;
 }
 
 /* The shell tells that it has started, and then waits until its input ends. */

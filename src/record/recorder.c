@@ -1,24 +1,27 @@
 #include "record/recorder.h"
 
-#include <errno.h>
+#include <poll.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/prctl.h>
+#include <sys/signalfd.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "base/array.h"
 #include "base/clock.h"
+#include "record/door.h"
+#include "record/invitation.h"
 #include "record/meter.h"
+#include "record/muster.h"
 #include "record/summary.h"
 #include "store/merge.h"
-
-/* With no "sonde" in it, so that `pkill sonde` reaches the supervisor alone and is passed on. */
-static const char PROCESS_NAME[] = "job-recorder";
 
 struct recorder {
     struct run *run;
     struct meter meter;
     struct job *job;
+    struct door *door; /* NULL if only descendants are followed */
     bool warned;
     bool saved;
     struct error no_probe_warning;
@@ -43,18 +46,9 @@ static void warn_once(struct recorder *recorder, struct error *error, const char
     recorder->warned = true;
 }
 
-static void rename_process(void)
+static void reap_cb(void *context, pid_t pid)
 {
-    size_t room = strlen(program_invocation_name);
-
-    prctl(PR_SET_NAME, PROCESS_NAME);
-    memset(program_invocation_name, 0, room);
-    snprintf(program_invocation_name, room + 1, "%s", PROCESS_NAME);
-}
-
-static void reap(struct recorder *recorder, pid_t pid)
-{
-    struct sampler *sampler = recorder->meter.sampler;
+    struct sampler *sampler = context;
     struct rusage usage;
 
     if (sampler)
@@ -63,10 +57,11 @@ static void reap(struct recorder *recorder, pid_t pid)
         sampler_after_reap(sampler, pid, &usage);
 }
 
-static void attend_to_children(struct recorder *recorder)
+void recorder_attend_to_children(const struct run *run, void (*reap)(void *context, pid_t pid),
+                                 void *context)
 {
-    struct bulletin *bulletin = recorder->run->bulletin;
-    pid_t supervisor = recorder->run->supervisor;
+    struct bulletin *bulletin = run->bulletin;
+    pid_t supervisor = run->supervisor;
     siginfo_t child = {0};
 
     if (waitid(P_PID, (id_t)bulletin->command, &child, WSTOPPED | WCONTINUED | WNOHANG) == 0 &&
@@ -81,7 +76,7 @@ static void attend_to_children(struct recorder *recorder)
             bulletin_post_end(bulletin, exited ? W_EXITCODE(child.si_status, 0) : child.si_status);
             kill(supervisor, SIGCONT);
         }
-        reap(recorder, child.si_pid);
+        reap(context, child.si_pid);
     }
 }
 
@@ -93,6 +88,35 @@ static _Noreturn void give_up(struct recorder *recorder)
     _exit(EXIT_FAILURE);
 }
 
+/* Gives a signal's number or, once the time is up or the door has been served, -1. */
+static int wait_for_news(struct recorder *recorder, int signal_fd, int64_t wait_us)
+{
+    const struct run *run = recorder->run;
+    struct pollfd sources[] = {{.fd = signal_fd, .events = POLLIN},
+                               {.fd = door_fd(recorder->door), .events = POLLIN}};
+    sigset_t all;
+
+    sigfillset(&all);
+    wait_us = door_limit_wait_us(recorder->door, wait_us);
+    struct timespec timeout = {wait_us / 1000000, wait_us % 1000000 * 1000};
+    if (!recorder->door)
+        return sigtimedwait(&all, NULL, &timeout);
+    ppoll(sources, ARRAY_LENGTH(sources), &timeout, NULL);
+    if (sources[1].revents || door_census(recorder->door).present) {
+        door_serve(recorder->door,
+                   &(struct door_host){recorder->meter.sampler, run->preload.workspace.path,
+                                       run->options->trace, true});
+        door_release_leavers(recorder->door);
+    }
+    return sources[0].revents ? sigtimedwait(&all, NULL, &(struct timespec){0}) : -1;
+}
+
+static void shut_door(struct recorder *recorder)
+{
+    door_destroy(recorder->door, NULL);
+    recorder->door = NULL;
+}
+
 static void follow_command(struct recorder *recorder)
 {
     struct bulletin *bulletin = recorder->run->bulletin;
@@ -101,6 +125,9 @@ static void follow_command(struct recorder *recorder)
     sigset_t all;
 
     sigfillset(&all);
+    int signal_fd = signalfd(-1, &all, SFD_CLOEXEC);
+    if (signal_fd < 0)
+        shut_door(recorder);
     prctl(PR_SET_PDEATHSIG, SIGCONT);
     while (!bulletin->ended_ns) {
         if (getppid() != recorder->run->supervisor)
@@ -109,15 +136,16 @@ static void follow_command(struct recorder *recorder)
         if (meter_flush(meter, &error) < 0)
             warn_once(recorder, &error, "the command goes on, and Sonde keeps trying");
 
-        int64_t wait_us = due_us - meter_age_us(meter);
-        struct timespec timeout = {wait_us / 1000000, wait_us % 1000000 * 1000};
-        int number = sigtimedwait(&all, NULL, wait_us > 0 ? &timeout : &(struct timespec){0});
+        int number = wait_for_news(recorder, signal_fd, due_us - meter_age_us(meter));
         if (number == SIGCHLD)
-            attend_to_children(recorder);
+            recorder_attend_to_children(recorder->run, reap_cb, meter->sampler);
         else if (number > 0)
             bulletin->heard_ns[number] = clock_monotonic_ns();
     }
     prctl(PR_SET_PDEATHSIG, SIGKILL);
+    shut_door(recorder);
+    if (signal_fd >= 0)
+        close(signal_fd);
 }
 
 /* Gives the path of the fullest data that there is, or NULL. */
@@ -142,6 +170,8 @@ static const char *make_record(struct recorder *recorder)
         warn_once(recorder, &error, "the recording is incomplete");
         return NULL;
     }
+    if (whole)
+        muster_parts(destination->parts_path, request.run_id);
     recorder->saved = true;
     if (merge_to_record(&request, &error) == 0)
         return destination->record_path;
@@ -149,6 +179,29 @@ static const char *make_record(struct recorder *recorder)
     error_format_prefix(&error, "cannot write %s", destination->record_path);
     warn_once(recorder, &error, whole ? "its parts are kept" : "the recording was not saved");
     return request.parts_path;
+}
+
+/* Lets processes that a launcher starts, here or on other nodes, join the run. */
+static void invite(struct recorder *recorder)
+{
+    const struct run *run = recorder->run;
+    const struct part_header *header = &recorder->meter.header;
+    struct door_address address = door_address(header->run_id, NULL, NULL);
+    struct invitation invitation = {
+        .run_id = header->run_id,
+        .head_node = header->node,
+        .job_id = run->allocation.id ? run->allocation.id : "",
+        .parts_folder = run->destination.parts_path,
+        .interval_s = run->options->interval_s,
+        .trace_limit_bytes = run->options->trace ? run->options->trace_limit_bytes : 0,
+    };
+    struct error error;
+
+    invitation_withdraw();
+    invitation_name_recorder(getpid());
+    recorder->door = door_create(door_bind(&address));
+    if (invitation_export(&invitation, &error) < 0)
+        warn(&error, "only this node is recorded");
 }
 
 /* Sets the environment for the probe or, where there will be none, tells the meter why. */
@@ -177,6 +230,7 @@ static bool arrange_probe(struct recorder *recorder)
     } else {
         meter->traffic = (struct traffic){
             .preload = &run->preload, .command_name = basename(name), .obstacle = fitness.obstacle};
+        invite(recorder);
         return true;
     }
     meter->no_probe_warning = warning->text;
@@ -227,7 +281,7 @@ void recorder_main(struct run *run)
 
     prctl(PR_SET_PDEATHSIG, SIGKILL);
     prctl(PR_SET_CHILD_SUBREAPER, 1);
-    rename_process();
+    launch_rename_as_recorder();
     launch_raise_descriptor_limit();
 
     int status = start(&recorder, &error);
@@ -241,6 +295,7 @@ void recorder_main(struct run *run)
         if (path && run->options->report)
             run->options->report(path, recorder.saved);
     }
+    shut_door(&recorder);
     meter_release(&recorder.meter);
     job_destroy(recorder.job);
 }

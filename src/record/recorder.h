@@ -32,4 +32,8 @@ struct run {
 /* Call this in a child of the supervisor, with all signals blocked. */
 void recorder_main(struct run *run);
 
+/* Posts what has become of the command, and calls `reap` with each child that has ended. */
+void recorder_attend_to_children(const struct run *run, void (*reap)(void *context, pid_t pid),
+                                 void *context);
+
 void bulletin_post_end(struct bulletin *bulletin, int status);

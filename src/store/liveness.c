@@ -46,6 +46,16 @@ char process_state(pid_t pid)
     return read_status(pid, &start_ticks);
 }
 
+pid_t process_parent(pid_t pid)
+{
+    char path[32], text[256];
+
+    snprintf(path, sizeof(path), "/proc/%d/stat", (int)pid);
+    read_text(path, text, sizeof(text));
+    const char *name_end = strrchr(text, ')');
+    return name_end && strlen(name_end) > 4 ? (pid_t)strtol(name_end + 4, NULL, 10) : 0;
+}
+
 bool process_runs(pid_t pid)
 {
     char path[32], state = process_state(pid);

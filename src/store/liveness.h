@@ -10,6 +10,9 @@ struct process_identity process_identify_self(void);
 /* The letter that ps shows, such as 'R', 'T' or 'Z', or 0 if there is no such process. */
 char process_state(pid_t pid);
 
+/* 0 if there is none, or no such process. */
+pid_t process_parent(pid_t pid);
+
 /* Whether any thread of it has yet to end. */
 bool process_runs(pid_t pid);
 

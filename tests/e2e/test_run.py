@@ -57,8 +57,8 @@ class Transparency(RunTest):
                 subprocess.run(prefix + command, cwd=self.dir, env=self.env, close_fds=False,
                                stdout=subprocess.PIPE, preexec_fn=unusual_state, check=True).stdout
                 for prefix in ([], [SONDE, "run", "--quiet"]))
-            self.assertEqual([line for line in recorded.splitlines()
-                              if not line.startswith((b"LD_PRELOAD=", b"SONDE_PROBE_DIR="))],
+            own = (b"LD_PRELOAD=", b"SONDE_PROBE_DIR=", b"SONDE_RUN=", b"SONDE_RECORDER=")
+            self.assertEqual([line for line in recorded.splitlines() if not line.startswith(own)],
                              plain.splitlines())
 
     def test_a_reader_sees_the_command_close_its_output(self):

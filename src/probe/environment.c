@@ -1,14 +1,15 @@
-#include "compat/environment.h"
+#include "probe/environment.h"
 
-#include <string.h>
-#include <sys/mman.h>
 #include <unistd.h>
+
+#include "probe/memory.h"
+#include "probe/words.h"
 
 static const char *value_in(const char *entry, const char *name)
 {
-    size_t length = strlen(name);
+    const char *rest = words_after(entry, name);
 
-    return strncmp(entry, name, length) == 0 && entry[length] == '=' ? entry + length + 1 : NULL;
+    return rest && *rest == '=' ? rest + 1 : NULL;
 }
 
 const char *environment_get(const char *name)
@@ -38,13 +39,12 @@ void environment_set(const char *name, const char *value)
     while (environ && environ[count])
         count++;
     size_t list_bytes = (count + 2) * sizeof(char *);
-    char **list = mmap(NULL, list_bytes + strlen(name) + strlen(value) + 2, PROT_READ | PROT_WRITE,
-                       MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-    if (list == MAP_FAILED)
+    char **list = probe_map_private(list_bytes + words_length(name) + words_length(value) + 2);
+    if (!list)
         return;
 
     char *entry = (char *)list + list_bytes;
-    stpcpy(stpcpy(stpcpy(entry, name), "="), value);
+    words_put(words_put(words_put(entry, name), "="), value);
     list[copy_without(list, name)] = entry;
     environ = list;
 }
