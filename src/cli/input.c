@@ -1,5 +1,7 @@
 #include "cli/input.h"
 
+#include <stdlib.h>
+
 #include "analysis/analysis.h"
 #include "base/shell.h"
 #include "base/text.h"
@@ -16,11 +18,32 @@ static struct job *open_one(const char *path, struct error *error)
     return job;
 }
 
+/* Reads those of several inputs that each hold one process. `job` stays NULL if there are none. */
+static int open_pieces(struct operands inputs, struct job **job, struct error *error)
+{
+    const char **paths = calloc(inputs.count, sizeof(*paths));
+    size_t count = 0;
+
+    if (!paths)
+        return error_no_memory(error);
+    for (size_t i = 0; i < inputs.count; i++)
+        if (format_is_piece(inputs.items[i]))
+            paths[count++] = inputs.items[i];
+    *job = count ? format_read_pieces(paths, count, error) : NULL;
+    free(paths);
+    return count && !*job ? -1 : 0;
+}
+
 struct job *input_open(struct operands inputs, struct error *error)
 {
     struct job *job = NULL;
 
+    if (inputs.count > 1 && open_pieces(inputs, &job, error) < 0)
+        return NULL;
+    bool has_pieces = job;
     for (size_t i = 0; i < inputs.count; i++) {
+        if (has_pieces && format_is_piece(inputs.items[i]))
+            continue;
         struct job *part = open_one(inputs.items[i], error);
         if (!part || (job && job_merge(job, part, error) < 0)) {
             error_format_prefix(error, "%s", inputs.items[i]);

@@ -22,3 +22,13 @@ enum {
     MAX_STRIPES = 65536,              /* of a file; Lustre allows 2000 in each component */
     MAX_HEAT_BINS = 65536,            /* Darshan writes at most 200 */
 };
+
+/* Of traces, whose events are not held in memory. */
+enum {
+    MAX_TRACE_THREADS = 1 << 20,     /* and processes; each takes some 400 bytes */
+    MAX_TRACE_DEFINITIONS = 1 << 20, /* of each kind: states, communicators, and so on */
+    MAX_TRACE_MEMBERS = 1 << 25,     /* of all communicators together */
+    MAX_TRACE_DEPTH = 1024,          /* of states; deeper ones get a warning */
+    MAX_TRACE_HELD_EVENTS = 1 << 21, /* that wait for a call's end, or for their turn */
+    MAX_TRACE_NAME_BYTES = 1024,     /* a longer name, as of a C++ template, is shortened */
+};

@@ -14,13 +14,13 @@
 #include "formats/description.h"
 #include "formats/source.h"
 
-extern const struct format clustercockpit_format, darshan_format, darshan_text_format, llio_format,
-    sadf_format, table_format;
+extern const struct format clog2_format, clustercockpit_format, darshan_format, darshan_text_format,
+    llio_format, sadf_format, table_format;
 
 /* The first to recognise a file reads it. Tables take any text, so they come last. */
-static const struct format *const formats[] = {&darshan_format,        &darshan_text_format,
-                                               &clustercockpit_format, &llio_format,
-                                               &sadf_format,           &table_format};
+static const struct format *const formats[] = {
+    &darshan_format, &darshan_text_format, &clog2_format, &clustercockpit_format,
+    &llio_format,    &sadf_format,         &table_format};
 
 /* What lies beside jobs in archives and working folders. */
 static const char *const bystanders[] = {".*",    "*.json", "version.txt", "README*", "LICENSE*",
@@ -205,11 +205,8 @@ static int read_only_job(const char *path, struct job *job, struct error *error)
     return status;
 }
 
-struct job *format_read(const char *path, struct error *error)
+static struct job *finish_job(struct job *job, int status, struct error *error)
 {
-    struct job *job = job_create();
-    int status = job ? read_only_job(path, job, error) : error_no_memory(error);
-
     if (status == 0 && job->arena.failed)
         status = error_no_memory(error);
     if (status < 0) {
@@ -218,4 +215,35 @@ struct job *format_read(const char *path, struct error *error)
     }
     job_count_gpus(job);
     return job;
+}
+
+struct job *format_read(const char *path, struct error *error)
+{
+    struct job *job = job_create();
+
+    return finish_job(job, job ? read_only_job(path, job, error) : error_no_memory(error), error);
+}
+
+static const struct format *piece_format(const char *path)
+{
+    for (size_t i = 0; i < ARRAY_LENGTH(formats); i++)
+        if (formats[i]->is_piece && formats[i]->is_piece(path))
+            return formats[i];
+    return NULL;
+}
+
+bool format_is_piece(const char *path)
+{
+    return piece_format(path);
+}
+
+struct job *format_read_pieces(const char *const *paths, size_t count, struct error *error)
+{
+    const struct format *format = piece_format(paths[0]);
+    struct job *job = job_create();
+    int status = !job     ? error_no_memory(error)
+                 : format ? format->read_pieces(paths, count, job, error)
+                          : error_set(error, "%s has changed", paths[0]);
+
+    return finish_job(job, status, error);
 }

@@ -17,6 +17,10 @@ struct format {
     int (*read)(struct source *source, struct job *job, struct error *error);
     bool (*recognises_folder)(const char *path);
     int (*read_folder)(const char *path, struct job *job, struct error *error);
+    /* For files that each hold one process, and must be read together. The error names the file. */
+    bool (*is_piece)(const char *path);
+    int (*read_pieces)(const char *const *paths, size_t count, struct job *job,
+                       struct error *error);
     /* `path` is NULL for standard output. The error names the path. */
     int (*write)(const struct job *job, const char *path, struct error *error);
     /* The same, with one record for each file that all ranks opened. */
@@ -27,6 +31,11 @@ struct format {
 /* Reads a file or folder of any known format, which it tells by content. The error does not name
  * the path: the caller does. */
 struct job *format_read(const char *path, struct error *error);
+
+/* Whether the file holds only one process of a job, as the spill files of MPE do. */
+bool format_is_piece(const char *path);
+/* Reads such files as one job. The error names the file. */
+struct job *format_read_pieces(const char *const *paths, size_t count, struct error *error);
 
 /* Calls `visit` with the path of each job under a folder that holds many, in order of name, or
  * just with `path` if that is one job. Stops at, and returns, the first result that is not 0. */

@@ -1,0 +1,87 @@
+#include "formats/mpe/names.h"
+
+#include <ctype.h>
+#include <stdio.h>
+#include <string.h>
+#include <strings.h>
+
+#include "base/array.h"
+
+/* MPE 2.4's numbers for the calls that it logs. */
+/* clang-format off */
+static const char *const calls[] = {
+    [0] = "Allgather", "Allgatherv", "Allreduce", "Alltoall", "Alltoallv", "Barrier", "Bcast",
+    "Gather", "Gatherv", "Op_create", "Op_free", "Reduce_scatter", "Reduce", "Scan", "Scatter",
+    "Scatterv", "Attr_delete", "Attr_get", "Attr_put", "Comm_compare", "Comm_create", "Comm_dup",
+    "Comm_free", "Comm_group", "Comm_rank", [25] = "Comm_remote_group", "Comm_remote_size",
+    "Comm_size", "Comm_split", "Comm_test_inter", "Group_compare", "Group_difference", "Group_excl",
+    "Group_free", "Group_incl", "Group_intersection", "Group_rank", "Group_range_excl",
+    "Group_range_incl", "Group_size", "Group_translate_ranks", "Group_union", "Intercomm_create",
+    "Intercomm_merge", "Keyval_create", "Keyval_free", "Abort", "Error_class", "Errhandler_create",
+    "Errhandler_free", [50] = "Errhandler_get", "Error_string", "Errhandler_set",
+    "Get_processor_name", "Initialized", "Wtick", "Wtime", "Address", "Bsend", "Bsend_init",
+    "Buffer_attach", "Buffer_detach", "Cancel", "Request_free", "Recv_init", "Send_init",
+    "Get_elements", "Get_count", "Ibsend", "Iprobe", "Irecv", "Irsend", "Isend", "Issend", "Pack",
+    [75] = "Pack_size", "Probe", "Recv", "Rsend", "Rsend_init", "Send", "Sendrecv",
+    "Sendrecv_replace", "Ssend", "Ssend_init", "Start", "Startall", "Test", "Testall", "Testany",
+    "Test_cancelled", "Testsome", "Type_commit", "Type_contiguous", "Type_extent", "Type_free",
+    "Type_hindexed", "Type_hvector", "Type_indexed", "Type_lb", [100] = "Type_size", "Type_struct",
+    "Type_ub", "Type_vector", "Unpack", "Wait", "Waitall", "Waitany", "Waitsome", "Cart_coords",
+    "Cart_create", "Cart_get", "Cart_map", "Cart_shift", "Cartdim_get", "Dims_create",
+    "Graph_create", "Graph_get", "Graph_map", "Graph_neighbors", "Graph_neighbors_count",
+    "Graphdims_get", "Topo_test", [124] = "Cart_rank", [125] = "Cart_sub", [128] = "File_open",
+    "File_close", "File_delete", "File_set_size", "File_preallocate", "File_get_size",
+    "File_get_group", "File_get_amode", "File_set_info", "File_get_info", "File_set_view",
+    "File_get_view", "File_read_at", "File_read_at_all", "File_write_at", "File_write_at_all",
+    "File_iread_at", "File_iwrite_at", "File_read", "File_read_all", "File_write", "File_write_all",
+    [150] = "File_iread", "File_iwrite", "File_seek", "File_get_position", "File_get_byte_offset",
+    "File_read_shared", "File_write_shared", "File_iread_shared", "File_iwrite_shared",
+    "File_read_ordered", "File_write_ordered", "File_seek_shared", "File_get_position_shared",
+    "File_read_at_all_begin", "File_read_at_all_end", "File_write_at_all_begin",
+    "File_write_at_all_end", "File_read_all_begin", "File_read_all_end", "File_write_all_begin",
+    "File_write_all_end", "File_read_ordered_begin", "File_read_ordered_end",
+    "File_write_ordered_begin", "File_write_ordered_end", [175] = "File_get_type_extent",
+    "Register_datarep", "File_set_atomicity", "File_get_atomicity", "File_sync",
+    [181] = "Accumulate", "Alloc_mem", "Free_mem", "Get", "Put", "Win_complete", "Win_create",
+    "Win_fence", "Win_free", "Win_get_group", "Win_get_name", "Win_lock", "Win_post",
+    "Win_set_name", "Win_start", "Win_test", "Win_unlock", "Win_wait", [201] = "Comm_spawn",
+    "Comm_spawn_multiple", "Comm_get_parent", "Comm_accept", "Comm_connect", "Comm_disconnect",
+    "Comm_join", "Comm_set_name", "Comm_get_name", "Open_port", "Close_port", "Lookup_name",
+    "Publish_name", "Unpublish_name", "Dist_graph_create_adjacent", "Dist_graph_create",
+    [218] = "Dist_graph_neighbors", "Mprobe", "Mrecv", "Improbe", "Imrecv", "Comm_create_group",
+    "Comm_split_type", [225] = "Comm_idup", "Comm_dup_with_info", "Comm_set_info", "Comm_get_info",
+};
+/* clang-format on */
+
+static const char *const bookkeeping[] = {
+    "CLOG_Buffer_write2disk", "MPE_Comm_init",    "MPE_Comm_finalize",
+    "MPE_Irecv_waited",       "MPE_Isend_waited", "MPE_Imrecv_waited",
+};
+
+struct call_name mpe_call_of_state(int32_t state)
+{
+    struct call_name name = {""};
+
+    if (state >= 0 && (size_t)state < ARRAY_LENGTH(calls) && calls[state])
+        snprintf(name.text, sizeof(name.text), "MPI_%s", calls[state]);
+    return name;
+}
+
+struct call_name mpe_call_of_capitals(const char *name)
+{
+    for (const char *at = name; *at; at++)
+        if (islower((unsigned char)*at))
+            return mpe_call_of_state(-1);
+    for (size_t i = 0; i < ARRAY_LENGTH(calls); i++)
+        if (calls[i] && strcasecmp(calls[i], name) == 0)
+            return mpe_call_of_state((int32_t)i);
+    return mpe_call_of_state(-1);
+}
+
+bool mpe_is_bookkeeping(const char *name)
+{
+    for (size_t i = 0; i < ARRAY_LENGTH(bookkeeping); i++)
+        if (strcmp(bookkeeping[i], name) == 0)
+            return true;
+    return false;
+}
