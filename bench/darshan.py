@@ -6,7 +6,7 @@ from typing import List, Optional
 
 from common import CORPUS, SONDE, Command, figure, heading, measure
 
-ROUNDS = 5
+ROUNDS = 9
 
 
 def find_parser() -> Optional[Path]:
@@ -44,7 +44,9 @@ def main() -> None:
     compare(f"all {len(logs)} logs", times)
     compare("the largest", times[-1:])
     compare("the median", [times[len(times) // 2]])
-    compare("the worst ratio", [max(times, key=lambda pair: pair[0] / pair[1])])
+    worst = max(times, key=lambda pair: pair[0] / pair[1])
+    compare(f"the worst, of {logs[times.index(worst)].stat().st_size} bytes", [worst])
+    figure("logs that take longer", str(sum(ours > theirs for ours, theirs in times)))
 
 
 if __name__ == "__main__":

@@ -19,7 +19,7 @@ from common import BUILD, SONDE, Command, figure, heading, measure
 
 CALLS = BUILD / "bench" / "calls"
 SOURCE = Path(__file__).resolve().parents[1]
-ROUNDS = 4
+ROUNDS = 5
 START_ROUNDS = 20
 CALL_COUNT = 200000
 BUILD_PAIRS = 8
@@ -87,6 +87,7 @@ class Bench:
         return call_ns
 
     def calls(self, kind: str, threads: int) -> None:
+        """Each run gives a difference, and the least of those would only be the luckiest."""
         each = CALL_COUNT // threads
         command: Command = [CALLS, kind, str(threads), str(each), self.folder]
         ours: Tuple[List[Tuple[float, float]], ...] = ([], [])
@@ -97,9 +98,10 @@ class Bench:
                 if self.darshan and not (traced and kind == "fwrite"):  # DXT leaves stdio out
                     theirs[traced].append(self.darshan_call(command, each * threads, traced))
         for traced in (False, True):
-            call_ns, recorder_ns = min(ours[traced])
+            call_ns, recorder_ns = (statistics.median(column) for column in zip(*ours[traced]))
             name = f"{kind} x{threads}{', traced' * traced} (recorder {recorder_ns:.0f} ns)"
-            compare(name, call_ns, min(theirs[traced], default=None), "ns", 0.25)
+            compare(name, call_ns, statistics.median(theirs[traced]) if theirs[traced] else None,
+                    "ns", 0.25)
 
     def starts(self, program: str) -> None:
         command: Command = [CALLS, "start", "20", shutil.which(program) or program]

@@ -52,7 +52,7 @@ INLINE bool call_attach(struct call *call, int fd, enum probe_layer layer)
 INLINE void call_start_clock(struct call *call)
 {
     call->start = probe_ticks();
-    if (call->is_storage)
+    if (LIKELY(call->is_storage))
         call->thread->totals->busy[call->layer].since = call->start;
 }
 
@@ -61,7 +61,7 @@ INLINE void call_stop_clock(struct call *call)
     int64_t now = probe_ticks();
 
     call->end = now > call->start ? now : call->start;
-    if (call->is_storage)
+    if (LIKELY(call->is_storage))
         probe_busy_end(&call->thread->totals->busy[call->layer], call->end - call->start);
 }
 
@@ -69,7 +69,7 @@ INLINE void call_stop_clock(struct call *call)
 INLINE void call_discard_time(struct call *call)
 {
     call->end = call->start;
-    if (call->is_storage)
+    if (LIKELY(call->is_storage))
         call->thread->totals->busy[call->layer].since = 0;
 }
 

@@ -20,7 +20,7 @@ INLINE struct flow *count_flow(const struct call *call, enum probe_layer layer,
 {
     struct flow *flow = files_flow(call->thread, call->file, layer, direction);
 
-    if (call->is_storage)
+    if (LIKELY(call->is_storage))
         own_add(&call->thread->totals->bytes[direction], bytes);
     if (UNLIKELY(!flow)) {
         probe_count_lost_call();
@@ -53,25 +53,14 @@ INLINE int size_class_of(int64_t bytes)
     return size_class;
 }
 
-INLINE bool count_among(struct probe_value *values, int count, int64_t value)
-{
-    for (int i = 0; i < count; i++) {
-        if (values[i].value == value || values[i].value == 0) {
-            values[i].value = value;
-            own_add(&values[i].count, 1);
-            return true;
-        }
-    }
-    return false;
-}
-
 INLINE void count_value(struct flow *flow, enum probe_measure measure, int64_t value)
 {
-    struct probe_pattern *pattern = (struct probe_pattern *)flow->shared;
+    struct probe_value *first = ((struct probe_pattern *)flow->shared)->values[measure];
 
-    if (!count_among(pattern->values[measure], PROBE_FIRST_VALUES, value) &&
-        (flow->later_values || files_add_later_values(flow)))
-        count_among(flow->later_values->values[measure], PROBE_LATER_VALUES, value);
+    if (LIKELY(first->value == value))
+        own_add(&first->count, 1);
+    else
+        files_count_value(flow, measure, value);
 }
 
 INLINE bool is_multiple(int64_t offset, uint32_t unit)
@@ -89,7 +78,7 @@ INLINE void count_pattern(const struct call *call, struct flow *flow,
     int64_t last_byte = file->last_byte[direction], stride = offset - last_byte - 1;
 
     file->last_byte[direction] = offset + bytes - 1;
-    if (stride == 0) {
+    if (LIKELY(stride == 0)) {
         own_add(&pattern->consecutive, 1);
     } else if (stride > 0) {
         own_add(&pattern->strided, 1);
@@ -101,10 +90,9 @@ INLINE void count_pattern(const struct call *call, struct flow *flow,
         file->last_direction = (int8_t)direction;
     }
     own_add(&pattern->size_classes[size_class_of(bytes)], 1);
-    if (bytes > 0)
+    if (LIKELY(bytes > 0))
         count_value(flow, PROBE_SIZES, bytes);
-    if (!is_multiple(offset, file->block_bytes))
-        own_add(&pattern->file_unaligned, 1);
+    own_add(&pattern->file_unaligned, !is_multiple(offset, file->block_bytes));
     if (UNLIKELY(call->end - call->start > pattern->longest_ticks)) {
         pattern->longest_ticks = call->end - call->start;
         pattern->longest_bytes = bytes;
@@ -116,14 +104,14 @@ INLINE void count_posix(struct call *call, enum probe_direction direction, uintp
 {
     if (offset == CALL_AT_OFFSET) {
         offset = advance(call, bytes);
-        if (call->descriptor->is_shared)
+        if (UNLIKELY(call->descriptor->is_shared))
             offset = descriptor_check_offset(call->descriptor, call->fd, offset, bytes, call->end);
     }
     struct flow *flow = count_flow(call, PROBE_POSIX, direction, 1, offset, bytes);
     if (LIKELY(flow)) {
         count_pattern(call, flow, direction, offset, bytes);
-        if (memory % PROBE_MEMORY_ALIGNMENT != 0)
-            own_add(&((struct probe_pattern *)flow->shared)->memory_unaligned, 1);
+        own_add(&((struct probe_pattern *)flow->shared)->memory_unaligned,
+                memory % PROBE_MEMORY_ALIGNMENT != 0);
     }
     if (probe.settings.trace)
         trace_add(call->thread, call->file, PROBE_POSIX_TRANSFER + direction, offset, bytes,

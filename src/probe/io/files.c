@@ -231,7 +231,7 @@ struct flow *files_find_flow(struct thread *thread, struct file *file, unsigned 
     return flow;
 }
 
-bool files_add_later_values(struct flow *flow)
+static bool add_later_values(struct flow *flow)
 {
     if (flow->file->epoch != *probe.epoch)
         return false;
@@ -244,4 +244,25 @@ bool files_add_later_values(struct flow *flow)
     }
     probe_unlock(lock);
     return flow->later_values;
+}
+
+static bool count_among(struct probe_value *values, int count, int64_t value)
+{
+    for (int i = 0; i < count; i++) {
+        if (values[i].value == value || values[i].value == 0) {
+            values[i].value = value;
+            own_add(&values[i].count, 1);
+            return true;
+        }
+    }
+    return false;
+}
+
+void files_count_value(struct flow *flow, enum probe_measure measure, int64_t value)
+{
+    struct probe_pattern *pattern = (struct probe_pattern *)flow->shared;
+
+    if (!count_among(pattern->values[measure], PROBE_FIRST_VALUES, value) &&
+        (flow->later_values || add_later_values(flow)))
+        count_among(flow->later_values->values[measure], PROBE_LATER_VALUES, value);
 }

@@ -41,7 +41,8 @@ struct file *files_get_special(const char *name);
 #define FILES_UNNAMED "<OTHER>"
 
 struct flow *files_find_flow(struct thread *thread, struct file *file, unsigned kind);
-bool files_add_later_values(struct flow *flow);
+/* Counts a size or a stride, if it is among the first distinct ones of a POSIX flow. */
+void files_count_value(struct flow *flow, enum probe_measure measure, int64_t value);
 
 static inline unsigned files_flow_slot(const struct file *file, unsigned kind)
 {

@@ -5,23 +5,29 @@
 
 bool trace_make_room(struct thread *thread);
 
-INLINE void trace_put(struct trace *trace, struct probe_operation operation)
+/* Field by field: a copy of the whole would go by way of the stack, and wait for those stores. */
+INLINE void trace_put(struct trace *trace, uint64_t what, int64_t offset, int64_t bytes,
+                      int64_t start, int64_t end)
 {
     struct probe_operation *last = &trace->last;
-    uint64_t *words = &trace->shared->words[trace->count];
-    uint64_t pause = (uint64_t)(operation.start - last->end);
-    uint64_t ticks = (uint64_t)(operation.end - operation.start);
+    struct probe_chunk *chunk = trace->shared;
+    int64_t count = trace->count;
+    uint64_t pause = (uint64_t)(start - last->end), ticks = (uint64_t)(end - start);
 
-    if (operation.what == last->what && operation.bytes == last->bytes &&
-        operation.offset == last->offset + last->bytes && (pause | ticks) <= INT32_MAX) {
-        *words = PROBE_REPEAT | pause << 32 | ticks;
-        trace->count++;
+    if (LIKELY(what == last->what && bytes == last->bytes && offset == last->offset + bytes &&
+               (pause | ticks) <= INT32_MAX)) {
+        chunk->words[count++] = PROBE_REPEAT | pause << 32 | ticks;
     } else {
-        __builtin_memcpy(words, &operation, sizeof(operation));
-        trace->count += PROBE_OPERATION_WORDS;
+        *(struct probe_operation *)&chunk->words[count] =
+            (struct probe_operation){what, offset, bytes, start, end};
+        count += PROBE_OPERATION_WORDS;
+        last->what = what;
+        last->bytes = bytes;
     }
-    *last = operation;
-    RELEASE(trace->shared->word_count, trace->count);
+    last->offset = offset;
+    last->end = end;
+    trace->count = count;
+    RELEASE(chunk->word_count, count);
 }
 
 INLINE void trace_add(struct thread *thread, const struct file *file, unsigned kind, int64_t offset,
@@ -38,7 +44,7 @@ INLINE void trace_add(struct thread *thread, const struct file *file, unsigned k
     trace->busy = true;
     SIGNAL_FENCE();
     if (LIKELY(trace->count + PROBE_OPERATION_WORDS <= trace->capacity) || trace_make_room(thread))
-        trace_put(trace, (struct probe_operation){what, offset, bytes, start, end});
+        trace_put(trace, what, offset, bytes, start, end);
     else
         own_add(&thread->totals->dropped_operations, 1);
     SIGNAL_FENCE();
