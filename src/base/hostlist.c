@@ -68,3 +68,70 @@ void hostlist_format(struct buffer *out, const char **names, size_t count)
             buffer_add(out, names[first]);
     }
 }
+
+struct expansion {
+    struct buffer *names;
+    long count;
+    const char *end; /* of the current item of the list */
+    char name[HOSTLIST_MAX_NAME_BYTES + MAX_DIGITS];
+};
+
+/* Gives the number of digits, or 0. */
+static int take_number(const char **cursor, unsigned long long *number)
+{
+    size_t digits = strspn(*cursor, "0123456789");
+
+    *number = strtoull(*cursor, NULL, 10);
+    *cursor += digits;
+    return digits <= MAX_DIGITS ? (int)digits : 0;
+}
+
+/* Completes the first `length` bytes of the name in each way that the rest of the item allows. */
+static bool expand_rest(struct expansion *expansion, size_t length, const char *rest)
+{
+    size_t plain = strcspn(rest, "[], ");
+
+    if (length + plain >= HOSTLIST_MAX_NAME_BYTES)
+        return false;
+    memcpy(expansion->name + length, rest, plain);
+    length += plain;
+    rest += plain;
+    if (*rest != '[') {
+        expansion->name[length] = '\0';
+        expansion->end = rest;
+        buffer_append(expansion->names, expansion->name, length + 1);
+        return *rest != ']' && ++expansion->count <= HOSTLIST_MAX_NAMES;
+    }
+
+    const char *closing = strchr(rest, ']');
+    while (closing && rest != closing) {
+        unsigned long long first, last;
+        rest++;
+        int width = take_number(&rest, &first);
+        last = first;
+        if (!width || (*rest == '-' && (rest++, !take_number(&rest, &last))) || last < first ||
+            (*rest != ',' && *rest != ']'))
+            return false;
+        for (; first <= last; first++) {
+            int digits = snprintf(expansion->name + length, MAX_DIGITS + 1, "%0*llu", width, first);
+            if (!expand_rest(expansion, length + (size_t)digits, closing + 1))
+                return false;
+        }
+    }
+    return closing;
+}
+
+long hostlist_expand(struct buffer *names, const char *list)
+{
+    struct expansion expansion = {.names = names};
+
+    for (; *(list += strspn(list, ", ")); list = expansion.end)
+        if (!expand_rest(&expansion, 0, list))
+            return -1;
+    return names->failed ? -1 : expansion.count;
+}
+
+size_t hostlist_short_length(const char *name)
+{
+    return name[strspn(name, "0123456789.")] ? strcspn(name, ".") : strlen(name);
+}

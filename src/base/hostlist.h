@@ -7,3 +7,16 @@
 
 /* Appends the names in natural order, folded into ranges with their padding kept. Sorts `names`. */
 void hostlist_format(struct buffer *out, const char **names, size_t count);
+
+enum {
+    HOSTLIST_MAX_NAME_BYTES = 256,
+    /* The largest machine has 159,000 nodes. */
+    HOSTLIST_MAX_NAMES = 1 << 18,
+};
+
+/* Appends each name of a list, with its NUL, in the list's order. A name may have several ranges.
+ * Gives their number, or -1 if the list is malformed or past a limit above. */
+long hostlist_expand(struct buffer *names, const char *list);
+
+/* The length of a name without its domain. An IPv4 address keeps its dots. */
+size_t hostlist_short_length(const char *name);

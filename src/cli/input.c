@@ -6,6 +6,7 @@
 #include "base/shell.h"
 #include "base/text.h"
 #include "formats/format.h"
+#include "record/slurm.h"
 #include "report/digest.h"
 #include "store/store.h"
 
@@ -15,6 +16,8 @@ static struct job *open_one(const char *path, struct error *error)
 
     if (store_open(path, &job, error) == 0)
         job = format_read(path, error);
+    else if (job)
+        slurm_explain_ending(job);
     return job;
 }
 

@@ -220,7 +220,7 @@ static bool is_other_work(const struct cgroups *cgroups, const struct tree *tree
     }
     for (int depth = 0; depth < MAX_ANCESTORS; depth++) {
         if (stat.parent == tree->recorder.pid)
-            return tree_is_stranger(tree, pid);
+            return pid != tree->helper && tree_is_stranger(tree, pid);
         if (tree_find(tree, stat.parent))
             return false;
         pid = stat.parent;

@@ -44,6 +44,30 @@ static double count_groups(struct root *root, const struct cpu_list *cpus, const
     return groups;
 }
 
+double cpu_list_cores(struct root *root, const struct cpu_list *list)
+{
+    int cpus = 0;
+
+    for (int word = 0; word < MAX_CPUS / 64; word++)
+        cpus += __builtin_popcountll(list->bits[word]);
+    return fmin(count_groups(root, list, "thread_siblings_list"), cpus);
+}
+
+void cpu_list_format(struct buffer *out, const struct cpu_list *list)
+{
+    const char *separator = "";
+
+    for (int first = 0, last; first < MAX_CPUS; first = last + 1) {
+        last = first;
+        if (!cpu_list_has(list, first))
+            continue;
+        while (cpu_list_has(list, last + 1))
+            last++;
+        buffer_printf(out, last > first ? "%s%d-%d" : "%s%d", separator, first, last);
+        separator = ",";
+    }
+}
+
 void cores_find(struct cores *cores, struct root *root, pid_t pid, double quota_cores)
 {
     struct cpu_list online = {0};
@@ -62,7 +86,7 @@ void cores_find(struct cores *cores, struct root *root, pid_t pid, double quota_
     if (cpus == 0)
         return;
     cores->cpus = cpus;
-    cores->physical = fmin(count_groups(root, &cores->allowed, "thread_siblings_list"), cpus);
+    cores->physical = cpu_list_cores(root, &cores->allowed);
     cores->sockets = count_groups(root, &cores->allowed, "core_siblings_list");
     cores->usable = fmin(cores->physical, quota_cores);
 }

@@ -24,3 +24,7 @@ struct cores {
 void cores_find(struct cores *cores, struct root *root, pid_t pid, double quota_cores);
 
 bool cpu_list_has(const struct cpu_list *list, int64_t cpu);
+/* The physical cores that the CPUs lie in, or their own number if the machine does not say. */
+double cpu_list_cores(struct root *root, const struct cpu_list *list);
+/* Appends a text such as "0-3,8". */
+void cpu_list_format(struct buffer *out, const struct cpu_list *list);

@@ -73,6 +73,11 @@ struct process {
     struct program_use *program;
     bool lost_unprobed_child;
 
+    /* Kept by ranks.c. */
+    struct rank *rank;
+    char examined_name[PROCESS_NAME_BYTES];
+    bool launches;
+
     /* Kept by tree.c. */
     int64_t first_sample, visit;
     bool stranger; /* a child that the recorder had before the job began */

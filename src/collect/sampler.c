@@ -91,6 +91,7 @@ struct sampler *sampler_create(const struct sampler_options *options, struct err
     survey->node_shared_bytes = survey->node_huge_faults = -1;
     survey->tree.find_probe = options->find_probe;
     survey->tree.context = options->context;
+    survey->tree.helper = options->helper;
     tree_open(&survey->tree, &survey->root, options->ancestor);
     cgroups_open(&survey->cgroups, &survey->tree);
     cores_find(&survey->cores, &survey->root, options->ancestor, survey->cgroups.quota_cores);
@@ -246,6 +247,11 @@ void sampler_each_thread(const struct sampler *sampler,
 bool sampler_saw_oom_kill(const struct sampler *sampler)
 {
     return sampler->survey.saw_oom_kill;
+}
+
+struct tree *sampler_tree(struct sampler *sampler)
+{
+    return &sampler->survey.tree;
 }
 
 bool sampler_source(const struct sampler *sampler, size_t index, struct source_status *status)

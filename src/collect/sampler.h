@@ -22,6 +22,7 @@ struct sampler_options {
     const char *root; /* "/", or a captured tree that holds proc and sys */
     /* The recorder. It is a subreaper that does not ignore SIGCHLD, and is not part of the job. */
     pid_t ancestor;
+    pid_t helper; /* a brief child that it has already, which makes no cgroup a shared one; or 0 */
     /* Optional. It is asked about processes that read or write: see struct sampler_io. */
     enum probe_presence (*find_probe)(void *context, pid_t pid);
     void *context;
@@ -90,6 +91,9 @@ void sampler_each_thread(const struct sampler *sampler,
  * memory. In a cgroup that other work shares, the victim may have been another's: blame memory only
  * for a command that also ended by SIGKILL or with a failure. */
 bool sampler_saw_oom_kill(const struct sampler *sampler);
+
+/* The job's processes at the last sample. */
+struct tree *sampler_tree(struct sampler *sampler);
 
 /* What this machine can measure. The texts belong to the sampler. */
 struct source_status {

@@ -79,7 +79,8 @@ struct job {
     enum job_state state;
     double exit_code; /* 128 plus the signal's number, after a signal */
     double signal;
-    bool complete; /* the measurements reach the job's end */
+    bool complete;      /* the measurements reach the job's end */
+    bool awaits_ending; /* they do not, and the scheduler can be asked what became of the job */
 
     double time_limit_s;
     bool memory_is_default; /* the limit came with the cores, and was not asked for */

@@ -177,3 +177,29 @@ int series_cursor_next(struct series_cursor *cursor, struct span *span, struct e
     }
     return 0;
 }
+
+static void add_span(struct series_cursor *cursor, struct span span, struct series_totals *totals)
+{
+    if (!accept(cursor, &span))
+        return;
+    totals->integral += span.value * (span.end_s - span.start_s);
+    totals->covered_s += span.end_s - span.start_s;
+    totals->lowest = span.value < totals->lowest ? span.value : totals->lowest;
+    totals->highest = span.value > totals->highest ? span.value : totals->highest;
+    totals->samples++;
+}
+
+void series_cursor_add_up(struct series_cursor *cursor, struct series_totals *totals)
+{
+    for (size_t i = 0; i < cursor->block.count; i++) {
+        struct sample sample = {cursor->block.times_s[i] + cursor->series->offset_s,
+                                cursor->block.values[i]};
+        add_span(cursor, advance(cursor, sample), totals);
+    }
+}
+
+void series_cursor_add_up_end(struct series_cursor *cursor, struct series_totals *totals)
+{
+    add_span(cursor, finish(cursor), totals);
+    totals->dropped = cursor->dropped;
+}

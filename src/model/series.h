@@ -98,3 +98,8 @@ struct series_cursor {
 void series_cursor_start(struct series_cursor *cursor, const struct series *series);
 /* 1 for a span, 0 at the end, -1 on failure. */
 int series_cursor_next(struct series_cursor *cursor, struct span *span, struct error *error);
+
+/* For a writer, who has the samples before they can be read: it fills the cursor's block, and these
+ * add its spans, and then the last one, to totals whose extremes start at infinity. */
+void series_cursor_add_up(struct series_cursor *cursor, struct series_totals *totals);
+void series_cursor_add_up_end(struct series_cursor *cursor, struct series_totals *totals);

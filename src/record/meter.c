@@ -51,6 +51,7 @@ int meter_join(struct meter *meter, const char *folder, const char *run_id, bool
 
     *meter = (struct meter){.allocation = allocation, .pace.fixed_us = llround(interval_s * 1e6)};
     header->leads = leads;
+    header->allocated = allocation->is_on_node;
     header->recorder = process_identify_self();
     header->heartbeat_s = (double)pace_longest_us(&meter->pace) / 1e6;
     snprintf(header->run_id, sizeof(header->run_id), "%s", run_id);
@@ -65,6 +66,7 @@ void meter_release(struct meter *meter)
 {
     if (meter->sampler)
         sampler_destroy(meter->sampler);
+    witness_destroy(meter->witness);
     traffic_release(&meter->traffic);
     part_writer_destroy(meter->writer);
     free(meter->values);
@@ -138,6 +140,7 @@ static int start_sampler(struct meter *meter, struct error *error)
                                       .context = &meter->traffic};
     size_t count;
 
+    meter->witness = witness_create(meter->writer, meter->allocation, meter->header.leads, &options.helper);
     if (!(meter->sampler = sampler_create(&options, error)))
         return -1;
     sampler_channels(meter->sampler, &count);
@@ -181,6 +184,7 @@ int meter_start(struct meter *meter, const struct harvest_options *probes, struc
     int status = start_sampler(meter, error);
 
     begin(meter, probes);
+    witness_begin(meter->witness);
     if (status == 0) {
         struct job *seen = observe(meter);
         status = seen ? add_channels(meter, seen->nodes[0], error) : error_no_memory(error);
@@ -191,6 +195,7 @@ int meter_start(struct meter *meter, const struct harvest_options *probes, struc
         meter->sampler = NULL;
     }
     part_writer_add_sample(meter->writer, 0, meter->sampler ? meter->values : NULL);
+    witness_update(meter->witness, meter->sampler, 0);
     meter->sample_due_us = pace_next_us(&meter->pace, 0, 0);
     meter->cpu_us = pace_own_cpu_us();
     return status < 0 ? error_prefix(error, "nothing can be measured") : 0;
@@ -233,6 +238,8 @@ static void take_sample(struct meter *meter, int64_t age_us, void (*poll)(struct
         part_writer_add_sample(meter->writer, age_us - interval_us, NULL);
     part_writer_add_sample(meter->writer, age_us, meter->sampler ? meter->values : NULL);
     meter->sampled_us = age_us;
+    if (witness_update(meter->witness, meter->sampler, (double)age_us / 1e6))
+        meter->flush_due_us = 0;
 }
 
 int64_t meter_work(struct meter *meter)
@@ -259,6 +266,7 @@ static void describe_node(struct meter *meter)
     struct job *seen = observe(meter);
 
     part_writer_add_anchor(meter->writer, &anchor);
+    witness_write(meter->witness, true);
     if (seen) {
         seen->unavailable[METRIC_IO_META] = seen->unavailable[METRIC_IO_TIME] =
             io_status(meter).unavailable;
@@ -290,6 +298,7 @@ int meter_flush(struct meter *meter, struct error *error)
             sampled_us + 1 + (lag_us < MAX_DESCRIPTION_US ? lag_us : MAX_DESCRIPTION_US);
         describe_node(meter);
     }
+    witness_write(meter->witness, false);
     flush_probes(meter);
     return part_writer_flush(meter->writer, error);
 }
@@ -311,6 +320,7 @@ int meter_end(struct meter *meter, struct job *job, int status, struct error *er
     job->duration_s = (double)meter->sampled_us / 1e6;
     summary_end(job, status, meter->sampler && sampler_saw_oom_kill(meter->sampler));
     describe_node(meter);
+    witness_explain_ending(meter->witness, job);
     part_writer_describe_job(meter->writer, job);
     part_writer_end(meter->writer);
     return part_writer_flush(meter->writer, error);

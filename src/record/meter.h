@@ -5,6 +5,7 @@
 #include "record/pace.h"
 #include "record/scheduler.h"
 #include "record/traffic.h"
+#include "record/witness.h"
 #include "store/part_writer.h"
 
 struct meter {
@@ -13,6 +14,7 @@ struct meter {
     struct sampler *sampler; /* NULL if there can be no samples */
     const struct allocation *allocation;
     struct pace pace;
+    struct witness *witness; /* NULL without samples */
     struct traffic traffic; /* has a harvest if the job has probes */
     const char *no_probe_reason, *no_probe_warning;
     double *values; /* the sampler's, and then those that only the probes give */

@@ -23,6 +23,8 @@ static const char *const table_names[TABLE_COUNT] = {
     [TABLE_ANCHORS] = "anchors",
     [TABLE_IO] = "io",
     [TABLE_MOUNTS] = "mounts",
+    [TABLE_PLACEMENTS] = "placements",
+    [TABLE_VARIABLES] = "variables",
 };
 
 /* Nobody sees the file until it is whole, so it needs no journal. Most tables fit one small page.
@@ -33,12 +35,18 @@ static const char SCHEMA[] =
     "CREATE TABLE job (run_id TEXT, written_by TEXT, id TEXT, name TEXT, command TEXT,"
     " cluster TEXT, partition TEXT, user TEXT, account TEXT, scheduler TEXT, start_unix_s REAL,"
     " duration_s REAL, state TEXT, exit_code REAL, signal REAL, complete INTEGER,"
-    " time_limit_s REAL, memory_is_default INTEGER, shares_nodes INTEGER);"
-    "CREATE TABLE nodes (node INTEGER PRIMARY KEY, name TEXT, boot_id TEXT, complete INTEGER%s);"
+    " time_limit_s REAL, memory_is_default INTEGER, shares_nodes INTEGER,"
+    " awaits_ending INTEGER, launcher TEXT);"
+    "CREATE TABLE nodes (node INTEGER PRIMARY KEY, name TEXT, boot_id TEXT, complete INTEGER,"
+    " status TEXT%s);"
     "CREATE TABLE programs (node INTEGER, name TEXT, user_s REAL, system_s REAL, processes REAL);"
     "CREATE TABLE series (series INTEGER PRIMARY KEY, node INTEGER, name TEXT, device TEXT,"
     " unit TEXT, scope TEXT, kind TEXT, factor REAL, quantum REAL, step_s REAL, offset_s REAL,"
-    " blocks INTEGER, samples INTEGER, covered_s REAL, min REAL, avg REAL, max REAL);"
+    " blocks INTEGER, samples INTEGER, covered_s REAL, min REAL, avg REAL, max REAL,"
+    " spans INTEGER, dropped INTEGER);"
+    "CREATE TABLE placements (launch INTEGER, rank INTEGER, node INTEGER, pid INTEGER, cpus TEXT,"
+    " cores REAL, threads REAL, cpu_s REAL);"
+    "CREATE TABLE variables (name TEXT PRIMARY KEY, value TEXT) WITHOUT ROWID;"
     "CREATE TABLE unavailable (metric TEXT PRIMARY KEY, reason TEXT) WITHOUT ROWID;"
     "CREATE TABLE warnings (text TEXT);"
     "CREATE TABLE anchors (node INTEGER, cycles INTEGER, monotonic_ns INTEGER, unix_ns INTEGER);"
@@ -279,6 +287,16 @@ int database_insert_block(struct database *database, int64_t series, int64_t num
     return database_execute(database, insert, error);
 }
 
+void database_fill_block(struct sample_block *block, const int64_t *times_us, const int64_t *values,
+                         size_t rows, double quantum)
+{
+    block->count = rows;
+    for (size_t i = 0; i < rows; i++) {
+        block->times_s[i] = (double)times_us[i] / 1e6;
+        block->values[i] = values[i] == BLOCK_MISSING ? NAN : (double)values[i] * quantum;
+    }
+}
+
 static int decode_block(const struct stored_series *series, int64_t number,
                         struct sample_block *block)
 {
@@ -293,11 +311,7 @@ static int decode_block(const struct stored_series *series, int64_t number,
         block_open(&series->database->codec, data, &reader, times_us) < 0 ||
         block_next_column(&reader, &channel, values) <= 0)
         return -1;
-    block->count = reader.rows;
-    for (size_t i = 0; i < reader.rows; i++) {
-        block->times_s[i] = (double)times_us[i] / 1e6;
-        block->values[i] = values[i] == BLOCK_MISSING ? NAN : (double)values[i] * series->quantum;
-    }
+    database_fill_block(block, times_us, values, reader.rows, series->quantum);
     return 0;
 }
 

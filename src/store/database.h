@@ -26,6 +26,9 @@ enum table {
     /* Only a record of a run with the probe has these: see io_tables.h. */
     TABLE_IO,
     TABLE_MOUNTS,
+    /* The first records lack these. */
+    TABLE_PLACEMENTS,
+    TABLE_VARIABLES,
     TABLE_COUNT,
     TABLE_FIRST_OPTIONAL = TABLE_IO
 };
@@ -73,5 +76,8 @@ struct stored_series {
     double quantum;
 };
 
+/* From stored times and values to the model's. */
+void database_fill_block(struct sample_block *block, const int64_t *times_us, const int64_t *values,
+                         size_t rows, double quantum);
 int database_read_block(const struct series *series, size_t index, struct sample_block *block,
                         struct error *error);

@@ -30,6 +30,7 @@ static const struct member job_numbers[] = {
 };
 static const struct member job_flags[] = {
     {"complete", offsetof(struct job, complete)},
+    {"awaits_ending", offsetof(struct job, awaits_ending)},
     {"memory_is_default", offsetof(struct job, memory_is_default)},
     {"shares_nodes", offsetof(struct job, shares_nodes)},
 };

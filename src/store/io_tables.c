@@ -7,7 +7,7 @@
 #include "store/io_codec.h"
 
 static const char SCHEMA[] =
-    "CREATE TABLE io (node INTEGER PRIMARY KEY, probed INTEGER, traced INTEGER, ranks INTEGER,"
+    "CREATE TABLE io (node INTEGER, probed INTEGER, traced INTEGER, ranks INTEGER,"
     " lost_files INTEGER, uncounted_calls INTEGER, lost_events INTEGER,"
     " events_past_limit INTEGER, unavailable TEXT);"
     "CREATE TABLE mounts (path TEXT PRIMARY KEY, type TEXT) WITHOUT ROWID;"

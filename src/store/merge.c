@@ -7,8 +7,11 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "store/description.h"
-#include "store/merge_part.h"
+#include "store/merge_run.h"
+
+enum {
+    MAX_NAMED_STRAYS = 5
+};
 
 static const struct part *find_first(const struct parts *parts, const char *run_id,
                                      struct error *error)
@@ -24,86 +27,88 @@ static const struct part *find_first(const struct parts *parts, const char *run_
     return NULL;
 }
 
-/* Why a part does not belong in the record, or NULL. */
-static const char *objection(const struct job *job, const struct part *part, const char *run_id)
+static int compare_numbers(int64_t a, int64_t b)
 {
-    struct node *node;
-
-    if (part->problem)
-        return part->problem;
-    if (strcmp(part->header.run_id, run_id) != 0)
-        return "is from another run";
-    HASH_FIND_STR(job->nodes_by_name, part->header.node, node);
-    return node ? "is a second one from the same node" : NULL;
+    return (a > b) - (a < b);
 }
 
-static int store_job(struct merge *merge, const char *run_id, struct error *error)
+/* 0 for two copies of one recorder's part. */
+static int compare_recorders(const struct part_header *a, const struct part_header *b)
 {
-    struct job *job = merge->job;
-    struct buffer row = {0};
-
-    job->complete = merge->lead_ended && !merge->any_unended;
-    if (!merge->lead_ended) {
-        job->state = merge->any_live ? JOB_RUNNING : JOB_INTERRUPTED;
-        job->duration_s = merge->last_sample_s;
-    }
-    description_put_job(&row, job);
-    fields_put_text(&row, "run_id", run_id);
-    fields_put_text(&row, "written_by", SONDE_VERSION);
-    row.failed |= job->arena.failed;
-    int status = database_insert(merge->database, TABLE_JOB, bytes_of(&row), error);
-    for (size_t i = 0; status == 0 && i < job->warning_count; i++) {
-        buffer_clear(&row);
-        fields_put_text(&row, "text", job->warnings[i]);
-        status = database_insert(merge->database, TABLE_WARNINGS, bytes_of(&row), error);
-    }
-    buffer_release(&row);
-    return status;
+    return strverscmp(a->node, b->node)
+               ?: compare_numbers(b->leads, a->leads)
+               ?: compare_numbers(a->origin.unix_ns, b->origin.unix_ns)
+               ?: compare_numbers(a->recorder.pid, b->recorder.pid);
 }
 
-/* Gives the number of parts that were left out, or -1. */
-static int merge_parts(struct merge *merge, const struct parts *parts,
-                       const struct merge_request *request, struct error *error)
+/* By node, from that of the first part. Of copies, the longest comes first. */
+static int compare_outlines(const void *left, const void *right, void *first_node)
 {
-    const struct part *first = find_first(parts, request->run_id, error);
+    const struct part *a = ((const struct outline *)left)->part;
+    const struct part *b = ((const struct outline *)right)->part;
+
+    return compare_numbers(strcmp(a->header.node, first_node) != 0,
+                           strcmp(b->header.node, first_node) != 0)
+               ?: compare_recorders(&a->header, &b->header)
+               ?: compare_numbers(b->bytes, a->bytes) ?: strcmp(a->name, b->name);
+}
+
+static void leave_out(struct job *job, const struct part *part, const char *reason, int *count)
+{
+    if (++*count <= MAX_NAMED_STRAYS)
+        job_warn(job, "The part %s was left out: it %s.", part->name, reason);
+}
+
+/* Gives the number of parts that were left out. */
+static int choose_parts(struct timeline *timeline, const struct parts *parts,
+                        const struct part *first, bool replace)
+{
+    struct outline *outlines = timeline->outlines;
+    size_t candidates = 0;
     int left_out = 0;
 
-    if (!first)
-        return -1;
-    const char *run_id = first->header.run_id;
-    merge->job->start_unix_s = (double)first->header.origin.unix_ns / 1e9;
-    if (!first->header.leads)
-        job_warn(merge->job, "The part that describes the job and its ending is absent.");
     for (const struct part *part = parts->items; part < parts->items + parts->count; part++) {
-        if (request->replace && (part->problem || strcmp(part->header.run_id, run_id) != 0))
-            continue;
-        const char *reason = objection(merge->job, part, run_id);
-        if (reason) {
-            job_warn(merge->job, "The part %s was left out: it %s.", part->name, reason);
-            left_out++;
-        } else if (merge_part(merge, part, error) < 0) {
-            return -1;
-        }
+        if (!part->problem && strcmp(part->header.run_id, first->header.run_id) == 0)
+            outlines[candidates++].part = part;
+        else if (!replace)
+            leave_out(timeline->job, part, part->problem ?: "is from another run", &left_out);
     }
-    if (merge_io_finish(&merge->io, merge->job, error) < 0 || store_job(merge, run_id, error) < 0 ||
-        database_finish(merge->database, error) < 0)
-        return -1;
+    qsort_r(outlines, candidates, sizeof(*outlines), compare_outlines, (void *)first->header.node);
+    for (size_t i = 0; i < candidates; i++) {
+        const struct part *part = outlines[i].part;
+        if (i && compare_recorders(&outlines[i - 1].part->header, &part->header) == 0)
+            leave_out(timeline->job, part, "is a copy of another", &left_out);
+        else
+            outlines[timeline->count++].part = part;
+    }
+    if (left_out > MAX_NAMED_STRAYS)
+        job_warn(timeline->job, "%d more parts were left out.", left_out - MAX_NAMED_STRAYS);
+    timeline->lead = first->header.leads ? outlines : NULL;
     return left_out;
 }
 
+/* Gives the number of parts that were left out, or -1. */
 static int fill(struct database *database, const struct merge_request *request, struct error *error)
 {
-    struct merge merge = {.database = database, .io.database = database};
+    struct timeline timeline = {0};
     struct parts parts;
+    int left_out = -1;
 
     if (!database || parts_list(request->parts_path, &parts, error) < 0)
         return -1;
-    merge.job = job_create();
-    int status = merge.job ? merge_parts(&merge, &parts, request, error) : error_no_memory(error);
-    merge_io_release(&merge.io);
-    job_destroy(merge.job);
+    const struct part *first = find_first(&parts, request->run_id, error);
+    if (first && (!(timeline.job = job_create()) ||
+                  !(timeline.outlines = calloc(parts.count, sizeof(*timeline.outlines))))) {
+        error_format(error, "out of memory");
+    } else if (first) {
+        left_out = choose_parts(&timeline, &parts, first, request->replace);
+        if (merge_run(database, &timeline, error) < 0)
+            left_out = -1;
+    }
+    free(timeline.outlines);
+    job_destroy(timeline.job);
     parts_release(&parts);
-    return status;
+    return left_out;
 }
 
 struct database *merge_to_temporary(const char *parts_path, struct error *error)

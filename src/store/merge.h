@@ -1,5 +1,5 @@
-/* Joins the parts of a run into its record, one part at a time. Memory holds under 1 kB for each
- * part, and 16 kB for each series of the current one. */
+/* Joins the parts of a run into its record, one part at a time. Memory holds under 2 kB for each
+ * part, and 33 kB for each series of the current one. */
 #pragma once
 
 #include <stdbool.h>

@@ -4,29 +4,24 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "base/units.h"
-#include "store/description.h"
-#include "store/liveness.h"
 #include "wire/frame.h"
 
-/* A channel's samples on their way from the part's short blocks to the record's long ones. */
-struct column {
-    struct buffer fields;
-    struct stored_series stored;
-    int64_t samples;
-    size_t rows;
-    int64_t times_us[BLOCK_MAX_ROWS], values[BLOCK_MAX_ROWS];
+enum {
+    /* A shorter time before or after a part is no gap. */
+    MIN_REST_US = 1000,
 };
+
+/* Between the anchors that a record keeps. A part has one each second at first. */
+static const double ANCHOR_DISTANCE_NS = 60e9, MIN_CLOCK_STEP_NS = 1e6;
 
 struct copy {
     struct merge *merge;
-    const struct part *part;
-    struct node *node;
-    double offset_s;
-    struct column *columns[BLOCK_MAX_COLUMNS]; /* by channel */
-    struct buffer programs;                    /* the fields of each, after their length */
+    struct outline *outline;
+    struct series_writer *columns[BLOCK_MAX_COLUMNS]; /* by channel */
+    struct buffer programs;                           /* the fields of each, after their length */
     struct buffer unavailable, row;
     struct block_codec codec;
+    struct anchor kept_anchor, last_anchor;
     int64_t last_us, lost_samples;
     bool ended;
 };
@@ -34,43 +29,79 @@ struct copy {
 /* Adds the fields in `row`, with the node's number, to a table. */
 static int insert_row(struct copy *copy, enum table table, struct error *error)
 {
-    fields_put_integer(&copy->row, "node", (int64_t)copy->node->index);
+    fields_put_integer(&copy->row, "node", (int64_t)copy->merge->node->index);
     int status = database_insert(copy->merge->database, table, bytes_of(&copy->row), error);
     buffer_clear(&copy->row);
     return status;
 }
 
-static int add_anchor(struct copy *copy, struct anchor anchor, struct error *error)
+static int keep_anchor(struct copy *copy, struct anchor anchor, struct error *error)
 {
+    copy->kept_anchor = copy->last_anchor = anchor;
     anchor_put(&copy->row, &anchor);
     return insert_row(copy, TABLE_ANCHORS, error);
 }
 
+static int add_anchor(struct copy *copy, struct anchor anchor, struct error *error)
+{
+    double distance_ns = (double)anchor.monotonic_ns - (double)copy->kept_anchor.monotonic_ns;
+    double step_ns = (double)anchor.unix_ns - (double)copy->kept_anchor.unix_ns - distance_ns;
+
+    copy->last_anchor = anchor;
+    return distance_ns >= ANCHOR_DISTANCE_NS || fabs(step_ns) > MIN_CLOCK_STEP_NS
+               ? keep_anchor(copy, anchor, error)
+               : 0;
+}
+
 static int add_channel(struct copy *copy, struct bytes fields, struct error *error)
 {
+    struct merge *merge = copy->merge;
     uint64_t channel = (uint64_t)fields_integer(fields, "channel");
 
     if (channel >= BLOCK_MAX_COLUMNS || copy->columns[channel])
         return MALFORMED;
-    struct column *column = copy->columns[channel] = calloc(1, sizeof(*column));
-    if (!column)
-        return error_no_memory(error);
-    buffer_append(&column->fields, fields.data, fields.length);
-    column->stored.database = copy->merge->database;
-    column->stored.id = copy->merge->series_count++;
-    return column->fields.failed ? error_no_memory(error) : 0;
+    struct database *database =
+        merge->stitch ? stitch_database(merge->stitch, error) : merge->database;
+    if (!database)
+        return -1;
+    copy->columns[channel] =
+        series_writer_create(database, merge->series_count++, fields, merge->node,
+                             copy->outline->node.cores, copy->outline->offset_s);
+    return copy->columns[channel] ? 0 : error_no_memory(error);
 }
 
-static int store_block(struct column *column, struct error *error)
+/* A node that waits for its launch, or is done with it, is idle and not unmeasured. */
+static bool rests(const struct copy *copy, const struct series_writer *column, int64_t value)
 {
-    struct stored_series *stored = &column->stored;
-    size_t rows = column->rows;
+    return copy->merge->is_whole && !copy->merge->stitch && value != BLOCK_MISSING &&
+           series_rests_at_zero(&column->series);
+}
 
-    column->rows = 0;
-    column->samples += (int64_t)rows;
-    return rows ? database_insert_block(stored->database, stored->id, stored->block_count++,
-                                        column->times_us, column->values, rows, error)
-                : 0;
+static int add_rest_before(struct copy *copy, struct series_writer *column, int64_t time_us,
+                           int64_t value, struct error *error)
+{
+    int64_t start_us = block_quantize(-copy->outline->offset_s, 1e-6);
+
+    if (!rests(copy, column, value) || start_us == BLOCK_MISSING ||
+        start_us + MIN_REST_US > time_us)
+        return 0;
+    if (column->series.kind == SERIES_COUNTER)
+        return series_writer_add(column, start_us, value, error);
+    return series_writer_add(column, start_us, 0, error) < 0
+               ? -1
+               : series_writer_add(column, time_us - 1, 0, error);
+}
+
+static int add_rest_after(struct copy *copy, struct series_writer *column, struct error *error)
+{
+    int64_t end_us = block_quantize(copy->merge->job->duration_s - copy->outline->offset_s, 1e-6);
+    int64_t value = column->rows ? column->values[column->rows - 1] : BLOCK_MISSING;
+
+    if (!copy->ended || !rests(copy, column, value) || end_us == BLOCK_MISSING ||
+        end_us - MIN_REST_US < copy->last_us)
+        return 0;
+    return series_writer_add(column, end_us, column->series.kind == SERIES_COUNTER ? value : 0,
+                             error);
 }
 
 static int add_samples(struct copy *copy, struct bytes block, struct error *error)
@@ -83,15 +114,14 @@ static int add_samples(struct copy *copy, struct bytes block, struct error *erro
     if (block_open(&copy->codec, block, &reader, times_us) < 0)
         return MALFORMED;
     while ((status = block_next_column(&reader, &channel, values)) > 0) {
-        struct column *column = channel < BLOCK_MAX_COLUMNS ? copy->columns[channel] : NULL;
+        struct series_writer *column = channel < BLOCK_MAX_COLUMNS ? copy->columns[channel] : NULL;
         if (!column)
             return MALFORMED;
-        for (size_t i = 0; i < reader.rows; i++) {
-            column->times_us[column->rows] = times_us[i];
-            column->values[column->rows++] = values[i];
-            if (column->rows == BLOCK_MAX_ROWS && store_block(column, error) < 0)
+        if (!column->rows && add_rest_before(copy, column, times_us[0], values[0], error) < 0)
+            return -1;
+        for (size_t i = 0; i < reader.rows; i++)
+            if (series_writer_add(column, times_us[i], values[i], error) < 0)
                 return -1;
-        }
     }
     if (times_us[reader.rows - 1] > copy->last_us)
         copy->last_us = times_us[reader.rows - 1];
@@ -104,17 +134,6 @@ static void add_program(struct copy *copy, struct bytes fields)
     if (fields_integer(fields, "first"))
         buffer_clear(&copy->programs);
     bytes_put_counted(&copy->programs, fields);
-}
-
-static void describe_job(struct copy *copy, struct bytes fields)
-{
-    struct job *job = copy->merge->job;
-    double start_unix_s = job->start_unix_s;
-
-    if (copy->part->header.leads && copy->node->index == 0) {
-        description_read_job(fields, job);
-        job->start_unix_s = start_unix_s;
-    }
 }
 
 static int add_frame(struct copy *copy, const struct frame *frame, struct error *error)
@@ -132,11 +151,11 @@ static int add_frame(struct copy *copy, const struct frame *frame, struct error 
         return add_anchor(copy, anchor_from_fields(payload), error);
     case FRAME_CHANNEL:
         return add_channel(copy, payload, error);
-    case FRAME_JOB:
-        describe_job(copy, payload);
+    case FRAME_PLACEMENT:
+        launches_add_placement(copy->merge->launches, payload);
         break;
-    case FRAME_NODE:
-        description_read_node(payload, copy->node);
+    case FRAME_PLACEMENT_TIMES:
+        launches_add_times(copy->merge->launches, payload);
         break;
     case FRAME_PROGRAM:
         add_program(copy, payload);
@@ -160,73 +179,30 @@ static int add_frame(struct copy *copy, const struct frame *frame, struct error 
 /* 0 if the frames stop cleanly, MALFORMED if at a fault, or -1. */
 static int add_frames(struct copy *copy, struct error *error)
 {
-    FILE *in = fopen(copy->part->path, "re");
-    struct buffer storage = {0};
-    struct part_header header;
+    struct part_stream stream;
+    int status = part_stream_open(&stream, copy->outline->part, error);
 
-    if (!in)
-        return error_errno(error, "cannot open %s", copy->part->name);
-    int status = part_read_header(in, &header, error);
     while (status == 0 && !copy->ended) {
         struct frame frame;
-        enum frame_result result = frame_read(in, &storage, &frame, error);
+        enum frame_result result = frame_read(stream.in, &stream.storage, &frame, error);
         if (result != FRAME_READ) {
             status = result == FRAME_TORN ? MALFORMED : result == FRAME_NONE ? 0 : -1;
             break;
         }
         status = add_frame(copy, &frame, error);
     }
-    buffer_release(&storage);
-    fclose(in);
+    part_stream_close(&stream);
     return status;
 }
 
-/* Reads the stored series back as the analysis will, for those who query a record with SQL. */
-static int put_summary(struct copy *copy, struct column *column, struct error *error)
+static int store_series(struct copy *copy, struct series_writer *column, struct error *error)
 {
-    struct bytes fields = bytes_of(&column->fields);
-    struct series series = {.name = fields_text(fields, "name"),
-                            .node = copy->node,
-                            .read_block = database_read_block,
-                            .source = &column->stored};
-    double lowest = INFINITY, highest = -INFINITY, integral = 0, covered_s = 0;
-    struct series_cursor cursor;
-    struct span span;
-    int status;
-
-    if (!description_is_series(fields))
-        return 0;
-    series.metric = metric_find(series.name);
-    column->stored.quantum = description_read_series(fields, &series);
-    series_cursor_start(&cursor, &series);
-    while ((status = series_cursor_next(&cursor, &span, error)) > 0) {
-        lowest = span.value < lowest ? span.value : lowest;
-        highest = span.value > highest ? span.value : highest;
-        integral += span.value * (span.end_s - span.start_s);
-        covered_s += span.end_s - span.start_s;
-    }
-    fields_put_number(&copy->row, "covered_s", covered_s);
-    if (covered_s > 0) {
-        fields_put_number(&copy->row, "min", lowest);
-        fields_put_number(&copy->row, "avg", integral / covered_s);
-        fields_put_number(&copy->row, "max", highest);
-    }
-    return status;
+    if (copy->merge->stitch)
+        return stitch_add(copy->merge->stitch, column, copy->outline, error);
+    return add_rest_after(copy, column, error) < 0 ? -1 : series_writer_finish(column, error);
 }
 
-static int store_series(struct copy *copy, struct column *column, struct error *error)
-{
-    buffer_append(&copy->row, column->fields.data, column->fields.length);
-    if (store_block(column, error) < 0 || put_summary(copy, column, error) < 0)
-        return -1;
-    fields_put_integer(&copy->row, "series", column->stored.id);
-    fields_put_integer(&copy->row, "blocks", column->stored.block_count);
-    fields_put_integer(&copy->row, "samples", column->samples);
-    fields_put_number(&copy->row, "offset_s", copy->offset_s);
-    return insert_row(copy, TABLE_SERIES, error);
-}
-
-static int store_node(struct copy *copy, struct error *error)
+static int store_rest(struct copy *copy, struct error *error)
 {
     struct bytes programs = bytes_of(&copy->programs), unavailable = bytes_of(&copy->unavailable);
     struct field field;
@@ -248,59 +224,41 @@ static int store_node(struct copy *copy, struct error *error)
         if (insert_row(copy, TABLE_UNAVAILABLE, error) < 0)
             return -1;
     }
-    description_put_node(&copy->row, copy->node);
-    fields_put_text(&copy->row, "name", copy->node->name);
-    fields_put_text(&copy->row, "boot_id", copy->part->header.recorder.boot_id);
-    fields_put_integer(&copy->row, "complete", copy->ended);
-    return insert_row(copy, TABLE_NODES, error);
+    if (copy->last_anchor.monotonic_ns != copy->kept_anchor.monotonic_ns &&
+        keep_anchor(copy, copy->last_anchor, error) < 0)
+        return -1;
+    return launches_end_part(copy->merge->launches, copy->merge->node, copy->merge->database,
+                             error);
 }
 
 static void note_ending(const struct copy *copy, bool torn)
 {
-    const struct part *part = copy->part;
-    struct merge *merge = copy->merge;
-    double last_s = fmax(copy->offset_s + (double)copy->last_us / 1e6, 0);
-    bool live = !copy->ended && part_is_live(&part->header, part->modified_unix_s);
+    struct outline *outline = copy->outline;
 
-    merge->last_sample_s = fmax(merge->last_sample_s, last_s);
-    merge->any_live |= live;
-    merge->any_unended |= !copy->ended;
-    merge->lead_ended |= copy->ended && part->header.leads;
-    /* A live recorder may be in the middle of a write. */
-    if (torn && !live)
-        job_warn(merge->job, "The part from %s is cut or damaged: all after %s is lost.",
-                 copy->node->name, units_duration(last_s).text);
-    else if (!copy->ended && !live && merge->lead_ended)
-        job_warn(merge->job, "The part from %s stops after %s, with no end mark.", copy->node->name,
-                 units_duration(last_s).text);
-    if (copy->lost_samples)
-        job_warn(merge->job, "%lld samples from %s were lost while its part could not be written.",
-                 (long long)copy->lost_samples, copy->node->name);
+    outline->torn = torn;
+    outline->ended = copy->ended;
+    outline->length_s = (double)copy->last_us / 1e6;
+    if (copy->lost_samples && !copy->merge->lost_samples)
+        copy->merge->first_loser = copy->merge->node;
+    copy->merge->losers += copy->lost_samples > 0;
+    copy->merge->lost_samples += copy->lost_samples;
 }
 
-int merge_part(struct merge *merge, const struct part *part, struct error *error)
+int merge_part(struct merge *merge, struct outline *outline, struct error *error)
 {
-    struct copy copy = {
-        .merge = merge,
-        .part = part,
-        .node = job_node(merge->job, part->header.node),
-        .offset_s = (double)part->header.origin.unix_ns / 1e9 - merge->job->start_unix_s,
-    };
-    int status = copy.node ? add_anchor(&copy, part->header.origin, error) : error_no_memory(error);
+    struct copy copy = {.merge = merge, .outline = outline};
+    int status = keep_anchor(&copy, outline->part->header.origin, error);
 
     if (status == 0)
-        merge_io_begin_part(&merge->io, copy.node, copy.offset_s);
+        merge_io_begin_part(&merge->io, merge->node, outline->offset_s);
     if (status == 0 && (status = add_frames(&copy, error)) >= 0) {
         note_ending(&copy, status == MALFORMED);
-        status = store_node(&copy, error);
+        status = store_rest(&copy, error);
         if (status == 0)
             status = merge_io_end_part(&merge->io, merge->job, error);
     }
-    for (size_t i = 0; i < BLOCK_MAX_COLUMNS; i++) {
-        if (copy.columns[i])
-            buffer_release(&copy.columns[i]->fields);
-        free(copy.columns[i]);
-    }
+    for (size_t i = 0; i < BLOCK_MAX_COLUMNS; i++)
+        series_writer_destroy(copy.columns[i]);
     buffer_release(&copy.programs);
     buffer_release(&copy.unavailable);
     buffer_release(&copy.row);

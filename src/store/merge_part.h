@@ -1,22 +1,28 @@
-/* Copies one part into a record: its node, programs, anchors and series. */
+/* Copies one part into a record: its programs, anchors, ranks, files and series. */
 #pragma once
 
 #include "model/job.h"
 #include "store/database.h"
 #include "store/merge_io.h"
-#include "store/parts.h"
+#include "store/outline.h"
+#include "store/stitch.h"
 
 /* What carries over from part to part. */
 struct merge {
     struct database *database;
-    /* Takes the leading part's description, all warnings, and a node for each part. Its start
-     * must be set, since series are placed against it. */
+    /* Has the leading part's description, and takes all warnings and the nodes. */
     struct job *job;
+    struct launches *launches;
     struct merge_io io;
     int64_t series_count;
-    double last_sample_s;
-    bool any_live, any_unended, lead_ended;
+    int64_t lost_samples, losers; /* the second counts parts */
+    const struct node *first_loser;
+
+    /* Of the current node. */
+    struct node *node;
+    struct stitch *stitch; /* takes the series, if the node has several parts */
+    bool is_whole;         /* its parts cover all processes that the job had there */
 };
 
-/* A part that is cut or damaged gives what precedes the fault, and a warning. */
-int merge_part(struct merge *merge, const struct part *part, struct error *error);
+/* A part that is cut or damaged gives what precedes the fault, and its outline then says so. */
+int merge_part(struct merge *merge, struct outline *outline, struct error *error);

@@ -32,7 +32,7 @@ struct part_writer {
     char *path, rescue_path[32];
     int fd, rescue_fd;
     off_t written_bytes;
-    struct buffer waiting, payload;
+    struct buffer waiting, payload, last_node, last_unavailable;
     struct block_codec codec;
 
     struct column *columns;
@@ -91,6 +91,8 @@ void part_writer_destroy(struct part_writer *writer)
         close(writer->rescue_fd);
     buffer_release(&writer->waiting);
     buffer_release(&writer->payload);
+    buffer_release(&writer->last_node);
+    buffer_release(&writer->last_unavailable);
     block_codec_release(&writer->codec);
     free(writer->columns);
     free(writer->path);
@@ -112,6 +114,20 @@ static void add_frame(struct part_writer *writer, enum frame_type type)
 {
     frame_put(&writer->waiting, type, bytes_of(&writer->payload));
     buffer_clear(&writer->payload);
+}
+
+static void add_frame_if_new(struct part_writer *writer, enum frame_type type, struct buffer *last)
+{
+    struct buffer *payload = &writer->payload;
+
+    if (last->length == payload->length && !last->failed &&
+        memcmp(buffer_text(last), buffer_text(payload), last->length) == 0) {
+        buffer_clear(payload);
+        return;
+    }
+    buffer_clear(last);
+    buffer_append(last, payload->data, payload->length);
+    add_frame(writer, type);
 }
 
 int part_writer_add_channel(struct part_writer *writer, const struct series *series, double quantum,
@@ -191,15 +207,21 @@ void part_writer_describe_node(struct part_writer *writer, const struct job *job
     if (!has_room(writer))
         return;
     description_put_node(&writer->payload, node);
-    add_frame(writer, FRAME_NODE);
+    add_frame_if_new(writer, FRAME_NODE, &writer->last_node);
     for (size_t id = 0; id < METRIC_COUNT; id++)
         fields_put_text(&writer->payload, metric_catalogue[id].name, job->unavailable[id]);
-    add_frame(writer, FRAME_UNAVAILABLE);
+    add_frame_if_new(writer, FRAME_UNAVAILABLE, &writer->last_unavailable);
     for (size_t i = 0; i < job->program_count; i++) {
         fields_put_integer(&writer->payload, "first", i == 0);
         description_put_program(&writer->payload, &job->programs[i]);
         add_frame(writer, FRAME_PROGRAM);
     }
+}
+
+void part_writer_add_note(struct part_writer *writer, enum frame_type type, struct bytes payload)
+{
+    if (has_room(writer) && !payload.failed && payload.length <= FRAME_MAX_PAYLOAD_BYTES)
+        frame_put(&writer->waiting, type, payload);
 }
 
 void part_writer_lift_bound(struct part_writer *writer)

@@ -30,6 +30,8 @@ void part_writer_add_anchor(struct part_writer *writer, const struct anchor *anc
 void part_writer_describe_job(struct part_writer *writer, const struct job *job);
 void part_writer_describe_node(struct part_writer *writer, const struct job *job,
                                const struct node *node);
+/* Adds a small frame, unless the bound is reached. */
+void part_writer_add_note(struct part_writer *writer, enum frame_type type, struct bytes payload);
 /* Adds a frame of which there can be many, and writes it soon. False if it had to be dropped. */
 bool part_writer_add_bulk(struct part_writer *writer, enum frame_type type, struct bytes payload);
 /* From here on nothing is dropped. Call it before the last sample and descriptions. */

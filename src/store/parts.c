@@ -12,6 +12,10 @@
 
 #define PART_SUFFIX ".part"
 
+enum {
+    READ_BYTES = 1 << 16
+};
+
 char *parts_folder(const char *record_path)
 {
     struct buffer path = {0};
@@ -41,6 +45,7 @@ static int read_header(struct part *part, struct error *error)
     if (!S_ISREG(status.st_mode))
         return error_set(error, "is not a regular file");
     part->modified_unix_s = status.st_mtime;
+    part->bytes = status.st_size;
 
     FILE *in = fopen(part->path, "re");
     if (!in)
@@ -115,6 +120,26 @@ void parts_release(struct parts *parts)
     }
     free(parts->items);
     *parts = (struct parts){0};
+}
+
+int part_stream_open(struct part_stream *stream, const struct part *part, struct error *error)
+{
+    struct part_header header;
+
+    *stream = (struct part_stream){.in = fopen(part->path, "re")};
+    if (!stream->in)
+        return error_errno(error, "cannot open %s", part->name);
+    if ((stream->room = malloc(READ_BYTES)))
+        setvbuf(stream->in, stream->room, _IOFBF, READ_BYTES);
+    return part_read_header(stream->in, &header, error);
+}
+
+void part_stream_close(struct part_stream *stream)
+{
+    if (stream->in)
+        fclose(stream->in);
+    free(stream->room);
+    buffer_release(&stream->storage);
 }
 
 void parts_remove(const char *folder)

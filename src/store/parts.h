@@ -2,6 +2,7 @@
 #pragma once
 
 #include <stddef.h>
+#include <sys/types.h>
 #include <time.h>
 
 #include "wire/part.h"
@@ -20,6 +21,7 @@ struct part {
     char *problem;    /* why it cannot be read; then it has no header */
     struct part_header header;
     time_t modified_unix_s;
+    off_t bytes;
 };
 
 struct parts {
@@ -31,6 +33,17 @@ struct parts {
  * first and unreadable ones last; the rest are in the order of their nodes. */
 int parts_list(const char *path, struct parts *parts, struct error *error);
 void parts_release(struct parts *parts);
+
+/* A part that is open at the frame after its header. */
+struct part_stream {
+    FILE *in;
+    struct buffer storage; /* for frame_read() */
+    char *room;
+};
+
+/* Close the stream after a failure too. */
+int part_stream_open(struct part_stream *stream, const struct part *part, struct error *error);
+void part_stream_close(struct part_stream *stream);
 
 /* Removes every part in the folder, and then the folder unless it holds something else. */
 void parts_remove(const char *folder);

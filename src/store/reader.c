@@ -2,9 +2,11 @@
 
 #include <string.h>
 
+#include "base/array.h"
 #include "store/description.h"
 #include "store/io_codec.h"
 #include "store/io_tables.h"
+#include "store/launch_codec.h"
 
 struct reader {
     struct database *database;
@@ -14,8 +16,11 @@ struct reader {
 
 static int read_job(struct bytes row, void *context, struct error *error)
 {
+    struct job *job = ((struct reader *)context)->job;
+
     (void)error;
-    description_read_job(row, ((struct reader *)context)->job);
+    description_read_job(row, job);
+    job->launch.launcher = launch_codec_read_launch(row).launcher;
     return 0;
 }
 
@@ -29,6 +34,11 @@ static int read_node(struct bytes row, void *context, struct error *error)
     if (fields_integer(row, "node") != (int64_t)node->index)
         return error_set(error, "the record is damaged: its nodes are misnumbered");
     description_read_node(row, node);
+
+    const char *status = fields_text(row, "status");
+    for (enum node_status known = 0; status && known < NODE_STATUS_COUNT; known++)
+        if (strcmp(status, node_status_name(known)) == 0)
+            node->status = known;
     return 0;
 }
 
@@ -37,6 +47,22 @@ static int read_program(struct bytes row, void *context, struct error *error)
     struct job *job = ((struct reader *)context)->job;
 
     return description_read_program(row, job) < 0 ? error_no_memory(error) : 0;
+}
+
+static void read_summary(struct bytes row, struct series *series)
+{
+    double spans = fields_number(row, "spans"), covered_s = fields_number(row, "covered_s");
+
+    series->has_summary = spans >= 0 && spans < 0x1p53;
+    if (series->has_summary)
+        series->summary = (struct series_totals){
+            .integral = spans > 0 ? fields_number(row, "avg") * covered_s : 0,
+            .covered_s = covered_s,
+            .lowest = fields_number(row, "min"),
+            .highest = fields_number(row, "max"),
+            .samples = (size_t)spans,
+            .dropped = (size_t)fields_integer(row, "dropped"),
+        };
 }
 
 static int read_series(struct bytes row, void *context, struct error *error)
@@ -68,6 +94,7 @@ static int read_series(struct bytes row, void *context, struct error *error)
     series->offset_s = fields_number(row, "offset_s");
     series->read_block = database_read_block;
     series->source = stored;
+    read_summary(row, series);
     return 0;
 }
 
@@ -137,6 +164,43 @@ static int read_mount(struct bytes row, void *context, struct error *error)
     return 0;
 }
 
+static int read_placement(struct bytes row, void *context, struct error *error)
+{
+    struct job *job = ((struct reader *)context)->job;
+    struct job_launch *launch = &job->launch;
+    uint64_t node = (uint64_t)fields_integer(row, "node");
+
+    if (node >= job->node_count)
+        return error_set(error, "the record is damaged: a rank has no node");
+    struct placement *placement = ARRAY_APPEND(launch->placements, launch->placement_count);
+    if (!placement)
+        return error_no_memory(error);
+    *placement = launch_codec_read_placement(row);
+    placement->node = job->nodes[node];
+    placement->cpus = arena_text(&job->arena, placement->cpus);
+    return 0;
+}
+
+static int read_variable(struct bytes row, void *context, struct error *error)
+{
+    struct job *job = ((struct reader *)context)->job;
+    struct job_launch *launch = &job->launch;
+    struct variable read = {arena_text(&job->arena, fields_text(row, "name")),
+                            arena_text(&job->arena, fields_text(row, "value"))};
+
+    if (!read.name || !read.value)
+        return 0;
+    if (strcmp(read.name, "LOADEDMODULES") == 0) {
+        launch->modules = read.value;
+        return 0;
+    }
+    struct variable *variable = ARRAY_APPEND(launch->variables, launch->variable_count);
+    if (!variable)
+        return error_no_memory(error);
+    *variable = read;
+    return 0;
+}
+
 static int (*const row_readers[TABLE_COUNT])(struct bytes, void *, struct error *) = {
     [TABLE_JOB] = read_job,
     [TABLE_NODES] = read_node,
@@ -146,6 +210,8 @@ static int (*const row_readers[TABLE_COUNT])(struct bytes, void *, struct error 
     [TABLE_WARNINGS] = read_warning,
     [TABLE_IO] = read_io,
     [TABLE_MOUNTS] = read_mount,
+    [TABLE_PLACEMENTS] = read_placement,
+    [TABLE_VARIABLES] = read_variable,
 };
 
 static void close_database(void *database)

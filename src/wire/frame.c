@@ -31,11 +31,12 @@ static enum frame_result stop(FILE *in, enum frame_result result, struct error *
     return ferror(in) ? error_errno(error, "cannot read") : result;
 }
 
-enum frame_result frame_read(FILE *in, struct buffer *storage, struct frame *frame,
-                             struct error *error)
+/* The brackets keep out glibc's macro of the same name, which trips -Wconversion. */
+enum frame_result frame_skim(FILE *in, struct buffer *storage, uint64_t unchecked,
+                             struct frame *frame, struct error *error)
 {
     struct head head;
-    size_t head_bytes = fread(&head, 1, sizeof(head), in);
+    size_t head_bytes = (fread_unlocked)(&head, 1, sizeof(head), in);
 
     if (head_bytes < sizeof(head))
         return stop(in, head_bytes ? FRAME_TORN : FRAME_NONE, error);
@@ -47,8 +48,16 @@ enum frame_result frame_read(FILE *in, struct buffer *storage, struct frame *fra
     char *data = buffer_reserve(storage, length);
     if (!data)
         return error_no_memory(error);
-    if (fread(data, 1, length, in) < length)
+    if ((fread_unlocked)(data, 1, length, in) < length)
         return stop(in, FRAME_TORN, error);
     *frame = (struct frame){le32toh(head.type), {(const uint8_t *)data, length, false}};
+    if (frame->type < 64 && unchecked & FRAME_BIT(frame->type))
+        return FRAME_READ;
     return checksum(&head, frame->payload) == head.checksum ? FRAME_READ : FRAME_TORN;
+}
+
+enum frame_result frame_read(FILE *in, struct buffer *storage, struct frame *frame,
+                             struct error *error)
+{
+    return frame_skim(in, storage, 0, frame, error);
 }

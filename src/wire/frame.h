@@ -27,6 +27,11 @@ enum frame_type {
     FRAME_MPI_DEFINITIONS = 17,
     FRAME_MPI_PROFILE = 18,
     FRAME_MPI_TRACE = 19,
+    FRAME_ALLOCATION = 32,
+    FRAME_WATCH = 33,
+    FRAME_LAUNCH = 34,
+    FRAME_PLACEMENT = 35,
+    FRAME_PLACEMENT_TIMES = 36,
 };
 
 enum {
@@ -53,3 +58,8 @@ enum frame_result {
 /* The payload lives in `storage` until that is next used. */
 enum frame_result frame_read(FILE *in, struct buffer *storage, struct frame *frame,
                              struct error *error);
+
+#define FRAME_BIT(type) (UINT64_C(1) << (type))
+/* The same, but quicker: frames of the `unchecked` types are not held against their checksums. */
+enum frame_result frame_skim(FILE *in, struct buffer *storage, uint64_t unchecked,
+                             struct frame *frame, struct error *error);

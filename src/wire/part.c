@@ -14,6 +14,7 @@ void part_put_header(struct buffer *out, const struct part_header *header)
     fields_put_text(&fields, "run_id", header->run_id);
     fields_put_text(&fields, "node", header->node);
     fields_put_integer(&fields, "leads", header->leads);
+    fields_put_integer(&fields, "allocated", header->allocated);
     fields_put_text(&fields, "boot_id", header->recorder.boot_id);
     fields_put_integer(&fields, "pid_namespace", header->recorder.pid_namespace);
     fields_put_integer(&fields, "pid", header->recorder.pid);
@@ -43,6 +44,7 @@ static int decode_header(struct bytes fields, struct part_header *header, struct
                          (long long)version, PART_VERSION);
     *header = (struct part_header){
         .leads = fields_integer(fields, "leads"),
+        .allocated = fields_integer(fields, "allocated"),
         .recorder.pid_namespace = fields_integer(fields, "pid_namespace"),
         .recorder.pid = fields_integer(fields, "pid"),
         .recorder.start_ticks = fields_integer(fields, "start_ticks"),
