@@ -11,18 +11,13 @@ from support import PHASES, SondeTest, finding_ids
 CORES = sorted(os.sched_getaffinity(0))[:2]
 
 
+def take_cores():
+    os.sched_setaffinity(0, CORES)
+
+
 class PlantedTest(SondeTest):
-    def record(self, *command, **options):
-        self.sonde(
-            "run",
-            "--quiet",
-            "-o",
-            "job.sonde",
-            "--",
-            *command,
-            preexec_fn=lambda: os.sched_setaffinity(0, CORES),
-            **options
-        )
+    def record(self, *command):
+        self.sonde("run", "--quiet", "-o", "job.sonde", "--", *command, preexec_fn=take_cores)
         document = self.json("digest", "job.sonde")
         document["findings"] = [f for f in document["findings"] if f["id"] != "cpu-contention"]
         return document
@@ -67,19 +62,8 @@ class PlantedTest(SondeTest):
     def test_hpcc_under_mpirun(self):
         # hpcc falls back to a small default problem, as there is no input file.
         document = self.record(
-            "mpirun.openmpi",
-            "--allow-run-as-root",
-            "--oversubscribe",
-            "-n",
-            "4",
-            "--mca",
-            "btl",
-            "self,vader",
-            "--mca",
-            "oob_tcp_if_include",
-            "lo",
-            "hpcc",
-        )
+            *"mpirun.openmpi --allow-run-as-root --oversubscribe -n 4 --mca btl self,vader".split(),
+            *"--mca oob_tcp_if_include lo --mca mpi_yield_when_idle 1 hpcc".split())
         busiest = max(document["programs"], key=lambda program: program["cpu_s"])
         self.assertEqual((busiest["name"], busiest["processes"]), ("hpcc", 4))
         self.assertIn("Success=1", (self.dir / "hpccoutf.txt").read_text())
