@@ -109,4 +109,6 @@ const struct format clog2_format = {
     .read_folder = read_folder,
     .is_piece = is_spill,
     .read_pieces = clog2_read_spills,
+    .write = clog2_write,
+    .needs_path = true,
 };
