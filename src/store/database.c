@@ -80,6 +80,11 @@ int database_fail(struct database *database, struct error *error)
                      sqlite3_errmsg(database->sqlite));
 }
 
+int database_name_in(const struct database *database, struct error *error)
+{
+    return database->path ? error_prefix(error, "%s", database->path) : -1;
+}
+
 static int keep_path(sqlite3_vfs *system, const char *path, int room, char *out)
 {
     (void)system;
@@ -255,8 +260,7 @@ int database_insert(struct database *database, enum table table, struct bytes fi
     return database_execute(database, *insert, error);
 }
 
-/* It covers the block's place too, so that a damaged index cannot pass one block for another. */
-static uint32_t block_checksum(int64_t series, int64_t number, struct bytes data)
+uint32_t database_block_checksum(int64_t series, int64_t number, struct bytes data)
 {
     uint8_t place[2 * VARINT_MAX_BYTES];
     uint8_t *end = varint_write(varint_write(place, (uint64_t)series), (uint64_t)number);
@@ -282,7 +286,7 @@ int database_insert_block(struct database *database, int64_t series, int64_t num
     sqlite3_bind_int64(insert, 2, number);
     sqlite3_bind_int64(insert, 3, times_us[0]);
     sqlite3_bind_int64(insert, 4, times_us[rows - 1]);
-    sqlite3_bind_int64(insert, 5, block_checksum(series, number, bytes_of(data)));
+    sqlite3_bind_int64(insert, 5, database_block_checksum(series, number, bytes_of(data)));
     sqlite3_bind_blob64(insert, 6, data->data, data->length, SQLITE_STATIC);
     return database_execute(database, insert, error);
 }
@@ -307,7 +311,7 @@ static int decode_block(const struct stored_series *series, int64_t number,
     uint64_t channel;
 
     data.length = data.data ? (size_t)sqlite3_column_bytes(row, 1) : 0;
-    if (sqlite3_column_int64(row, 0) != block_checksum(series->id, number, data) ||
+    if (sqlite3_column_int64(row, 0) != database_block_checksum(series->id, number, data) ||
         block_open(&series->database->codec, data, &reader, times_us) < 0 ||
         block_next_column(&reader, &channel, values) <= 0)
         return -1;
@@ -333,7 +337,7 @@ int database_read_block(const struct series *series, size_t index, struct sample
     else if (step == SQLITE_DONE || decode_block(stored, number, block) < 0)
         status = error_set(error, "the record is damaged in the samples of %s", series->name);
     sqlite3_reset(database->select_block);
-    return status < 0 && database->path ? error_prefix(error, "%s", database->path) : status;
+    return status < 0 ? database_name_in(database, error) : status;
 }
 
 static void put_row(struct buffer *out, sqlite3_stmt *row)
@@ -410,19 +414,21 @@ int database_verify_checksum(struct database *database, const char *table, uint3
 }
 
 /* A table whose name is damaged still has its checksum, and so is not taken for absent. */
-static bool is_absent(struct database *database, enum table table)
+bool database_lacks_table(struct database *database, const char *table)
 {
     struct error ignored;
-
-    if (table < TABLE_FIRST_OPTIONAL)
-        return false;
     sqlite3_stmt *traces = database_prepare(database, &ignored,
                                             "SELECT 1 FROM sqlite_master WHERE name = '%s' UNION "
                                             "SELECT 1 FROM checksums WHERE name = '%s'",
-                                            table_names[table], table_names[table]);
+                                            table, table);
     bool absent = traces && sqlite3_step(traces) == SQLITE_DONE;
     sqlite3_finalize(traces);
     return absent;
+}
+
+static bool is_absent(struct database *database, enum table table)
+{
+    return table >= TABLE_FIRST_OPTIONAL && database_lacks_table(database, table_names[table]);
 }
 
 int database_finish(struct database *database, struct error *error)

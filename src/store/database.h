@@ -64,6 +64,11 @@ sqlite3_stmt *database_prepare(struct database *database, struct error *error, c
 int database_execute(struct database *database, sqlite3_stmt *statement, struct error *error);
 /* Describes SQLite's last failure, and gives -1. */
 int database_fail(struct database *database, struct error *error);
+/* Puts the record's path before a failure that came to light after it was opened. Gives -1. */
+int database_name_in(const struct database *database, struct error *error);
+bool database_lacks_table(struct database *database, const char *table);
+/* It covers the block's place too, so that a damaged index cannot pass one block for another. */
+uint32_t database_block_checksum(int64_t series, int64_t number, struct bytes data);
 int database_store_checksum(struct database *database, const char *table, uint32_t checksum,
                             struct error *error);
 int database_verify_checksum(struct database *database, const char *table, uint32_t checksum,

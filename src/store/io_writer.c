@@ -96,6 +96,14 @@ void io_writer_add_heat(struct io_writer *writer, uint32_t number, const struct 
         flush_batch(writer, &writer->heat, FRAME_HEAT);
 }
 
+bool io_writer_claim_trace_room(struct io_writer *writer, int64_t bytes)
+{
+    bool fits = bytes <= writer->trace_room_bytes;
+
+    writer->trace_room_bytes = fits ? writer->trace_room_bytes - bytes : 0;
+    return fits;
+}
+
 static void flush_events(struct io_writer *writer)
 {
     int64_t count = writer->events.head.count;
@@ -104,13 +112,11 @@ static void flush_events(struct io_writer *writer)
         return;
     events_put(&writer->events, &writer->codec, &writer->scratch);
     int64_t bytes = FRAME_HEAD_BYTES + (int64_t)writer->scratch.length;
-    if (bytes > writer->trace_room_bytes) {
-        writer->trace_room_bytes = 0;
+    if (!io_writer_claim_trace_room(writer, bytes)) {
         writer->events_past_limit += count;
         buffer_clear(&writer->scratch);
-    } else if (add_frame(writer, FRAME_EVENTS)) {
-        writer->trace_room_bytes -= bytes;
-    } else {
+    } else if (!add_frame(writer, FRAME_EVENTS)) {
+        writer->trace_room_bytes += bytes;
         writer->lost_events += count;
     }
 }

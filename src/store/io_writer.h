@@ -17,6 +17,9 @@ void io_writer_add_heat(struct io_writer *writer, uint32_t number, const struct 
 void io_writer_add_operation(struct io_writer *writer, const struct io_operation *operation);
 void io_writer_add_mount(struct io_writer *writer, const struct io_mount *mount);
 
+/* Takes room under the limit for a frame of any trace. Once one has not fitted, none does. */
+bool io_writer_claim_trace_room(struct io_writer *writer, int64_t bytes);
+
 /* For a part that has no probes, and so no writer. */
 void io_writer_add_status(struct part_writer *part, const struct io_status *status);
 

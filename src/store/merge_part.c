@@ -18,7 +18,8 @@ struct copy {
     struct merge *merge;
     struct outline *outline;
     struct series_writer *columns[BLOCK_MAX_COLUMNS]; /* by channel */
-    struct buffer programs;                           /* the fields of each, after their length */
+    bool unwanted[BLOCK_MAX_COLUMNS];
+    struct buffer programs; /* the fields of each, after their length */
     struct buffer unavailable, row;
     struct block_codec codec;
     struct anchor kept_anchor, last_anchor;
@@ -60,6 +61,12 @@ static int add_channel(struct copy *copy, struct bytes fields, struct error *err
 
     if (channel >= BLOCK_MAX_COLUMNS || copy->columns[channel])
         return MALFORMED;
+    /* A recorder cannot know at its start whether ranks will come. */
+    const char *name = fields_text(fields, "name");
+    if (!copy->outline->has_mpi_ranks && name && metric_find(name) == METRIC_MPI_TIME) {
+        copy->unwanted[channel] = true;
+        return 0;
+    }
     struct database *database =
         merge->stitch ? stitch_database(merge->stitch, error) : merge->database;
     if (!database)
@@ -115,6 +122,8 @@ static int add_samples(struct copy *copy, struct bytes block, struct error *erro
         return MALFORMED;
     while ((status = block_next_column(&reader, &channel, values)) > 0) {
         struct series_writer *column = channel < BLOCK_MAX_COLUMNS ? copy->columns[channel] : NULL;
+        if (channel < BLOCK_MAX_COLUMNS && copy->unwanted[channel])
+            continue;
         if (!column)
             return MALFORMED;
         if (!column->rows && add_rest_before(copy, column, times_us[0], values[0], error) < 0)
@@ -144,6 +153,8 @@ static int add_frame(struct copy *copy, const struct frame *frame, struct error 
         return add_samples(copy, payload, error);
     if (frame->type >= FRAME_IO && frame->type <= FRAME_EVENTS)
         return merge_io_add_frame(&copy->merge->io, frame, error);
+    if (merge_mpi_takes(frame))
+        return merge_mpi_add_frame(&copy->merge->mpi, frame, error);
     if (frame->type >= FRAME_HEADER && frame->type <= FRAME_END && !fields_valid(payload))
         return MALFORMED;
     switch (frame->type) {
@@ -249,6 +260,7 @@ int merge_part(struct merge *merge, struct outline *outline, struct error *error
     struct copy copy = {.merge = merge, .outline = outline};
     int status = keep_anchor(&copy, outline->part->header.origin, error);
 
+    merge_mpi_begin_part(&merge->mpi, merge->node, outline->offset_s);
     if (status == 0)
         merge_io_begin_part(&merge->io, merge->node, outline->offset_s);
     if (status == 0 && (status = add_frames(&copy, error)) >= 0) {

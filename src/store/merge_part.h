@@ -4,6 +4,7 @@
 #include "model/job.h"
 #include "store/database.h"
 #include "store/merge_io.h"
+#include "store/mpi/merge.h"
 #include "store/outline.h"
 #include "store/stitch.h"
 
@@ -14,6 +15,7 @@ struct merge {
     struct job *job;
     struct launches *launches;
     struct merge_io io;
+    struct merge_mpi mpi;
     int64_t series_count;
     int64_t lost_samples, losers; /* the second counts parts */
     const struct node *first_loser;

@@ -186,7 +186,7 @@ static int fill(struct run *run, struct error *error)
     timeline_judge_ending(timeline, &run->roll.note);
     warn_of_lost_samples(&run->merge);
     if (store_nodes(run, error) < 0 || merge_io_finish(&run->merge.io, timeline->job, error) < 0 ||
-        store_job(run, error) < 0)
+        merge_mpi_finish(&run->merge.mpi, timeline->job, error) < 0 || store_job(run, error) < 0)
         return -1;
     return database_finish(run->merge.database, error);
 }
@@ -199,11 +199,13 @@ int merge_run(struct database *database, struct timeline *timeline, struct error
         .merge = {.database = database,
                   .job = timeline->job,
                   .launches = &run.outline.launches,
-                  .io.database = database},
+                  .io.database = database,
+                  .mpi.gathering.tables.database = database},
     };
     int status = fill(&run, error);
 
     merge_io_release(&run.merge.io);
+    merge_mpi_release(&run.merge.mpi);
     stitch_release(&run.stitch);
     roll_release(&run.roll);
     launches_release(&run.outline.launches);

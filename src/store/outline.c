@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "store/description.h"
+#include "store/mpi/codec.h"
 #include "wire/block.h"
 #include "wire/frame.h"
 
@@ -89,6 +90,9 @@ static void add_frame(struct pass *pass, const struct frame *frame)
     case FRAME_PLACEMENT:
         launches_count_rank(&pass->run->launches, payload);
         break;
+    case FRAME_MPI:
+        outline->has_mpi_ranks |= mpi_read_status(payload).has_ranks;
+        break;
     case FRAME_END:
         outline->ended = true;
         break;
@@ -116,7 +120,8 @@ int outline_read(struct outline *outline, bool leads, struct run_outline *run, s
     uint64_t unchecked = leads ? 0
                                : FRAME_BIT(FRAME_SAMPLES) | FRAME_BIT(FRAME_PROGRAM) |
                                      FRAME_BIT(FRAME_UNAVAILABLE) | FRAME_BIT(FRAME_FILES) |
-                                     FRAME_BIT(FRAME_HEAT) | FRAME_BIT(FRAME_EVENTS);
+                                     FRAME_BIT(FRAME_HEAT) | FRAME_BIT(FRAME_EVENTS) |
+                                     FRAME_BIT(FRAME_MPI_PROFILE) | FRAME_BIT(FRAME_MPI_TRACE);
     struct part_stream stream;
     enum frame_result result = FRAME_FAILED;
     struct frame frame;

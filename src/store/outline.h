@@ -12,7 +12,8 @@ struct outline {
     double length_s; /* up to its last sample */
     bool ended;
     struct node node; /* only its figures */
-    bool watched;     /* its recorder looked for launchers and ranks */
+    bool has_mpi_ranks;
+    bool watched; /* its recorder looked for launchers and ranks */
     struct watch watch;
     struct launch *launch; /* its first, or NULL */
     double launch_start_s; /* since the part's time 0 */

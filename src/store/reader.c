@@ -7,6 +7,7 @@
 #include "store/io_codec.h"
 #include "store/io_tables.h"
 #include "store/launch_codec.h"
+#include "store/mpi/source.h"
 
 struct reader {
     struct database *database;
@@ -231,6 +232,8 @@ struct job *reader_load(struct database *database, struct error *error)
     for (enum table table = 0; status == 0 && table < TABLE_COUNT; table++)
         if (row_readers[table])
             status = database_each_row(database, table, row_readers[table], &reader, error);
+    if (status == 0)
+        status = mpi_source_load(database, reader.job, error);
     if (status == 0 && reader.job->arena.failed)
         status = error_no_memory(error);
     if (status == 0)

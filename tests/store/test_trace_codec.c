@@ -11,7 +11,7 @@ enum {
     SHIFT = 10, /* from a process's indices to the job's */
 };
 
-static const int32_t indices[] = {SHIFT, SHIFT + 1, SHIFT + 2, SHIFT + 3};
+static int32_t indices[] = {SHIFT, SHIFT + 1, SHIFT + 2, SHIFT + 3};
 static const struct trace_maps maps = {
     {indices, 4}, {indices, 4}, {indices, 4}, {indices, 4}, OFFSET_NS};
 static const char payload[TRACE_PAYLOAD_BYTES] = "step\0with all of its bytes used.";

@@ -58,7 +58,7 @@ static uint8_t *write_region(struct trace_encoder *encoder, uint8_t *out,
         out = mempcpy(out, payload, TRACE_PAYLOAD_BYTES);
         encoder->payload_count++;
     }
-    encoder->calls += folded ? event->count : event->kind != TRACE_LEAVE;
+    encoder->calls += trace_event_calls(event);
     return out;
 }
 
@@ -158,7 +158,7 @@ static inline uint64_t take(struct decoder *decoder, struct cursor *in)
     return value;
 }
 
-static inline int32_t take_index(struct decoder *decoder, const struct index_map *map,
+static inline int32_t take_index(struct decoder *decoder, const struct index_list *map,
                                  int32_t lowest)
 {
     uint64_t index = take(decoder, &decoder->shapes) - INDEX_BIAS;

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "model/mpi.h"
+#include "store/mpi/index_list.h"
 #include "wire/block.h"
 
 /* What a detail's tag and request are stored as steps from. */
@@ -21,6 +22,14 @@ struct trace_encoder {
     struct trace_history history;
 };
 
+/* How many calls and states of the profile an event stands for. */
+static inline int64_t trace_event_calls(const struct trace_event *event)
+{
+    if (event->kind == TRACE_CALL)
+        return event->count > 1 ? event->count : 1;
+    return event->kind == TRACE_ENTER || event->kind == TRACE_INSTANT;
+}
+
 void trace_encoder_release(struct trace_encoder *encoder);
 
 static inline bool trace_encoder_full(const struct trace_encoder *encoder)
@@ -37,13 +46,8 @@ void trace_encoder_put(struct trace_encoder *encoder, struct block_codec *codec,
                        struct buffer *out);
 
 /* The job's index for each of a process's own. */
-struct index_map {
-    const int32_t *indices;
-    size_t count;
-};
-
 struct trace_maps {
-    struct index_map regions, sites, communicators, peers;
+    struct index_list regions, sites, communicators, peers;
     int64_t offset_ns;
 };
 

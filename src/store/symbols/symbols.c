@@ -1,11 +1,9 @@
 #include "store/symbols/symbols.h"
 
-#include <fcntl.h>
 #include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 #include "base/array.h"
@@ -24,27 +22,12 @@ struct binary {
     const struct elfutils *dw;
     Elf *elf;
     int fd;
-    struct stat status;
 };
 
 /* In hex, and empty if there is none. */
 struct build_id {
     char text[132];
 };
-
-static int64_t in_ns(struct timespec time)
-{
-    return (int64_t)((uint64_t)time.tv_sec * 1000000000 + (uint64_t)time.tv_nsec);
-}
-
-struct binary_stamp symbols_stamp(const char *path, int64_t loaded_unix_ns)
-{
-    struct stat status;
-
-    if (stat(path, &status) < 0 || in_ns(status.st_ctim) > loaded_unix_ns)
-        return (struct binary_stamp){0};
-    return (struct binary_stamp){status.st_size, in_ns(status.st_mtim)};
-}
 
 static struct build_id build_id_of(const struct binary *binary)
 {
@@ -69,9 +52,7 @@ static void close_binary(struct binary *binary)
 /* It is read and not mapped, since a mapped file that a build cuts short raises SIGBUS. */
 static bool open_binary(struct binary *binary, const char *path)
 {
-    if (stat(path, &binary->status) == 0 && S_ISREG(binary->status.st_mode) &&
-        (binary->fd = open(path, O_RDONLY | O_NONBLOCK | O_CLOEXEC)) >= 0 &&
-        fstat(binary->fd, &binary->status) == 0 &&
+    if ((binary->fd = stamp_open(path)) >= 0 &&
         (binary->elf = binary->dw->elf_begin(binary->fd, ELF_C_READ, NULL)))
         return true;
     close_binary(binary);
@@ -110,7 +91,7 @@ static bool open_by_link(struct binary *debug, const struct binary *binary, cons
     for (size_t i = 0; name && i < ARRAY_LENGTH(LINK_PLACES); i++) {
         snprintf(path, sizeof(path), "%s%.*s%s%s", LINK_PLACES[i].before, folder_length,
                  binary_path, LINK_PLACES[i].after, name);
-        if (open_binary(debug, path) && debug->status.st_ino != binary->status.st_ino &&
+        if (open_binary(debug, path) && strcmp(path, binary_path) != 0 &&
             (id.text[0] ? strcmp(build_id_of(debug).text, id.text) == 0
                         : has_checksum(debug, checksum)))
             return true;
@@ -172,8 +153,7 @@ enum symbols_result symbols_resolve(const char *path, struct binary_stamp stamp,
 
     if (!binary.dw)
         return SYMBOLS_NO_LIBDW;
-    if (!stamp.bytes || !open_binary(&binary, path) || binary.status.st_size != stamp.bytes ||
-        in_ns(binary.status.st_mtim) != stamp.modified_ns) {
+    if (!open_binary(&binary, path) || !stamp_matches(binary.fd, stamp)) {
         close_binary(&binary);
         return SYMBOLS_CHANGED;
     }

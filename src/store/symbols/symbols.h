@@ -3,14 +3,7 @@
 
 #include "base/arena.h"
 #include "model/mpi_region.h"
-
-/* What tells one build of a binary from another. Zeros match nothing. */
-struct binary_stamp {
-    int64_t bytes, modified_ns;
-};
-
-/* Zeros if the file has changed since a process loaded it, which was no earlier than that time. */
-struct binary_stamp symbols_stamp(const char *path, int64_t loaded_unix_ns);
+#include "store/symbols/stamp.h"
 
 enum symbols_result {
     SYMBOLS_READ,    /* as many as there were */
