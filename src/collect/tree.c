@@ -256,7 +256,7 @@ static struct process *visit_family(struct tree *tree, pid_t pid)
     /* It may have reaped children since the last sample, and needs the credit for them now. */
     for (struct process *process = top->hh.next; process; process = process->hh.next) {
         const struct process *parent = tree_find(tree, process->stat.parent);
-        if (parent && parent->visit == tree->visit)
+        if ((parent && parent->visit == tree->visit) || (!process->stat.state && top->adopted))
             read_process(tree, process);
     }
     settle_after(tree, top);

@@ -292,6 +292,8 @@ static void ask_for_task_scripts(void)
     for (size_t i = 0; i < sizeof(names) / sizeof(*names); i++)
         if (!environment_get(names[i]) && KERNEL(faccessat, AT_FDCWD, "/bin/true", X_OK) == 0)
             environment_set(names[i], "/bin/true");
+    if (environment_get(DOOR_MEMBER_VARIABLE))
+        environment_remove(DOOR_MEMBER_VARIABLE);
 }
 
 void probe_heritage_start(char **first_environment)
@@ -309,8 +311,10 @@ void probe_heritage_start(char **first_environment)
         if (first_environment != environ)
             stay_outside(first_environment);
     }
+    /* A daemon that was turned away passes that on to its ranks. */
+    bool turned_away = words_equal(invitation_entry, DOOR_RUN_VARIABLE "=");
     if (role == LAUNCHER_BYSTANDER || role == LAUNCHER_CONTAINER || !invitation_entry ||
-        words_equal(invitation_entry, DOOR_RUN_VARIABLE "=") || !preload ||
+        (turned_away && role != LAUNCHER_DAEMON) || !preload ||
         words_length(preload) >= sizeof(own_preload))
         return;
     if (role == LAUNCHER_SLURM) {

@@ -204,20 +204,15 @@ static bool take_folder(struct probe_settings *settings)
     return true;
 }
 
-/* Slurm runs these before and after each task, whatever that is and however it ends. */
-static bool serve_slurm_task(const char *invitation)
+/* Slurm runs a prolog before each task, even one that cannot load the probe. The task inherits the
+ * prolog's variables. */
+static void announce_task(const char *invitation)
 {
-    bool before = is_in_slurm("prolog_task");
     int task = words_number(environment_get("SLURM_TASK_PID"));
 
-    if (!before && !is_in_slurm("epilog_task"))
-        return false;
-    if (before && task > 0)
+    if (is_in_slurm("prolog_task") && task > 0 && task != KERNEL(getpid) &&
+        !environment_get(DOOR_MEMBER_VARIABLE))
         ask_to_join(invitation, task, true);
-    else if (!before)
-        knock(&(struct door_request){.errand = DOOR_LEAVE}, LEAVE_TIMEOUT_MS);
-    environment_remove(DOOR_RUN_VARIABLE);
-    return true;
 }
 
 bool probe_member_join(struct probe_settings *settings, bool has_folder, bool is_rank)
@@ -225,8 +220,15 @@ bool probe_member_join(struct probe_settings *settings, bool has_folder, bool is
     const char *invitation = environment_get(DOOR_RUN_VARIABLE);
     char pid[24] = "0";
 
-    if (!invitation || !find_door(invitation) || serve_slurm_task(invitation))
+    if (!invitation || !find_door(invitation))
         return false;
+    /* Slurm kills the recorder only after each task's epilog, however the task has ended. */
+    if (is_in_slurm("epilog_task")) {
+        knock(&(struct door_request){.errand = DOOR_LEAVE}, LEAVE_TIMEOUT_MS);
+        environment_set(DOOR_RUN_VARIABLE, "");
+        return false;
+    }
+    announce_task(invitation);
 
     bool launched = probe_launcher_role() == LAUNCHER_DAEMON ||
                     (is_rank && !environment_get(DOOR_MEMBER_VARIABLE));

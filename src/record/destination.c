@@ -8,8 +8,10 @@
 #include <time.h>
 #include <unistd.h>
 
+#include "record/gathering.h"
 #include "store/liveness.h"
 #include "store/parts.h"
+#include "store/store.h"
 
 enum {
     MAX_WORD_BYTES = 64
@@ -31,7 +33,8 @@ static int try_claim(struct destination *destination, char *record_path, struct 
     return lstat(record_path, &status) < 0;
 }
 
-static int refuse_if_recording(const struct destination *destination, struct error *error)
+int destination_refuse_if_recording(const struct destination *destination, const char *run_id,
+ struct error *error)
 {
     struct parts parts;
     bool live = false;
@@ -39,31 +42,53 @@ static int refuse_if_recording(const struct destination *destination, struct err
     if (parts_list(destination->parts_path, &parts, error) < 0)
         return error_prefix(error, "%s", destination->parts_path);
     for (const struct part *part = parts.items; part < parts.items + parts.count; part++)
-        live |= !part->problem && part_is_live(&part->header, part->modified_unix_s);
+        live |= !part->problem && !(run_id && strcmp(part->header.run_id, run_id) == 0) && part_is_live(&part->header, part->modified_unix_s);
     parts_release(&parts);
     return live ? error_set(error, "%s is still being recorded by another run; choose another name",
                             destination->record_path)
                 : 0;
 }
 
-static int claim_given(struct destination *destination, const struct run_options *options,
-                       struct error *error)
+int destination_check_given(const struct run_options *options, struct error *error)
 {
     struct stat status;
 
-    if (stat(options->output, &status) == 0 && !S_ISREG(status.st_mode))
+    if (stat(options->output, &status) < 0)
+        return 0;
+    if (!S_ISREG(status.st_mode))
         return error_set(error, "cannot write %s: a record must be a regular file",
                          options->output);
+    /* An empty file, as mktemp makes, has nothing to lose. */
+    if (status.st_size > 0 && !store_is_record(options->output))
+        return error_set(error, "%s exists and is not a Sonde record, so it is never replaced; "
+                         "choose another name", options->output);
+    return 0;
+}
+
+void destination_explain_taken(const struct destination *destination, struct error *error)
+{
+    error_format(error, "%s exists already; choose another name, or replace it with --force",
+                 access(destination->parts_path, F_OK) == 0 ? destination->parts_path
+                                                            : destination->record_path);
+}
+
+static int claim_given(struct destination *destination, const struct run_options *options,
+                       struct error *error)
+{
+    if (destination_check_given(options, error) < 0)
+        return -1;
     int claimed = try_claim(destination, strdup(options->output), error);
     if (claimed != 0)
         return claimed < 0 ? -1 : 0;
-    if (!destination->made_folder && refuse_if_recording(destination, error) < 0)
+    if (!destination->made_folder && destination_refuse_if_recording(destination, NULL, error) < 0)
         return -1;
-    if (options->force)
+    if (options->force) {
+        gathering_sweep(destination->parts_path, NULL);
         return 0;
+    }
     destination_abandon(destination);
-    return error_set(error, "%s exists already; choose another name, or replace it with --force",
-                     destination->made_folder ? options->output : destination->parts_path);
+    destination_explain_taken(destination, error);
+    return -1;
 }
 
 /* Keeps to what needs no quotes, and makes neither an option nor a hidden file. */
@@ -75,10 +100,22 @@ static void add_word(struct buffer *name, const char *word)
     }
 }
 
+char *destination_default_name(const char *program, const char *mark, unsigned attempt)
+{
+    struct buffer name = {0};
+
+    add_word(&name, *basename(program) ? basename(program) : "job");
+    buffer_add(&name, "-");
+    add_word(&name, mark);
+    if (attempt > 1)
+        buffer_printf(&name, "-%u", attempt);
+    buffer_add(&name, RECORD_SUFFIX);
+    return buffer_take(&name);
+}
+
 static int claim_default(struct destination *destination, const char *program, const char *job_id,
                          struct error *error)
 {
-    struct buffer stem = {0};
     char date[32] = "";
     time_t now = time(NULL);
     struct tm fields;
@@ -86,19 +123,11 @@ static int claim_default(struct destination *destination, const char *program, c
 
     if (!job_id && localtime_r(&now, &fields))
         strftime(date, sizeof(date), "%Y%m%d-%H%M%S", &fields);
-    add_word(&stem, *basename(program) ? basename(program) : "job");
-    buffer_add(&stem, "-");
-    add_word(&stem, job_id ? job_id : date);
     for (unsigned attempt = 1; claimed == 0; attempt++) {
-        struct buffer name = {.failed = stem.failed};
-        buffer_add(&name, buffer_text(&stem));
-        if (attempt > 1)
-            buffer_printf(&name, "-%u", attempt);
-        buffer_add(&name, RECORD_SUFFIX);
-        if ((claimed = try_claim(destination, buffer_take(&name), error)) == 0)
+        char *name = destination_default_name(program, job_id ? job_id : date, attempt);
+        if ((claimed = try_claim(destination, name, error)) == 0)
             destination_abandon(destination);
     }
-    buffer_release(&stem);
     return claimed < 0 ? error_set(error, "%s; name another place with -o", error->text) : 0;
 }
 

@@ -52,14 +52,21 @@ void outpost_detach(void)
     sched_setaffinity(0, sizeof(cpus), cpus);
 }
 
-static void tell(struct door_reply *reply, const char *what, const struct error *error)
+void outpost_warn(struct door_reply *reply, const struct error *error)
 {
-    char host[256] = "";
-
-    gethostname(host, sizeof(host) - 1);
-    snprintf(reply->text, sizeof(reply->text) - 2, "sonde: %s %s: %s", host, what, error->text);
+    snprintf(reply->text, sizeof(reply->text), "sonde: %s", error->text);
     text_make_printable(reply->text);
     memcpy(reply->text + strlen(reply->text), "\n", 2);
+}
+
+static void tell(struct door_reply *reply, const char *what, const struct error *cause)
+{
+    char host[256] = "";
+    struct error error;
+
+    gethostname(host, sizeof(host) - 1);
+    error_format(&error, "%s %s: %s", host, what, cause->text);
+    outpost_warn(reply, &error);
 }
 
 void outpost_refuse(struct door_reply *reply, const struct error *error)

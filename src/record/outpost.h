@@ -27,6 +27,8 @@ void outpost_detach(void);
 struct door *outpost_record(int listener, const struct outpost_plan *plan,
                             const struct allocation *allocation, struct door_reply *reply);
 
+/* Puts the error in a reply, as a line for stderr. */
+void outpost_warn(struct door_reply *reply, const struct error *error);
 /* Says in a reply that the node is not recorded, and why. */
 void outpost_refuse(struct door_reply *reply, const struct error *error);
 

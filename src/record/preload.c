@@ -34,6 +34,11 @@ static int find_library(char *library, struct error *error)
                      program);
 }
 
+int preload_find(struct preload *preload, struct error *error)
+{
+    return find_library(preload->library, error);
+}
+
 int preload_prepare(struct preload *preload, struct error *error)
 {
     preload->workspace = (struct workspace){0};
@@ -53,7 +58,7 @@ static int add_to_preload(const struct preload *preload, struct buffer *list, st
         buffer_add(list, preload->library);
     else if (strpbrk(workspace->path, UNFIT_CHARACTERS))
         return error_set(error, "LD_PRELOAD cannot hold the path %s", preload->library);
-    else if (symlinkat(preload->library, workspace->fd, LIBRARY_NAME) == 0)
+    else if (symlinkat(preload->library, workspace->fd, LIBRARY_NAME) == 0 || errno == EEXIST)
         buffer_printf(list, "%s/" LIBRARY_NAME, workspace->path);
     else
         return error_errno(error, "cannot write in %s", workspace->path);

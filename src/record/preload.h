@@ -13,7 +13,9 @@ struct preload {
     struct workspace workspace;
 };
 
-/* Finds the probe beside the running program, and makes its workspace, for the caller to remove. */
+/* Finds the probe beside the running program. */
+int preload_find(struct preload *preload, struct error *error);
+/* The same, and makes its workspace, for the caller to remove. */
 int preload_prepare(struct preload *preload, struct error *error);
 /* Sets this process's environment, for a command to inherit. */
 int preload_export(const struct preload *preload, bool trace, struct error *error);

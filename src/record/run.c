@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #include "base/clock.h"
+#include "record/deputy.h"
 #include "record/recorder.h"
 #include "record/relay.h"
 
@@ -117,7 +118,8 @@ static int end_like_command(int status)
     return 128 + WTERMSIG(status); /* a container's first process cannot be killed so */
 }
 
-static int prepare(struct run *run, struct error *error)
+/* For one task of many, the node's recorder claims the record and makes the workspace. */
+static int prepare(struct run *run, bool is_one_of_many, struct error *error)
 {
     launch_reserve_streams();
     run->allocation = scheduler_allocation();
@@ -125,10 +127,10 @@ static int prepare(struct run *run, struct error *error)
                          MAP_SHARED | MAP_ANONYMOUS, -1, 0);
     if (run->bulletin == MAP_FAILED)
         return error_no_memory(error);
-    if (destination_claim(&run->destination, run->options, run->allocation.id, error) < 0)
+    if (!is_one_of_many && destination_claim(&run->destination, run->options, run->allocation.id, error) < 0)
         return -1;
     launch_prepare(&run->inheritance);
-    if (run->options->probe)
+    if (!is_one_of_many && run->options->probe)
         preload_prepare(&run->preload, &run->preload_error);
     return 0;
 }
@@ -137,16 +139,20 @@ int run_and_record(const struct run_options *options)
 {
     struct supervisor supervisor = {.run = {.options = options, .supervisor = getpid()}};
     struct run *run = &supervisor.run;
+    struct task task = task_identify();
     struct error error;
 
-    if (prepare(run, &error) < 0) {
+    if (prepare(run, task.count > 1, &error) < 0) {
         destination_release(&run->destination);
         error_print(&error);
         return EXIT_FAILURE;
     }
     supervisor.recorder = fork();
     if (supervisor.recorder == 0) {
-        recorder_main(run);
+        if (task.count > 1)
+            deputy_main(run, &task);
+        else
+            recorder_main(run);
         _exit(EXIT_SUCCESS);
     }
     if (supervisor.recorder < 0) {

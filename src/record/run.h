@@ -4,7 +4,10 @@
  *
  * The supervisor is the process that the user started. It only passes signals on and ends as the
  * command did. All that can fail or hang (sampling, writing, the merge, the digest) happens in the
- * recorder, and if that dies, the supervisor inherits the command. */
+ * recorder, and if that dies, the supervisor inherits the command.
+ *
+ * Other nodes have an outpost each, and where `sonde run` is itself one of many tasks, a deputy
+ * takes the recorder's place. */
 #pragma once
 
 #include <stdbool.h>

@@ -22,7 +22,7 @@ enum {
 };
 
 /* A process that outlives the job may add a file at any moment, hence the further attempts. */
-static void remove_folder(int parent_fd, const char *name)
+void workspace_remove_folder(int parent_fd, const char *name)
 {
     for (int attempt = 0; attempt < ATTEMPTS; attempt++) {
         int fd = openat(parent_fd, name, FOLDER_FLAGS);
@@ -55,7 +55,7 @@ static void sweep(const char *parent)
             continue;
         if (fstat(fd, &status) == 0 && status.st_uid == geteuid() &&
             flock(fd, LOCK_EX | LOCK_NB) == 0)
-            remove_folder(dirfd(entries), entry->d_name);
+            workspace_remove_folder(dirfd(entries), entry->d_name);
         close(fd);
     }
     closedir(entries);
@@ -107,7 +107,7 @@ void workspace_remove(struct workspace *workspace)
 {
     if (!workspace->path)
         return;
-    remove_folder(AT_FDCWD, workspace->path);
+    workspace_remove_folder(AT_FDCWD, workspace->path);
     close(workspace->fd);
     free(workspace->path);
     *workspace = (struct workspace){0};

@@ -13,3 +13,5 @@ struct workspace {
 int workspace_create(struct workspace *workspace, struct error *error);
 /* Removes the folder with all in it. Several processes may do so. */
 void workspace_remove(struct workspace *workspace);
+/* Removes any folder that holds only files. */
+void workspace_remove_folder(int parent_fd, const char *name);

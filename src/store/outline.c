@@ -57,6 +57,21 @@ static void add_launch(struct pass *pass, struct bytes fields)
             fmin(launch->first_unix_s, (double)outline->origin_unix_ns / 1e9 + start_s);
 }
 
+/* Under `srun sonde run`, each node knows only how its own tasks ended. */
+static void take_failure(struct job *job, struct bytes fields)
+{
+    struct job *own = job->state == JOB_COMPLETED ? job_create() : NULL;
+
+    if (own)
+        description_read_job(fields, own);
+    if (own && own->exit_code > 0) {
+        job->state = own->state;
+        job->exit_code = own->exit_code;
+        job->signal = own->signal;
+    }
+    job_destroy(own);
+}
+
 static void add_frame(struct pass *pass, const struct frame *frame)
 {
     struct outline *outline = pass->outline;
@@ -75,6 +90,8 @@ static void add_frame(struct pass *pass, const struct frame *frame)
     case FRAME_JOB:
         if (pass->leads && fields_valid(payload))
             description_read_job(payload, pass->run->job);
+        else if (fields_valid(payload))
+            take_failure(pass->run->job, payload);
         break;
     case FRAME_ALLOCATION:
         if (pass->leads)

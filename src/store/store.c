@@ -56,6 +56,18 @@ static bool begins_like(const uint8_t *header, size_t length, const char *signat
     return memcmp(header, signature, length < bytes ? length : bytes) == 0;
 }
 
+bool store_is_record(const char *path)
+{
+    uint8_t header[SQLITE_HEADER_BYTES];
+    FILE *in = fopen(path, "re");
+    bool whole = in && fread(header, sizeof(header), 1, in) == 1;
+
+    if (in)
+        fclose(in);
+    return whole && memcmp(header, SQLITE_SIGNATURE, sizeof(SQLITE_SIGNATURE)) == 0 &&
+           word_at(header, AT_APPLICATION_ID) == RECORD_APPLICATION_ID;
+}
+
 static int open_file(const char *path, off_t file_bytes, struct job **job, struct error *error)
 {
     uint8_t header[SQLITE_HEADER_BYTES] = {0};

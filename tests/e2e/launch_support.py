@@ -19,8 +19,9 @@ class OneRecord:
         found = {}
         for row in self.json("io", name)["io"]["files"]:
             file = row["path"].rpartition("/")[2]
-            if file.startswith("rank-") and row["module"] == "POSIX":
-                found[file] = found.get(file, 0) + row["counters"]["POSIX_BYTES_WRITTEN"]
+            if file.startswith("rank-"):
+                found[file] = found.get(file, 0) + row["counters"][
+                    row["module"] + "_BYTES_WRITTEN"]
         return found
 
     def cpu_s(self, program, name="job.sonde"):
@@ -44,5 +45,5 @@ class OneRecord:
             self.assertGreaterEqual(used[node], 0.95 * CPU_S * ranks_per_node * launches, used)
         document = self.json("digest", name)
         self.assertTrue(document["job"]["complete"])
-        self.assertEqual(document.get("warnings", []), [])
+        self.assertEqual(self.query("SELECT text FROM warnings WHERE text LIKE '%part%'", name), [])
         self.assertEqual([path.name for path in self.dir.glob("*.sonde*")], [name])

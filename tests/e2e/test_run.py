@@ -106,6 +106,15 @@ class Naming(RunTest):
         self.assertEqual(self.row("job")["exit_code"], 7)
         self.assertEqual(self.files(), ["job.sonde"])
 
+    def test_force_replaces_nothing_but_a_record(self):
+        for name in ("input.dat", "notes.sonde"):
+            precious = self.write(name, "a week's work\n" * 20)
+            self.assert_fails(["run", "--force", "-o", name, "touch", "ran"], name, "not a Sonde")
+            self.assertEqual(precious.read_text(), "a week's work\n" * 20)
+        self.assertEqual(self.files(), ["input.dat", "notes.sonde"])
+        self.write("job.sonde", "")
+        self.run_quietly("--force", "true")
+
     def test_parts_are_replaced_only_by_force_and_never_while_recorded(self):
         process, command = self.start_quietly(*WAITER)
         recorder = parent_of(command)
