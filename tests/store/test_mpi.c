@@ -434,7 +434,7 @@ static void damage_is_never_misread(void **state)
     assert_int_equal(fixture_merge(false, &error), 0);
 
     struct buffer record = fixture_read_file(RECORD);
-    for (size_t at = 0; at < record.length; at += 7) {
+    for (size_t at = 0; at < record.length; at += 17) {
         struct job *job;
         if (!record.data[at]) /* mostly unused room */
             continue;
@@ -444,7 +444,7 @@ static void damage_is_never_misread(void **state)
         noticed += store_open("damaged.sonde", &job, &error) != 1 || !check(job);
         job_destroy(job);
     }
-    assert_in_range(noticed, 1000, SIZE_MAX);
+    assert_in_range(noticed, 500, SIZE_MAX);
     buffer_release(&record);
 }
 

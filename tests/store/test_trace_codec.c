@@ -147,6 +147,27 @@ static void no_bytes_give_an_index_out_of_range(void **state)
     buffer_release(&data);
 }
 
+static void more_shapes_than_slots_survive(void **state)
+{
+    struct trace_encoder encoder = {0};
+    struct buffer data = {0};
+
+    (void)state;
+    for (int64_t i = 0; i < TRACE_BLOCK_EVENTS; i++)
+        trace_encoder_add(&encoder,
+                          &(struct trace_event){i * i * i * i, i * i * i * i, TRACE_PUT,
+                                                .bytes = i % 3 ? i % 700 : 5},
+                          NULL);
+    trace_encoder_put(&encoder, &codec, &data);
+    assert_int_equal(trace_decode(&codec, bytes_of(&data), &maps, &block), 0);
+    for (int64_t i = 0; i < TRACE_BLOCK_EVENTS; i++) {
+        assert_int_equal(block.events[i].start_ns, OFFSET_NS + i * i * i * i);
+        assert_int_equal(block.events[i].bytes, i % 3 ? i % 700 : 5);
+    }
+    trace_encoder_release(&encoder);
+    buffer_release(&data);
+}
+
 static void a_loop_takes_a_few_bytes_a_call(void **state)
 {
     struct trace_encoder encoder = {0};
@@ -177,6 +198,7 @@ int main(void)
         cmocka_unit_test(a_block_may_end_after_any_event),
         cmocka_unit_test(time_never_runs_backwards),
         cmocka_unit_test(no_bytes_give_an_index_out_of_range),
+        cmocka_unit_test(more_shapes_than_slots_survive),
         cmocka_unit_test(a_loop_takes_a_few_bytes_a_call),
     };
     int failures = cmocka_run_group_tests(tests, NULL, NULL);

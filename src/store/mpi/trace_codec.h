@@ -6,7 +6,21 @@
 #include "store/mpi/index_list.h"
 #include "wire/block.h"
 
-/* What a detail's tag and request are stored as steps from. */
+enum {
+    TRACE_SHAPE_SLOTS = 255,
+    TRACE_SHAPE_HASH_BITS = 11,
+};
+
+/* All of an event but its times and payload. Loops repeat a few of these, so a block spells each
+ * out once and then names it with a byte. Tags and requests often count up, and so are steps. */
+struct trace_shape {
+    uint32_t head;          /* the kind and some flags */
+    uint32_t first, second; /* region and site, or peer and communicator */
+    uint32_t tag_step;
+    uint64_t request_step, amount; /* the latter is a count or bytes */
+};
+
+/* What a detail's steps are taken from. */
 struct trace_history {
     uint32_t request, tags[TRACE_KIND_COUNT];
 };
@@ -20,6 +34,9 @@ struct trace_encoder {
     int64_t given_ns;                       /* its start, as given */
     int64_t before_start_ns, before_end_ns; /* of the event before this block */
     struct trace_history history;
+    size_t shape_count; /* spelled out in this block */
+    struct trace_shape slots[TRACE_SHAPE_SLOTS];
+    uint8_t slots_by_hash[1 << TRACE_SHAPE_HASH_BITS]; /* only hints */
 };
 
 /* How many calls and states of the profile an event stands for. */
