@@ -11,6 +11,7 @@ import sqlite3
 import statistics
 import subprocess
 import tempfile
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from pathlib import Path
 from typing import Dict, List, Optional, Tuple
@@ -22,8 +23,9 @@ SOURCE = Path(__file__).resolve().parents[1]
 ROUNDS = 5
 START_ROUNDS = 20
 CALL_COUNT = 200000
-BUILD_PAIRS = 8
-STUDENT_T = 2.365  # for a 95% interval from 8 pairs
+BUILT = ("base", "model", "wire")
+BUILD_PAIRS = 6
+STUDENT_T = 2.571  # for a 95% interval from 6 pairs
 
 
 def find_darshan() -> Optional[Path]:
@@ -125,17 +127,22 @@ class Bench:
                added_kb < 1000)
 
     def build(self) -> None:
-        """One library of this project, so that there is time for several pairs."""
-        tree = self.folder / "build"
-        measure(["cmake", "-S", SOURCE, "-B", tree, "-G", "Ninja"])
-        command: Command = ["ninja", "-C", tree, "base"]
+        """Some libraries of this project. A parallel build keeps every core busy, so it is slower
+        by the CPU time that it gains. The two builds run side by side, to meet the same machine.
+        Sampling costs by the second, so this, and any other load, overstates its part."""
+        trees = [self.folder / name for name in ("first", "other")]
+        for tree in trees:
+            measure(["cmake", "-S", SOURCE, "-B", tree, "-G", "Ninja",
+                     "-DCMAKE_C_COMPILER_LAUNCHER="])
         slower = []
-        for pair in range(BUILD_PAIRS):
-            wall_s = {}
-            for probed in (pair % 2 == 0, pair % 2 == 1):
+        for _ in range(BUILD_PAIRS):
+            for tree in trees:
                 measure(["ninja", "-C", tree, "-t", "clean"])
-                wall_s[probed] = measure([*(self.under_sonde() if probed else []), *command]).wall_s
-            slower.append(100 * (wall_s[True] / wall_s[False] - 1))
+            trees.reverse()
+            bare, probed = (["ninja", "-C", str(tree), *BUILT] for tree in trees)
+            with ThreadPoolExecutor() as pool:
+                without, under = pool.map(measure, [bare, [*self.under_sonde(), *probed]])
+            slower.append(100 * (under.cpu_s / without.cpu_s - 1))
         files = json.loads(output([SONDE, "io", "--json", self.record]))["io"]["files"]
         require(any(f["path"].endswith("/src/base/error.c") for f in files),
                 "the compiler was not measured")
