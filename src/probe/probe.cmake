@@ -10,8 +10,10 @@ set_target_properties(probe_objects PROPERTIES POSITION_INDEPENDENT_CODE ON
 target_compile_options(probe_objects PRIVATE -Wconversion -O2 -fno-sanitize=all -U_FORTIFY_SOURCE
                        -fno-delete-null-pointer-checks -fasynchronous-unwind-tables)
 # Lazy binding would take kilobytes of a signal handler's stack. Each extra segment slows every start.
+# A wrapper that hands over to another must not reach a function of that name in the program.
 target_link_options(probe_objects INTERFACE -fno-sanitize=all
-                    LINKER:-z,now,-z,nodelete,-z,noseparate-code,--as-needed)
+                    LINKER:-z,now,-z,nodelete,-z,noseparate-code,--as-needed
+                    LINKER:-Bsymbolic-functions)
 
 add_library(sonde-probe SHARED)
 target_link_libraries(sonde-probe PRIVATE probe_objects)

@@ -228,6 +228,10 @@ class Hazards(ProbeTest):
         self.assert_counts(self.probe(HAZARDS, "closing")["out"], POSIX_WRITES=2000, POSIX_READS=0,
                            POSIX_MAX_BYTE_WRITTEN=1999)
 
+    def test_a_program_with_its_own_vprintf(self):
+        self.probe(PROGRAMS / "io_own_vprintf")
+        self.assertEqual(self.result.stdout, "1\n")
+
     def test_errno_and_dlerror_are_kept(self):
         self.assert_counts(self.probe(HAZARDS, "errors")["out"], POSIX_WRITES=1000, POSIX_READS=0)
 
