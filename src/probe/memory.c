@@ -234,6 +234,11 @@ struct probe_header *probe_header(void)
     return mapped.header;
 }
 
+struct probe_budget *probe_budget(void)
+{
+    return budget;
+}
+
 void probe_count_lost_call(void)
 {
     struct probe_header *header = ACQUIRE(mapped.header);

@@ -25,6 +25,9 @@ void *probe_allocate_private(size_t bytes);
 void *probe_map_private(size_t bytes);
 void probe_unmap(void *address, size_t bytes);
 
+/* NULL before the first block, and in a folder that has none. */
+struct probe_budget *probe_budget(void);
+
 void probe_count_lost_call(void);
 /* In a forked child: lets go of the parent's file. */
 void probe_memory_restart(void);

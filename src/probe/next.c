@@ -76,7 +76,7 @@ static bool same_name(const char *a, const char *b)
     return *a == *b;
 }
 
-static void *find_in(const struct link_map *library, const char *name)
+void *probe_find_in(const struct link_map *library, const char *name)
 {
     struct symbols symbols = symbols_of(library);
     const ElfW(Sym) *found = NULL;
@@ -109,9 +109,9 @@ void *probe_find_next(const char *name)
     if (!own)
         return probe_stand_in(name);
     for (const struct link_map *later = own->l_next; later && !function; later = later->l_next)
-        function = find_in(later, name);
+        function = probe_find_in(later, name);
     /* A program that was linked to the probe can have loaded libc before it. */
     for (const struct link_map *before = own->l_prev; before && !function; before = before->l_prev)
-        function = find_in(before, name);
+        function = probe_find_in(before, name);
     return function ? function : probe_stand_in(name);
 }

@@ -8,6 +8,10 @@
  * safe in a signal handler and while an allocator is starting. */
 void *probe_find_next(const char *name);
 
+struct link_map;
+/* The same in one loaded object, for data too. NULL if it has none. */
+void *probe_find_in(const struct link_map *library, const char *name);
+
 /* Starts the definition of a wrapper. Its name in C is another one, because libc's headers rename
  * some of these functions and define others inline. */
 #define WRAPPER(type, name, parameters)                                      \

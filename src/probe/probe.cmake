@@ -1,6 +1,6 @@
 # The probe is loaded into programs of every kind, so it needs only libc and is never sanitized.
 file(GLOB probe_sources CONFIGURE_DEPENDS ${CMAKE_CURRENT_LIST_DIR}/*.c
-     ${CMAKE_CURRENT_LIST_DIR}/io/*.c)
+     ${CMAKE_CURRENT_LIST_DIR}/io/*.c ${CMAKE_CURRENT_LIST_DIR}/mpi/*.c)
 add_library(probe_objects OBJECT ${probe_sources})
 target_include_directories(probe_objects PUBLIC ${PROJECT_SOURCE_DIR}/src)
 set_target_properties(probe_objects PROPERTIES POSITION_INDEPENDENT_CODE ON

@@ -10,6 +10,7 @@
 #include "probe/heritage.h"
 #include "probe/member.h"
 #include "probe/memory.h"
+#include "probe/mpi/attach.h"
 #include "probe/thread.h"
 
 enum {
@@ -219,6 +220,7 @@ __attribute__((constructor)) static void start(int argc, char **argv, char **env
     if (state == RUNNING) {
         probe_threads_start();
         pthread_atfork(NULL, NULL, after_fork_in_child);
+        mpi_attach();
     }
     errno = saved_errno;
 }

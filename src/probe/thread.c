@@ -3,6 +3,7 @@
 #include <pthread.h>
 
 #include "probe/memory.h"
+#include "probe/mpi/caller.h"
 
 /* Before glibc 2.34 only programs that have threads load these. */
 #pragma weak pthread_key_create
@@ -87,6 +88,8 @@ void probe_thread_abandon_calls(void)
         if (busy->since)
             probe_busy_end(busy, probe_ticks() - busy->since);
     }
+    if (thread->caller)
+        caller_abandon_call(thread->caller);
     thread->name_busy = false;
     thread->trace.busy = false;
     thread->trace.last.what = 0; /* it may be half written, so nothing repeats it */
@@ -98,6 +101,8 @@ static void give_back_slots(void *value)
     if (!has_slots())
         return;
     probe_thread_abandon_calls();
+    if (probe_self.thread->caller)
+        caller_retire(probe_self.thread->caller);
     struct probe_lock lock = probe_lock();
     probe_self.thread->next_free = free_threads;
     free_threads = probe_self.thread;

@@ -25,6 +25,7 @@ struct thread {
     struct probe_thread *totals;
     int32_t epoch;
     uint32_t tid;
+    struct caller *caller; /* NULL until it uses MPI or names a state */
     struct thread *next_free;
     struct trace trace;
     struct flow *flows[PROBE_CACHED_FLOWS];

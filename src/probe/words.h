@@ -29,6 +29,17 @@ static inline size_t words_length(const char *text)
     return (size_t)((const char *)end - text);
 }
 
+/* What follows the last place where `part` occurs, or NULL. */
+static inline const char *words_after_last(const char *text, const char *part)
+{
+    const char *rest = NULL;
+
+    for (; *text; text++)
+        if (words_after(text, part))
+            rest = words_after(text, part);
+    return rest;
+}
+
 /* Copies at most `bytes`, adds a NUL, and gives the place of that. */
 static inline char *words_put_some(char *out, const char *text, size_t bytes)
 {

@@ -233,8 +233,7 @@ static void poll_process(struct harvest *harvest, struct watched *process, bool 
     bool gone = probe_reader_is_gone(process->reader);
     struct error error;
 
-    if (!process->measured)
-        process->identity = probe_reader_identity(process->reader);
+    process->identity = probe_reader_identity(process->reader);
     if (process->identity.rank >= harvest->ranks)
         harvest->ranks = (int64_t)process->identity.rank + 1;
     read_totals(harvest, process);

@@ -134,14 +134,18 @@ static int commonest_first(const void *left, const void *right)
     return (a->value < b->value) - (a->value > b->value);
 }
 
-/* The four counts follow the four values. */
+void probe_put_commonest(struct probe_value *values, size_t count, int64_t *counters)
+{
+    qsort(values, count, sizeof(*values), commonest_first);
+    for (size_t i = 0; i < count && i < COMMONEST; i++) {
+        counters[i] = values[i].value;
+        counters[COMMONEST + i] = values[i].count;
+    }
+}
+
 static void put_commonest(struct value_set *set, int64_t *counters)
 {
-    qsort(set->values, set->count, sizeof(*set->values), commonest_first);
-    for (size_t i = 0; i < set->count && i < COMMONEST; i++) {
-        counters[i] = set->values[i].value;
-        counters[COMMONEST + i] = set->values[i].count;
-    }
+    probe_put_commonest(set->values, set->count, counters);
 }
 
 static void add_pattern(struct gathering *all, const struct probe_pattern *pattern,

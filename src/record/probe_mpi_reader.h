@@ -9,6 +9,7 @@
 
 #include "model/mpi.h"
 #include "record/probe_reader.h"
+#include "wire/probe_mpi.h"
 
 struct probe_mpi_reader;
 
@@ -19,14 +20,6 @@ struct probe_mpi_reader *probe_reader_mpi(struct probe_reader *reader);
  * the piece that it has begun, of 256 KB at most. Without PROBE_TRACE_VARIABLE they also stop by
  * themselves, once they have together written 32 MiB, which is about 800,000 calls. */
 void probe_folder_stop_mpi_traces(int folder_fd);
-
-enum probe_mpi_phase {
-    PROBE_MPI_OUTSIDE,  /* it has only named states, so far */
-    PROBE_MPI_UNKNOWN,  /* it started an MPI that is not measured; `library` names it */
-    PROBE_MPI_STARTING, /* inside MPI_Init: the rank is the launcher's word, and the size is 0 */
-    PROBE_MPI_RUNNING,
-    PROBE_MPI_FINALIZED, /* it has entered MPI_Finalize */
-};
 
 struct probe_mpi_identity {
     enum probe_mpi_phase phase;

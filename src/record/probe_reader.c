@@ -13,7 +13,7 @@
 #include <unistd.h>
 
 #include "base/array.h"
-#include "record/probe_view.h"
+#include "record/probe_mpi_view.h"
 
 /* A call in progress for this long is worth asking the kernel what it waits for. */
 static const double LONG_CALL_S = 0.005;
@@ -30,6 +30,7 @@ struct probe_reader {
     int folder_fd;
     bool is_gone;
     struct probe_totals totals;
+    struct probe_mpi_reader *mpi;
     struct cursor *cursors; /* oldest thread first */
     size_t cursor_count;
     char name[];
@@ -76,20 +77,26 @@ int probe_folder_prepare(int folder_fd, int64_t cap_bytes, struct error *error)
     return status;
 }
 
-static void refund(int folder_fd, int64_t bytes)
+static void add_to_budget(int folder_fd, size_t field_offset, int64_t amount)
 {
     int fd = openat(folder_fd, PROBE_BUDGET_NAME, O_RDWR | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK);
-    struct probe_budget *budget = MAP_FAILED;
+    size_t bytes = sizeof(struct probe_budget);
+    int64_t *fields = MAP_FAILED;
 
     if (fd < 0)
         return;
-    if (lseek(fd, 0, SEEK_END) >= (off_t)sizeof(*budget))
-        budget = mmap(NULL, sizeof(*budget), PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
+    if (lseek(fd, 0, SEEK_END) >= (off_t)bytes)
+        fields = mmap(NULL, bytes, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
     close(fd);
-    if (budget == MAP_FAILED)
+    if (fields == MAP_FAILED)
         return;
-    __atomic_fetch_sub(&budget->used_bytes, bytes, __ATOMIC_RELAXED);
-    munmap(budget, sizeof(*budget));
+    __atomic_fetch_add(&fields[field_offset / sizeof(*fields)], amount, __ATOMIC_RELAXED);
+    munmap(fields, bytes);
+}
+
+void probe_folder_stop_mpi_traces(int folder_fd)
+{
+    add_to_budget(folder_fd, offsetof(struct probe_budget, mpi_traces_end), 1);
 }
 
 /* 0 for a name of another form. */
@@ -136,6 +143,7 @@ void probe_reader_close(struct probe_reader *reader)
 {
     if (!reader)
         return;
+    probe_mpi_close(reader->mpi);
     probe_view_unmap(&reader->view);
     close(reader->view.fd);
     free(reader->cursors);
@@ -148,7 +156,8 @@ void probe_reader_remove(struct probe_reader *reader)
 
     if (reader && unlinkat(reader->folder_fd, reader->name, 0) == 0 &&
         fstat(reader->view.fd, &status) == 0)
-        refund(reader->folder_fd, status.st_size);
+        add_to_budget(reader->folder_fd, offsetof(struct probe_budget, used_bytes),
+                      -status.st_size);
     probe_reader_close(reader);
 }
 
@@ -168,8 +177,7 @@ bool probe_reader_is_gone(struct probe_reader *reader)
 
 struct probe_identity probe_reader_identity(struct probe_reader *reader)
 {
-    if (!reader->view.is_ready)
-        probe_view_refresh(&reader->view);
+    probe_view_refresh(&reader->view);
     return reader->view.identity;
 }
 
@@ -270,7 +278,18 @@ struct probe_losses probe_reader_losses(struct probe_reader *reader)
 int probe_reader_files(struct probe_reader *reader, const struct probe_timeline *timeline,
                        const struct io_visitor *visitor, struct error *error)
 {
-    return visitor->file ? probe_view_files(&reader->view, timeline, visitor, error) : 0;
+    if (!visitor->file)
+        return 0;
+    return probe_view_files(&reader->view, timeline, visitor, error) < 0
+               ? -1
+               : probe_view_mpi_files(&reader->view, timeline, visitor, error);
+}
+
+struct probe_mpi_reader *probe_reader_mpi(struct probe_reader *reader)
+{
+    if (!reader->mpi)
+        reader->mpi = probe_mpi_open(reader, &reader->view);
+    return reader->mpi;
 }
 
 /* One pass over the traces. */

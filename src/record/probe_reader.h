@@ -25,7 +25,7 @@ struct probe_timeline {
 
 struct probe_identity {
     int32_t pid;
-    int32_t rank;       /* from OMPI_COMM_WORLD_RANK, PMIX_RANK or PMI_RANK, or else IO_NO_RANK */
+    int32_t rank;       /* from MPI_Init, before that from the launcher, or else IO_NO_RANK */
     int64_t started_ns; /* when the program started or was forked, on CLOCK_MONOTONIC */
     char program[64];   /* the last part of argv[0]: any bytes, ended by NUL */
 };

@@ -41,9 +41,6 @@ static void remap(struct probe_view *view, int64_t size)
 
 static void take_identity(struct probe_view *view, const struct probe_header *header)
 {
-    int32_t rank = PROBE_LOAD(header->rank);
-
-    view->identity.rank = rank >= 0 ? rank : IO_NO_RANK;
     view->identity.started_ns = probe_view_count(view, header->started_ns / 1000) * 1000;
     memcpy(view->identity.program, header->program, sizeof(view->identity.program) - 1);
     view->clock = header->clock == PROBE_CYCLES ? PROBE_CYCLES : PROBE_MONOTONIC_NS;
@@ -66,6 +63,8 @@ const struct probe_header *probe_view_refresh(struct probe_view *view)
     }
     if (!view->is_ready)
         take_identity(view, header);
+    int32_t rank = PROBE_LOAD(header->rank); /* MPI_Init corrects the launcher's word */
+    view->identity.rank = rank >= 0 ? rank : IO_NO_RANK;
     return header;
 }
 

@@ -51,5 +51,8 @@ static inline double probe_moment_s(const struct probe_scale *scale, int64_t tic
     return moment_s > 0 ? moment_s : 0;
 }
 
+/* Sorts the values, and fills in the four commonest and then their four counts. */
+void probe_put_commonest(struct probe_value *values, size_t count, int64_t *counters);
+
 int probe_view_files(struct probe_view *view, const struct probe_timeline *timeline,
                      const struct io_visitor *visitor, struct error *error);

@@ -21,7 +21,9 @@
  * cap, which leaves room for counters. */
 struct probe_budget {
     int64_t cap_bytes, used_bytes;
-    int64_t clock; /* the enum probe_clock that suits this node */
+    int64_t clock;               /* the enum probe_clock that suits this node */
+    int64_t mpi_traces_end;      /* set by the recorder */
+    int64_t unasked_trace_bytes; /* of MPI traces, without PROBE_TRACE_VARIABLE */
 };
 
 /* What a tick is. */
@@ -50,6 +52,7 @@ struct probe_header {
     int64_t threads, files; /* lists */
     int64_t uncounted_calls;
     char program[64];
+    int64_t mpi; /* a link: see probe_mpi.h */
 };
 
 enum probe_layer {

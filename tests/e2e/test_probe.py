@@ -291,7 +291,7 @@ class Sizes(ProbeTest):
         """Runs the probe with no recorder, on the monotonic clock. Gives the sizes of its files."""
         folder = self.dir / "probe"
         folder.mkdir()
-        (folder / "budget").write_bytes(struct.pack("3q", cap_bytes, 0, 0))
+        (folder / "budget").write_bytes(struct.pack("5q", cap_bytes, 0, 0, 0, 0))
         subprocess.run(command, cwd=self.dir, check=True, env={
             **os.environ, "LD_PRELOAD": str(PROBE), "SONDE_PROBE_DIR": str(folder),
             "SONDE_PROBE_TRACE": "1"})
