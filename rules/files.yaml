@@ -16,6 +16,7 @@ rules:
       - "{bytes_from_storage} came from storage, by mapped files or asynchronous calls."
       - It made metadata operations at {metadata_rate}.
       - "{costliest_files} takes {costliest_files_share} of the time in file calls."
+      - The other ranks waited {mpi_file_wait} in MPI for those that were in file calls.
       - CPU use falls whenever file traffic rises (correlation {cpu_against_files}).
     advice: >
       Read and write less, or use faster storage: a local disk or /dev/shm for scratch files.

@@ -60,11 +60,13 @@ rules:
   - id: oversubscribed
     meaning: >
       More threads want to run than there are hardware threads, so they push each other off the
-      cores. The cost given is that of the switches alone; threads that wait for each other lose more.
+      cores. The cost given is that of the switches alone, or of the waits in MPI that they cause.
     topic: load
-    when: [crowding >= 1.25, computing >= 50%]
+    when: [crowding >= 1.25, running >= 50%]
     overall: extent >= 10%
-    loss: switching_time
+    explains: mpi-bound
+    explains_when: mpi_crowded >= 20%
+    loss: crowding_time
     severity: note
     title: More threads than cores
     verdict: ran more threads than it has cores, {crowding} for each
@@ -76,6 +78,16 @@ rules:
       Run one thread for each of the {node_cores} cores, counting those of every process. Check OMP_NUM_THREADS, the threads
       of the maths library (OPENBLAS_NUM_THREADS, MKL_NUM_THREADS) and any -j or pool size.
     cases:
+      - when: mpi_crowded >= 20%
+        severity: by cost
+        title: More ranks or threads than cores
+        evidence:
+          - "{crowding} threads wanted to run on each core {when}."
+          - That was on {crowded_node_names}.
+          - Ranks spent {mpi_crowded_time} in MPI, mostly waiting for others that had no core.
+        advice: >
+          Start at most {node_cores} ranks on a node, or fewer if each has threads (OMP_NUM_THREADS).
+          Until then, times inside MPI say little about the program.
       - when: crowding > 1.6
         severity: warning
       - when: []

@@ -5,5 +5,6 @@
 #include "model/diagnosis.h"
 
 /* The job must outlive the result, which diagnosis_destroy() releases. */
-struct diagnosis *analysis_diagnose(const struct job *job, const struct rules *rules,
+/* A job that has only a trace gains a series of `mpi_time`. */
+struct diagnosis *analysis_diagnose(struct job *job, const struct rules *rules,
                                     struct error *error);

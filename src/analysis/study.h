@@ -5,6 +5,8 @@
 #pragma once
 
 #include "analysis/io/survey.h"
+#include "analysis/mpi/hang.h"
+#include "analysis/mpi/survey.h"
 #include "analysis/signal/signal.h"
 #include "model/diagnosis.h"
 
@@ -68,6 +70,9 @@ struct study {
     struct usage unstaged; /* all of a job that has no stages */
     double measured_share; /* of the job, for which the pieces are known; 1 if for none */
     struct io_survey io;
+    struct mpi_survey mpi;
+    struct mpi_hang hang;
+    struct account_cache *account_cache; /* see mpi_account() */
     struct arena scratch;
 };
 

@@ -93,6 +93,7 @@ static void explain(struct screen *screen, const struct rules *rules, const stru
     write_conditions(screen, "When", &rule->base.when);
     write_conditions(screen, "Overall", &rule->overall);
     write_refs(screen, "Unless", &rule->unless);
+    write_refs(screen, "Part of", &rule->part_of);
     write_refs(screen, "Explains", &rule->explains);
     write_conditions(screen, "  if", &rule->explains_when);
     write_causes(screen, rules, rule);

@@ -112,3 +112,24 @@ void mpi_add_ranks(struct buffer *out, const struct job_mpi *mpi, const int32_t 
         buffer_printf(out, " and %zu more", count - first);
     add_launch(out, mpi, mpi->processes[processes[0]].world);
 }
+
+size_t mpi_gather_pending(const struct mpi_summary *summary, const struct job_mpi *mpi, bool *told,
+                          struct mpi_pending *shared, bool by_peer, int32_t *processes)
+{
+    size_t count = 0;
+
+    for (size_t i = 0; i < summary->pending_count; i++) {
+        const struct mpi_pending *call = &summary->pending[i];
+        if (told[i] || call->region != shared->region || call->site != shared->site ||
+            mpi->processes[call->process].world != mpi->processes[shared->process].world ||
+            (by_peer && (call->peer != shared->peer || call->tag != shared->tag)))
+            continue;
+        told[i] = true;
+        shared->peer = call->peer == shared->peer ? call->peer : MPI_NONE;
+        shared->tag = call->tag == shared->tag ? call->tag : MPI_NONE;
+        shared->since_ns = call->since_ns > shared->since_ns ? call->since_ns : shared->since_ns;
+        if (!count || processes[count - 1] != call->process)
+            processes[count++] = call->process;
+    }
+    return count;
+}

@@ -118,3 +118,10 @@ void mpi_add_process(struct buffer *out, const struct job_mpi *mpi, int32_t proc
 /* "rank 3", or "ranks 0-2, 5 and 7 more". The processes are of one launch, in rising order. */
 void mpi_add_ranks(struct buffer *out, const struct job_mpi *mpi, const int32_t *processes,
                    size_t count);
+
+/* Lists the processes of one launch that are in the same call at the same site as `shared`, and
+ * with `by_peer` have its peer and tag too. It passes over the pending calls that are `told`, and
+ * marks those that it takes. In `shared`, a peer or tag that they differ in becomes MPI_NONE, and
+ * the start becomes the latest. */
+size_t mpi_gather_pending(const struct mpi_summary *summary, const struct job_mpi *mpi, bool *told,
+                          struct mpi_pending *shared, bool by_peer, int32_t *processes);

@@ -10,8 +10,9 @@
 const struct feature *const feature_tables[] = {
     job_features,     processor_features, memory_features,
     binding_features, traffic_features,   file_features,
-    area_features,    gpu_features,       NULL};
+    area_features,    gpu_features, mpi_features, mpi_wait_features, mpi_hang_features, NULL};
 const char NO_FILE_RECORDS[] = "no file records; sonde run and Darshan keep them";
+const char NO_MPI_PROFILE[] = "no MPI profile; sonde run keeps one";
 
 /* Statistics below SHAPE_COUNT are the share of the time that has that shape. */
 enum {
@@ -263,6 +264,8 @@ const char *feature_why_unknown(const struct feature_ref *ref, const struct stud
 
     if (other == NO_FILE_RECORDS && study->job->io.unavailable)
         return study->job->io.unavailable;
+    if ((other == NO_MPI_PROFILE || metric == METRIC_MPI_TIME) && study->job->mpi.unavailable)
+        return study->job->mpi.unavailable;
     /* The load can stand in for CPU use. */
     if (metric == METRIC_CPU_USER && curve < 0 && diagnosis_curve(diagnosis, METRIC_LOAD) >= 0)
         return "the number of cores is not known";

@@ -20,7 +20,8 @@ enum feature_kind {
     /* Likewise, and these also say where the finding is. */
     FEATURE_NODES,
     FEATURE_FILES,
-    FEATURE_RANK,
+    FEATURE_RANK, /* "3", or "ranks 0-2 and 5" */
+    FEATURE_SITE,
 };
 
 struct feature {
@@ -44,8 +45,9 @@ struct feature {
 /* Each table ends with a NULL name, and the list of them with NULL. */
 extern const struct feature job_features[], processor_features[], memory_features[],
     binding_features[], traffic_features[], file_features[], area_features[], gpu_features[];
-/* An `or_lacks` that gives way to the job's own reason. */
-extern const char NO_FILE_RECORDS[];
+extern const struct feature mpi_features[], mpi_wait_features[], mpi_hang_features[];
+/* Each is an `or_lacks` that gives way to the job's own reason. */
+extern const char NO_FILE_RECORDS[], NO_MPI_PROFILE[];
 extern const struct feature *const feature_tables[];
 
 /* A name in a rule: a row of those tables, or a statistic of a metric such as `load.max`. */
@@ -83,3 +85,5 @@ const struct stage *scope_stage(const struct scope *scope, size_t index);
 
 #define PIECE_BIT(name) (1 << PIECE_##name)
 #define NO_METRIC .needs = METRIC_FOREIGN
+#define NO_PROFILE NO_METRIC, .or_lacks = NO_MPI_PROFILE
+#define NO_TRACE NO_METRIC, .or_lacks = "most calls were not traced; use sonde run --trace"

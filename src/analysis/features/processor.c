@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "analysis/features/feature.h"
+#include "analysis/mpi/account.h"
 
 enum {
     COMPUTING = PIECE_BIT(USER) | PIECE_BIT(KERNEL),
@@ -135,6 +136,13 @@ static double switching_time(const struct scope *scope, int unused)
                          : 0;
 }
 
+static double crowding_time(const struct scope *scope, int unused)
+{
+    const struct mpi_account *account = mpi_account(scope);
+
+    return fmax(switching_time(scope, unused), account ? account->crowded_s : 0);
+}
+
 /* Other work can only be why the job's threads wait if it takes as much CPU as they lack. */
 static double queued_for_others(const struct scope *scope, int unused)
 {
@@ -263,6 +271,10 @@ const struct feature processor_features[] = {
      .number = crowding, .needs = METRIC_LOAD, NO_CORES},
     {"switching_time", "s", "An estimate of the time that context switches cost.",
      .number = switching_time},
+    {"crowding_time", "s", "That, or the time inside MPI that only a lack of cores explains.",
+     .number = crowding_time},
+    {"running", "%", "The share of the time spent computing or inside MPI.", .number = computing,
+     .argument = COMPUTING | PIECE_BIT(MPI)},
     {"flops_per_core", "flop/s", "The flop rate of each busy core.", .number = flops_per_core,
      .needs = METRIC_FLOPS, NO_CORES},
     {"flops_of_busy_peak", "%", "That rate, against a core's peak.", .number = flops_of_busy_peak,

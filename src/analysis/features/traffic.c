@@ -30,11 +30,6 @@ static double in_files(const struct scope *scope, int unused)
                : 100 * scope_usage(scope, NULL, offsetof(struct usage, file_share));
 }
 
-static double in_mpi(const struct scope *scope, int piece_bits)
-{
-    return knows(scope, METRIC_MPI_TIME, METRIC_MPI_TIME) ? scope_percent(scope, piece_bits) : NAN;
-}
-
 /* Over all nodes. */
 static double moved_bytes(const struct scope *scope, int metric)
 {
@@ -219,10 +214,6 @@ const struct feature traffic_features[] = {
     {"checkpoint_saving", "s", "What a tenth as many would save.", .number = checkpoint_saving},
     {"uses_mpi", "", "1 if the job has several nodes or an MPI launcher, or 0.",
      .number = uses_mpi},
-    {"in_mpi", "%", "The share of the time spent inside MPI.", .number = in_mpi,
-     .argument = PIECE_BIT(MPI), .needs = METRIC_MPI_TIME},
-    {"mpi_seconds", "s", "That share, as time.", .number = scope_seconds,
-     .argument = PIECE_BIT(MPI)},
     {"communicating", "%", "The share inside MPI, or idle while the network is busy.",
      .number = scope_percent, .argument = PIECE_BIT(MPI) | PIECE_BIT(NETWORK)},
     {"communication_time", "s", "That share, as time.", .number = scope_seconds,

@@ -115,13 +115,27 @@ static bool coincide(const struct claim *cause, const struct claim *sign)
            together_s >= (lost_s > 0 ? lost_s : cause->scope.duration_s) / 2;
 }
 
+/* Two rules may each be part of the other, so a sign may already hang under its would-be cause. */
+static bool can_hang(const struct claim *cause, const struct claim *sign)
+{
+    for (const struct claim *above = sign; above; above = above->sign)
+        if (above == cause)
+            return false;
+    return sign->holds && coincide(cause, sign);
+}
+
 static void hang(const struct claims *claims, struct claim *cause)
 {
+    for (size_t i = 0; i < cause->rule->part_of.count && !cause->sign; i++) {
+        struct claim *whole = &claims->items[cause->rule->part_of.items[i].index];
+        if (can_hang(cause, whole) && cost_lost_s(whole) >= 0.95 * cost_lost_s(cause))
+            cause->sign = whole;
+    }
     if (conditions_test(&cause->rule->explains_when, &cause->scope, NULL) != TRUTH_TRUE)
         return;
     for (size_t i = 0; i < cause->rule->explains.count && !cause->sign; i++) {
         struct claim *sign = &claims->items[cause->rule->explains.items[i].index];
-        if (sign->holds && coincide(cause, sign))
+        if (can_hang(cause, sign))
             cause->sign = sign;
     }
 }

@@ -1,5 +1,6 @@
 #include "analysis/rules/findings.h"
 
+#include <ctype.h>
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
@@ -7,6 +8,7 @@
 #include "analysis/rules/cost.h"
 #include "analysis/rules/words.h"
 #include "analysis/verdict.h"
+#include "base/text.h"
 
 bool findings_fixed_severity(const struct claim *claim, enum severity *severity)
 {
@@ -46,22 +48,41 @@ static const char *render(const struct claim *claim, size_t offset, struct featu
     return text || own == base ? text : words_render(base, &claim->scope, used);
 }
 
+/* Reads the first ranks out of "3" or "ranks 0-2, 5 and 7 more of launch 2". */
+static void add_ranks(struct finding *finding, const char *text, struct arena *arena)
+{
+    enum {
+        MOST_RANKS = 256
+    };
+    char *end;
+
+    if (!(finding->ranks = arena_alloc(arena, MOST_RANKS, sizeof(*finding->ranks))))
+        return;
+    for (text += strspn(text, "ranks "); isdigit((unsigned char)*text);
+         text = end + strspn(end, ", and")) {
+        long rank = strtol(text, &end, 10), last = *end == '-' ? strtol(end + 1, &end, 10) : rank;
+        while (rank <= last && finding->rank_count < MOST_RANKS && !text_starts_with(end, " more"))
+            finding->ranks[finding->rank_count++] = (int)rank++;
+    }
+}
+
 static void add_place(struct finding *finding, const struct claim *claim,
                       const struct feature_ref *feature)
 {
     struct arena *arena = &claim->scope.study->diagnosis->arena;
+    struct text_list *list = feature_kind(feature) == FEATURE_FILES  ? &finding->files
+                             : feature_kind(feature) == FEATURE_SITE ? &finding->sites
+                                                                     : NULL;
     struct buffer text = {0};
 
     if (feature_kind(feature) == FEATURE_NODES && !finding->nodes.count)
         finding->nodes = feature_nodes(feature, &claim->scope);
-    if (feature_kind(feature) == FEATURE_FILES && !finding->files.count &&
-        feature_format(feature, &claim->scope, &text) &&
-        (finding->files.items = arena_alloc(arena, 1, sizeof(*finding->files.items))))
-        finding->files.items[finding->files.count++] = arena_text(arena, text.data);
+    if (list && !list->count && feature_format(feature, &claim->scope, &text) &&
+        (list->items = arena_alloc(arena, 1, sizeof(*list->items))))
+        list->items[list->count++] = arena_text(arena, text.data);
     if (feature_kind(feature) == FEATURE_RANK && !finding->rank_count &&
-        feature_format(feature, &claim->scope, &text) &&
-        (finding->ranks = arena_alloc(arena, 1, sizeof(*finding->ranks))))
-        finding->ranks[finding->rank_count++] = (int)strtol(text.data, NULL, 10);
+        feature_format(feature, &claim->scope, &text))
+        add_ranks(finding, text.data, arena);
     buffer_release(&text);
 }
 
@@ -138,6 +159,8 @@ static void write_cost(struct finding *finding, const struct claim *claim)
 
     if (isnan(cores) && study->job->io.ranks > 0)
         cores = (double)study->job->io.ranks; /* each has at least one */
+    if (isnan(cores) && diagnosis->mpi.main_launch)
+        cores = (double)diagnosis->mpi.main_launch->rank_count;
 
     finding->lost_s = isnan(study->job->duration_s) ? NAN : cost_lost_s(claim);
     finding->lost_core_s = finding->lost_s == 0 ? 0 : finding->lost_s * cores;

@@ -232,6 +232,7 @@ static const struct key keys[] = {
     {"applies", read_conditions, offsetof(struct rule, applies), false},
     {"overall", read_conditions, offsetof(struct rule, overall), false},
     {"explains", read_refs, offsetof(struct rule, explains), false},
+    {"part_of", read_refs, offsetof(struct rule, part_of), false},
     {"explains_when", read_conditions, offsetof(struct rule, explains_when), false},
     {"unless", read_refs, offsetof(struct rule, unless), false},
     {"loss", read_loss, offsetof(struct rule, loss), false},

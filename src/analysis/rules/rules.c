@@ -63,6 +63,7 @@ static int link_rules(struct rules *rules, struct error *error)
         return error_no_memory(error);
     for (size_t i = 0; i < rules->count; i++)
         if (resolve(rules, &rules->items[i].explains, error) < 0 ||
+            resolve(rules, &rules->items[i].part_of, error) < 0 ||
             resolve(rules, &rules->items[i].unless, error) < 0)
             return -1;
     /* Starting from the changed rules puts the blame for a circle on one of them. */

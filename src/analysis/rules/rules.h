@@ -57,7 +57,7 @@ struct rule {
     struct conditions applies, overall, explains_when;
     struct rule_case base, *cases;
     size_t case_count;
-    struct rule_refs explains, unless;
+    struct rule_refs explains, part_of, unless;
     struct feature_ref loss, waste, gpu_waste; /* each absent if it has no name */
 };
 

@@ -1,8 +1,19 @@
 #include "analysis/rules/words.h"
 
+#include <ctype.h>
 #include <string.h>
 
 #include "base/array.h"
+
+/* {Slow_ranks} is {slow_ranks} at the start of a sentence. Gives whether it was written so. */
+static bool take_capital(struct buffer *name)
+{
+    bool capital = name->length && isupper((unsigned char)name->data[0]);
+
+    if (capital)
+        name->data[0] = (char)tolower((unsigned char)name->data[0]);
+    return capital;
+}
 
 /* Moves past the next run of plain text and the feature after it, if there is one, whose name goes
  * to `name`. -1 at a bracket that has no partner. */
@@ -36,7 +47,9 @@ int words_check(const char *sentence, struct arena *arena, struct error *error)
     int status = 0;
 
     while (*sentence && status == 0) {
-        if (next_piece(&sentence, &plain, &name) < 0)
+        int found = next_piece(&sentence, &plain, &name);
+        take_capital(&name);
+        if (found < 0)
             status =
                 error_set(error, "a bracket has no partner; write {feature}, or {{ for a bracket");
         else if (name.length && !feature_find(name.data, arena, &feature))
@@ -59,10 +72,14 @@ static bool render_sentence(const char *sentence, const struct scope *scope, str
     while (known && *sentence && next_piece(&sentence, out, &name) == 0) {
         if (!name.length)
             continue;
+        bool capital = take_capital(&name);
+        size_t start = out->length;
         struct feature_ref *feature = ARRAY_APPEND(used->items, used->count);
         scratch->failed |= !feature;
         known = feature && feature_find(name.data, scratch, feature) &&
                 feature_format(feature, scope, out);
+        if (known && capital)
+            out->data[start] = (char)toupper((unsigned char)out->data[start]);
     }
     if (!known)
         used->count = used_before;
