@@ -67,7 +67,6 @@ rules:
     explains: mpi-bound
     explains_when: mpi_crowded >= 20%
     loss: crowding_time
-    severity: note
     title: More threads than cores
     verdict: ran more threads than it has cores, {crowding} for each
     evidence:
@@ -79,7 +78,6 @@ rules:
       of the maths library (OPENBLAS_NUM_THREADS, MKL_NUM_THREADS) and any -j or pool size.
     cases:
       - when: mpi_crowded >= 20%
-        severity: by cost
         title: More ranks or threads than cores
         evidence:
           - "{crowding} threads wanted to run on each core {when}."
@@ -91,6 +89,7 @@ rules:
       - when: crowding > 1.6
         severity: warning
       - when: []
+        severity: note
 
   - id: system-time
     meaning: Much of the CPU time goes to the kernel, for something other than moving file data.

@@ -114,6 +114,11 @@ static double size_in_nodes(const struct diagnosis *diagnosis)
     return (double)diagnosis->job->node_count;
 }
 
+static double size_in_ranks(const struct diagnosis *diagnosis)
+{
+    return diagnosis->mpi.main_launch ? (double)diagnosis->mpi.main_launch->rank_count : NAN;
+}
+
 /* Outside a scheduler every run has the whole machine, and its size is what it uses. */
 static double size_in_use(const struct diagnosis *diagnosis)
 {
@@ -125,8 +130,10 @@ static void find_sizes(struct comparison *comparison)
     static const struct {
         const char *unit;
         double (*of)(const struct diagnosis *diagnosis);
-    } measures[] = {
-        {"cores", size_in_cores}, {"nodes", size_in_nodes}, {"working cores", size_in_use}};
+    } measures[] = {{"cores", size_in_cores},
+                    {"nodes", size_in_nodes},
+                    {"ranks", size_in_ranks},
+                    {"working cores", size_in_use}};
 
     for (size_t m = 0; m < ARRAY_LENGTH(measures) && !comparison->size_unit; m++) {
         bool known = true, differ = false;
@@ -227,8 +234,8 @@ int compare_runs(struct comparison *comparison, struct diagnosis *const *diagnos
         pair_findings(run, diagnoses[0], &comparison->arena);
     }
     find_sizes(comparison);
-    for (size_t i = 0;
-         comparison->size_unit && strcmp(comparison->size_unit, "nodes") != 0 && i < count; i++)
+    for (size_t i = 0; comparison->size_unit && strstr(comparison->size_unit, "cores") && i < count;
+         i++)
         comparison->runs[i].core_s = comparison->runs[i].size * duration_s(&comparison->runs[i]);
     judge_scaling(comparison);
     comparison->verdict = make_verdict(comparison);

@@ -9,6 +9,7 @@
 #include "record/slurm.h"
 #include "report/digest.h"
 #include "store/store.h"
+#include "trace/clocks.h"
 
 static struct job *open_one(const char *path, struct error *error)
 {
@@ -54,6 +55,11 @@ struct job *input_open(struct operands inputs, struct error *error)
             return NULL;
         }
         job = job ? job : part;
+    }
+    if (job && clocks_align(job, error) < 0) {
+        error_format_prefix(error, "%s", inputs.items[0]);
+        job_destroy(job);
+        return NULL;
     }
     return job;
 }

@@ -40,7 +40,7 @@ struct compared_run {
 struct comparison {
     struct compared_run *runs;
     size_t run_count;
-    const char *size_unit;             /* "cores", "nodes" or "working cores"; NULL for one size */
+    const char *size_unit;             /* "cores", "nodes", "ranks" or "working cores", or NULL */
     const struct compared_run *choice; /* the size to choose, or NULL */
     const char *verdict;
     struct arena arena;

@@ -8,8 +8,18 @@
 struct shift {
     const struct io_visitor *visitor;
     double offset_s;
-    int32_t rank; /* that of a single process from now on, or 0 */
+    int32_t rank;       /* that of a single process from now on, or 0 */
+    struct node *nodes; /* by name, if any has a clock that was corrected */
 };
+
+static double offset_of(const struct shift *shift, const struct io_process *process)
+{
+    const struct node *node = NULL;
+
+    if (process->node)
+        HASH_FIND_STR(shift->nodes, process->node, node);
+    return shift->offset_s + (node ? node->clock_shift_s : 0);
+}
 
 static void shift_rank(const struct shift *shift, struct io_process *process)
 {
@@ -25,7 +35,7 @@ static int shift_file_cb(void *context, const struct io_file *file, struct error
 
     for (size_t i = 0; i < names->timer_count; i++)
         if (moved.timers[i] > 0 && strstr(names->timers[i], "TIMESTAMP"))
-            moved.timers[i] += shift->offset_s;
+            moved.timers[i] += offset_of(shift, &file->process);
     shift_rank(shift, &moved.process);
     return shift->visitor->file(shift->visitor->context, &moved, error);
 }
@@ -35,9 +45,10 @@ static int shift_operation_cb(void *context, const struct io_operation *operatio
 {
     const struct shift *shift = context;
     struct io_operation moved = *operation;
+    double offset_s = offset_of(shift, &operation->process);
 
-    moved.start_s += shift->offset_s;
-    moved.end_s += shift->offset_s;
+    moved.start_s += offset_s;
+    moved.end_s += offset_s;
     shift_rank(shift, &moved.process);
     return shift->visitor->operation(shift->visitor->context, &moved, error);
 }
@@ -47,7 +58,7 @@ static int shift_heat_cb(void *context, const struct io_heat *heat, struct error
     const struct shift *shift = context;
     struct io_heat moved = *heat;
 
-    moved.start_s += shift->offset_s;
+    moved.start_s += offset_of(shift, &heat->process);
     shift_rank(shift, &moved.process);
     return shift->visitor->heat(shift->visitor->context, &moved, error);
 }
@@ -59,10 +70,10 @@ static int pass_stripes_cb(void *context, const struct io_stripes *stripes, stru
     return shift->visitor->stripes(shift->visitor->context, stripes, error);
 }
 
-static int visit_shifted(const struct job_io *io, int32_t rank, const struct io_visitor *visitor,
-                         struct error *error)
+static int visit_shifted(const struct job_io *io, int32_t rank, struct node *nodes,
+                         const struct io_visitor *visitor, struct error *error)
 {
-    struct shift shift = {visitor, io->offset_s, rank};
+    struct shift shift = {visitor, io->offset_s, rank, nodes};
     struct io_visitor shifted = {
         .file = visitor->file ? shift_file_cb : NULL,
         .operation = visitor->operation ? shift_operation_cb : NULL,
@@ -73,12 +84,13 @@ static int visit_shifted(const struct job_io *io, int32_t rank, const struct io_
 
     if (!io->visit)
         return 0;
-    return io->visit(io->source, shift.offset_s != 0 || rank ? &shifted : visitor, error);
+    return io->visit(io->source, shift.offset_s != 0 || rank || nodes ? &shifted : visitor, error);
 }
 
 int io_visit(const struct job *job, const struct io_visitor *visitor, struct error *error)
 {
-    return visit_shifted(&job->io, 0, visitor, error);
+    return visit_shifted(&job->io, 0, job->mpi.clocks.corrected ? job->nodes_by_name : NULL,
+                         visitor, error);
 }
 
 struct chain {
@@ -90,9 +102,9 @@ static int visit_chain(void *source, const struct io_visitor *visitor, struct er
 {
     const struct chain *chain = source;
 
-    return visit_shifted(&chain->first, 0, visitor, error) < 0
+    return visit_shifted(&chain->first, 0, NULL, visitor, error) < 0
                ? -1
-               : visit_shifted(&chain->second, chain->second_rank, visitor, error);
+               : visit_shifted(&chain->second, chain->second_rank, NULL, visitor, error);
 }
 
 void io_chain(struct job_io *io, const struct job_io *other, struct arena *arena)

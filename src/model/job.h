@@ -54,6 +54,8 @@ struct node {
     /* The highest use known, where a source has more than the samples of memory_used show. */
     double memory_peak_bytes;
 
+    double clock_shift_s; /* that io_visit() adds to the times of its file operations */
+
     struct series **series;
     size_t series_count;
     UT_hash_handle hh;

@@ -2,18 +2,24 @@
 
 #include <stdlib.h>
 
-/* Passes the rows that have times on to another visitor, later by an offset. */
+/* Passes the rows that have times on to another visitor, on the job's clock. */
 struct shift {
     const struct mpi_visitor *visitor;
-    int64_t offset_ns;
+    const struct job_mpi *mpi;
 };
+
+static int64_t on_job_clock(const struct job_mpi *mpi, int32_t process, int64_t time_ns)
+{
+    time_ns += mpi->offset_ns;
+    return time_ns + mpi_clock_shift_ns(&mpi->processes[process], time_ns);
+}
 
 static int shift_heat_cb(void *context, const struct mpi_heat *heat, struct error *error)
 {
     const struct shift *shift = context;
     struct mpi_heat moved = *heat;
 
-    moved.start_ns += shift->offset_ns;
+    moved.start_ns = on_job_clock(shift->mpi, heat->process, heat->start_ns);
     return shift->visitor->heat(shift->visitor->context, &moved, error);
 }
 
@@ -22,13 +28,13 @@ static int shift_pending_cb(void *context, const struct mpi_pending *pending, st
     const struct shift *shift = context;
     struct mpi_pending moved = *pending;
 
-    moved.since_ns += shift->offset_ns;
+    moved.since_ns = on_job_clock(shift->mpi, pending->process, pending->since_ns);
     return shift->visitor->pending(shift->visitor->context, &moved, error);
 }
 
 int mpi_visit(const struct job_mpi *mpi, const struct mpi_visitor *visitor, struct error *error)
 {
-    struct shift shift = {visitor, mpi->offset_ns};
+    struct shift shift = {visitor, mpi};
     struct mpi_visitor timeless = *visitor;
     struct mpi_visitor timed = {.heat = visitor->heat ? shift_heat_cb : NULL,
                                 .pending = visitor->pending ? shift_pending_cb : NULL,

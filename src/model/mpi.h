@@ -148,6 +148,13 @@ struct trace_thread {
     size_t source_key;
 };
 
+/* What clocks_align() did. */
+struct mpi_clocks {
+    size_t corrected; /* nodes or, where those are not known, processes */
+    int64_t largest_shift_ns;
+    int64_t error_ns; /* by which corrected clocks may still be off */
+};
+
 /* The job frees the five arrays, which grow by ARRAY_APPEND. The rest is in its arena. */
 struct job_mpi {
     struct mpi_process *processes; /* in order of world and rank, and then those outside MPI */
@@ -164,6 +171,7 @@ struct job_mpi {
     const char *library;     /* "Open MPI" or "MPICH"; NULL if unknown */
     const char *unavailable; /* why a job that uses MPI has no data here, where that is known */
     bool trace_is_cut;       /* events are missing at its end; a warning says why */
+    struct mpi_clocks clocks;
 
     /* A source checks every index that it gives, so its readers need not. */
     int (*visit)(void *source, const struct mpi_visitor *visitor, struct error *error);
@@ -178,6 +186,12 @@ int mpi_visit(const struct job_mpi *mpi, const struct mpi_visitor *visitor, stru
 /* Reads any of a thread's blocks, on the job's clock. */
 int trace_read_block(const struct job_mpi *mpi, const struct trace_thread *thread, size_t index,
                      struct trace_block *block, struct error *error);
+
+/* What the correction of a process's clock adds to a time. */
+static inline int64_t mpi_clock_shift_ns(const struct mpi_process *process, int64_t time_ns)
+{
+    return process->clock_shift_ns + (int64_t)((double)time_ns * process->clock_drift);
+}
 
 /* Makes everything later by that much. */
 void mpi_shift(struct job_mpi *mpi, int64_t shift_ns);

@@ -2,6 +2,7 @@
 
 #include "report/comparison.h"
 #include "report/document.h"
+#include "report/mpi.h"
 
 static void write_stage(struct json *json, const char *key, const struct stage *stage)
 {
@@ -67,6 +68,7 @@ void comparison_write_json(struct json *json, const struct comparison *compariso
         json_number(json, "size", run->size);
         json_number(json, "speedup", run->speedup);
         json_number(json, "efficiency", run->efficiency);
+        mpi_json_write(json, run->diagnosis, false);
         if (run != comparison->runs)
             write_changes(json, run);
         json_close_object(json);

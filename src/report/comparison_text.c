@@ -1,6 +1,7 @@
 #include <math.h>
 #include <string.h>
 
+#include "base/array.h"
 #include "base/units.h"
 #include "report/comparison.h"
 #include "report/digest.h"
@@ -47,6 +48,65 @@ static void write_times(struct screen *screen, const struct diagnosis *before,
                after->memory_peak_bytes);
 }
 
+static const struct mpi_entry *find_call(const struct diagnosis *diagnosis, const char *name)
+{
+    const struct mpi_entries *calls = &diagnosis->mpi.calls;
+
+    for (size_t i = 0; i < calls->count; i++)
+        if (strcmp(diagnosis->job->mpi.regions[calls->items[i].region].name, name) == 0)
+            return &calls->items[i];
+    return NULL;
+}
+
+/* For each rank, so that runs of different sizes compare. */
+static double call_time_s(const struct diagnosis *diagnosis, const char *name)
+{
+    const struct mpi_entry *call = find_call(diagnosis, name);
+
+    return call ? call->tally.time_s / (double)diagnosis->mpi.main_launch->rank_count : 0;
+}
+
+static void write_mpi(struct screen *screen, const struct diagnosis *before,
+                      const struct diagnosis *after)
+{
+    enum {
+        CALLS_EACH = 3
+    };
+    const struct diagnosis *sides[] = {before, after};
+    const struct mpi_launch *first = before->mpi.main_launch, *second = after->mpi.main_launch;
+    const char *names[2 * CALLS_EACH];
+    size_t count = 0;
+
+    if (!before->mpi.has_calls || !after->mpi.has_calls || !first || !second)
+        return;
+    write_pair(screen, "MPI", "parallel efficiency", units_percent, first->efficiency.parallel,
+               second->efficiency.parallel);
+    write_pair(screen, "", "load balance", units_percent, first->efficiency.load_balance,
+               second->efficiency.load_balance);
+    write_pair(screen, "", "communication efficiency", units_percent,
+               first->efficiency.communication, second->efficiency.communication);
+    write_pair(screen, "", "messages", units_number, before->mpi.messages, after->mpi.messages);
+    write_pair(screen, "", "sent in them", units_bytes, before->mpi.message_bytes,
+               after->mpi.message_bytes);
+    for (size_t i = 0; i < ARRAY_LENGTH(names); i++) {
+        const struct diagnosis *side = sides[i / CALLS_EACH];
+        char row[96];
+        if (i % CALLS_EACH >= side->mpi.calls.count)
+            continue;
+
+        size_t known = 0;
+        names[count] = side->job->mpi.regions[side->mpi.calls.items[i % CALLS_EACH].region].name;
+        while (strcmp(names[known], names[count]) != 0)
+            known++;
+        if (known < count)
+            continue;
+        snprintf(row, sizeof(row), "%s, per rank", names[count]);
+        write_pair(screen, "", row, units_duration, call_time_s(before, names[count]),
+                   call_time_s(after, names[count]));
+        count++;
+    }
+}
+
 static double stage_length_s(const struct stage *stage)
 {
     return stage ? stage->end_s - stage->start_s : NAN;
@@ -62,6 +122,7 @@ static void write_changes(struct screen *screen, const struct compared_run *firs
                run->finished ? "" : " (did not finish)");
     write_row(screen, "", "", "before", "after", NAN);
     write_times(screen, first->diagnosis, run->diagnosis, run->slowdown);
+    write_mpi(screen, first->diagnosis, run->diagnosis);
     for (const struct stage_pair *pair = run->stages; pair < run->stages + run->stage_count; pair++)
         write_pair(screen, pair == run->stages ? "Stages" : "",
                    stage_label_name((pair->before ? pair->before : pair->after)->label),

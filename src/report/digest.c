@@ -9,6 +9,7 @@
 #include "base/units.h"
 #include "report/findings_text.h"
 #include "report/io.h"
+#include "report/mpi.h"
 #include "report/stages_text.h"
 
 static const char *plural(double count)
@@ -324,6 +325,7 @@ static void write_resources(struct screen *screen, const struct diagnosis *diagn
                    units_percent(job->duration_s / job->time_limit_s).text,
                    units_duration(job->time_limit_s).text);
     io_text_summary(screen, diagnosis);
+    mpi_text_summary(screen, diagnosis);
 }
 
 static void add_request(struct screen *screen, const struct diagnosis *diagnosis)
@@ -389,7 +391,12 @@ static void write_unchecked(struct screen *screen, const struct diagnosis *diagn
 {
     const struct unchecked *items = diagnosis->unchecked, *end = items + diagnosis->unchecked_count;
 
-    /* To list each thing that an I/O log cannot show would bury the rest. */
+    /* To list each thing that a trace or an I/O log cannot show would bury the rest. */
+    if (diagnosis->mpi.present && !figures_of(diagnosis, METRIC_CPU_USER)) {
+        screen_say(screen, "", 0, "Not checked: all but MPI%s (not in the data).",
+                   diagnosis->io.has_files ? " and file I/O" : "");
+        return;
+    }
     if (isnan(diagnosis->whole.shares[ACTIVITY_COMPUTE]) &&
         (diagnosis->io.has_files || diagnosis->io.has_areas)) {
         screen_say(screen, "", 0, "Not checked: all but file I/O (not in the data).");

@@ -4,6 +4,7 @@
 
 #include "base/clock.h"
 #include "report/io.h"
+#include "report/mpi.h"
 
 enum {
     SCHEMA = 1
@@ -321,6 +322,7 @@ static int write_document(struct json *json, const char *key, const struct diagn
     write_findings(json, "findings", diagnosis->findings, diagnosis->finding_count);
     write_unchecked(json, diagnosis);
     write_texts(json, "warnings", diagnosis->warnings);
+    mpi_json_write(json, diagnosis, parts & DOCUMENT_MPI);
     int status = io_json_write(json, diagnosis, parts & DOCUMENT_IO, error);
     json_close_object(json);
     return status;

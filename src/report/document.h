@@ -14,6 +14,7 @@ enum document_part {
     DOCUMENT_STAGES = 1 << 0, /* each stage's figures for every metric */
     DOCUMENT_IO = 1 << 1,     /* every file record */
     DOCUMENT_RANKS = 1 << 2,  /* every rank's placement, and not just the first 256 */
+    DOCUMENT_MPI = 1 << 3,    /* each rank's MPI calls, and the matrices */
 };
 
 void document_write(struct json *json, const char *key, const struct diagnosis *diagnosis,

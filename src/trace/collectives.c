@@ -11,6 +11,7 @@ struct meeting {
     struct operation *arrivals;
     size_t count;
     enum mpi_role role;
+    int32_t region;
 };
 
 struct group {
@@ -123,6 +124,25 @@ static const struct trace_member *later(const struct trace_member *a, const stru
     return !a || (b && b->enter_ns > a->enter_ns) ? b : a;
 }
 
+/* Where the source names no root, the wait is the one that the times bear out. The last to enter a
+ * broadcast is taken for its root only if nobody left before. A reduction's root is the member
+ * that waited longest and saw the last one enter. */
+static const struct trace_member *likely_root(const struct trace_collective *collective,
+                                              const struct trace_member *last)
+{
+    const struct trace_member *members = collective->members, *first_met = NULL;
+    bool all_met = true;
+
+    for (const struct trace_member *member = members; member < members + collective->member_count;
+         member++) {
+        if (member->leave_ns < last->enter_ns)
+            all_met = false;
+        else if (!first_met || member->enter_ns < first_met->enter_ns)
+            first_met = member;
+    }
+    return collective->role == ROLE_ALL_TO_ONE ? first_met : all_met ? last : NULL;
+}
+
 static void resolve(struct replay *replay, const struct trace_collective *collective)
 {
     const struct trace_member *members = collective->members, *last[2] = {NULL, NULL};
@@ -135,6 +155,8 @@ static void resolve(struct replay *replay, const struct trace_collective *collec
         if (members[i].process == collective->root)
             root = &members[i];
     }
+    if (!root && last[0] && !split && (kind == WAIT_LATE_BROADCAST || kind == WAIT_EARLY_REDUCE))
+        root = likely_root(collective, last[0]);
     for (size_t i = 0; i < collective->member_count; i++) {
         /* In an intercommunicator each side needs the other. */
         const struct trace_member *awaited = last[split && i >= split];
@@ -154,8 +176,9 @@ static void resolve(struct replay *replay, const struct trace_collective *collec
 
 static void hold(struct replay *replay, const struct group *group, const struct meeting *meeting)
 {
-    struct trace_collective collective = {meeting->role, MPI_NONE, replay->members,
-                                          group->member_count, group->first_side_count};
+    struct trace_collective collective = {
+        meeting->region, meeting->role,       MPI_NONE,
+        replay->members, group->member_count, group->first_side_count};
 
     for (struct operation *arrival = meeting->arrivals; arrival; arrival = arrival->next) {
         replay->arrivals[arrival->ordinal] = arrival;
@@ -196,7 +219,7 @@ static void set_limit(struct replay *replay, struct group *group, int64_t limit)
     }
 }
 
-static int open_meeting(struct group *group, enum mpi_role role)
+static int open_meeting(struct group *group, enum mpi_role role, int32_t region)
 {
     if ((size_t)(group->end - group->first) == group->room) {
         struct group larger = {.room = group->room ? 2 * group->room : 2};
@@ -208,20 +231,21 @@ static int open_meeting(struct group *group, enum mpi_role role)
         group->meetings = larger.meetings;
         group->room = larger.room;
     }
-    *meeting_at(group, group->end++) = (struct meeting){.role = role};
+    *meeting_at(group, group->end++) = (struct meeting){.role = role, .region = region};
     return 0;
 }
 
 static void arrive(struct replay *replay, struct membership *membership,
-                   struct operation *operation, enum mpi_role role)
+                   struct operation *operation, int32_t region)
 {
     struct group *group = &replay->groups[membership->communicator];
+    enum mpi_role role = region >= 0 ? replay->collective_roles[region] : ROLE_OTHER;
     int64_t number = membership->entered++;
 
     /* Members that disagree on what it is are out of step, and stay so. */
     if (number < group->limit && number < group->end && meeting_at(group, number)->role != role)
         set_limit(replay, group, number);
-    if (number < group->limit && number == group->end && open_meeting(group, role) < 0) {
+    if (number < group->limit && number == group->end && open_meeting(group, role, region) < 0) {
         replay_out_of_memory(replay);
         set_limit(replay, group, number);
     }
@@ -259,7 +283,7 @@ void collectives_enter(struct replay *replay, int32_t process, struct operation 
     /* Some sources give MPI_Finalize a detail, and it has been counted without one. */
     if (role != ROLE_FINALIZE && low < state->membership_count &&
         state->memberships[low].communicator == operation->communicator)
-        arrive(replay, &state->memberships[low], operation, role);
+        arrive(replay, &state->memberships[low], operation, call ? call->span.region : MPI_NONE);
     else
         drop(replay, operation, role);
 }
@@ -280,7 +304,7 @@ void collectives_finalize(struct replay *replay, int32_t process, struct call *c
         return;
     operation->end_ns = call->span.end_ns;
     operation_complete(replay, operation, call);
-    arrive(replay, world, operation, ROLE_FINALIZE);
+    arrive(replay, world, operation, call->span.region);
 }
 
 void collectives_end_process(struct replay *replay, int32_t process)

@@ -41,6 +41,7 @@ struct trace_member {
 
 /* One that all its members were seen to enter. */
 struct trace_collective {
+    int32_t region;                     /* of the call that began it, or MPI_NONE */
     enum mpi_role role;                 /* that of its blocking form */
     int32_t root;                       /* a process, or MPI_NONE */
     const struct trace_member *members; /* by their rank in the communicator */

@@ -107,7 +107,9 @@ static int transfer_cb(void *context, int32_t process, const struct trace_event 
     bool collective = detail->kind == TRACE_COLLECTIVE;
 
     (void)error;
-    ledger->summary->sizes[collective][mpi_size_class(detail->bytes)]++;
+    /* Many sources do not know what a collective moved. */
+    if (!collective || detail->bytes > 0)
+        ledger->summary->sizes[collective][mpi_size_class(detail->bytes)]++;
     if (!collective)
         ledger_add_pair(ledger, &(struct mpi_pair){process, detail->peer, 1,
                                                    detail->bytes > 0 ? detail->bytes : 0});
@@ -134,8 +136,8 @@ int ledger_read_trace(struct ledger *ledger, struct error *error)
     summary->partial_collectives = (double)totals.partial_collectives;
 
     ledger->survey->traced_until_s = summary->has_waits ? INFINITY : 0;
-    for (const struct trace_thread *thread = mpi->threads; thread < mpi->threads + mpi->thread_count;
-         thread++)
+    for (const struct trace_thread *thread = mpi->threads;
+         thread < mpi->threads + mpi->thread_count; thread++)
         if (thread->lost_calls)
             ledger->survey->traced_until_s =
                 fmin(ledger->survey->traced_until_s,
