@@ -212,8 +212,8 @@ static size_t find_remote_word(char *const *arguments, size_t count)
 static bool is_plain(const char *text)
 {
     for (; *text; text++) {
-        bool plain = (unsigned)((*text | 32) - 'a') < 26 || (*text >= '+' && *text <= ':');
-        if (!plain && *text != '_' && *text != '=' && *text != '@')
+        bool plain = (unsigned)((*text | 32) - 'a') < 26 || (*text >= '-' && *text <= ':');
+        if (!plain && *text != '_' && *text != '=' && *text != '@' && *text != '+')
             return false;
     }
     return true;
@@ -296,7 +296,42 @@ static void ask_for_task_scripts(void)
         environment_remove(DOOR_MEMBER_VARIABLE);
 }
 
-void probe_heritage_start(char **first_environment)
+static bool lists(const char *list, const char *name)
+{
+    for (const char *item = list; *item; item++) {
+        const char *rest = item == list || item[-1] == ',' ? words_after(item, name) : NULL;
+        if (rest && (!*rest || *rest == ',' || *rest == '='))
+            return true;
+    }
+    return false;
+}
+
+/* `sbatch --export` leaves this variable, by which srun hands on only those that it lists. */
+static void ask_for_export(void)
+{
+    const char *list = environment_get("SLURM_EXPORT_ENV");
+
+    if (!list || words_length(list) > MAX_TEXT_BYTES || lists(list, "ALL") || lists(list, "all") ||
+        lists(list, "NIL") || lists(list, "LD_PRELOAD") || !is_plain(own_preload))
+        return;
+
+    char longer[words_length(list) + sizeof(own_preload) + sizeof("," DOOR_RUN_VARIABLE ",")];
+    char *end = words_put(words_put(longer, own_preload), "," DOOR_RUN_VARIABLE);
+    if (*list && !lists(list, "NONE") && !lists(list, "none"))
+        words_put(words_put(end, ","), list);
+    environment_set("SLURM_EXPORT_ENV", longer);
+}
+
+/* Such a step may have neither the probe nor /bin/true. */
+static bool asks_for_container(char **arguments)
+{
+    for (; arguments && *arguments; arguments++)
+        if (words_after(*arguments, "--container"))
+            return true;
+    return false;
+}
+
+void probe_heritage_start(char **arguments, char **first_environment)
 {
     enum launcher_role role = probe_launcher_role();
     const char *preload = find_entry(environ, PRELOAD);
@@ -306,6 +341,8 @@ void probe_heritage_start(char **first_environment)
     recorder_entry = recorder_entry ? recorder_entry : DOOR_RECORDER_VARIABLE "=0";
     keeper = words_number(environment_get(DOOR_RECORDER_VARIABLE));
     keeper = keeper > 0 ? keeper : 0;
+    if (role == LAUNCHER_SLURM && asks_for_container(arguments))
+        role = LAUNCHER_CONTAINER;
     if (role == LAUNCHER_CONTAINER) {
         stay_outside(environ);
         if (first_environment != environ)
@@ -317,11 +354,12 @@ void probe_heritage_start(char **first_environment)
         (turned_away && role != LAUNCHER_DAEMON) || !preload ||
         words_length(preload) >= sizeof(own_preload))
         return;
+    add_libraries(words_put(own_preload, PRELOAD), preload, true);
     if (role == LAUNCHER_SLURM) {
         ask_for_task_scripts();
+        ask_for_export();
         return;
     }
-    add_libraries(words_put(own_preload, PRELOAD), preload, true);
     words_put(words_put(folder_entry, PROBE_FOLDER_VARIABLE "="), probe.settings.folder);
     is_mpi_launcher = !words_equal(own_preload, PRELOAD);
 }

@@ -4,8 +4,8 @@
 
 #include <stdbool.h>
 
-/* Called once, from the library's constructor, with the list that the kernel gave the program. */
-void probe_heritage_start(char **first_environment);
+/* Called once, from the library's constructor, with the lists that the kernel gave the program. */
+void probe_heritage_start(char **arguments, char **first_environment);
 
 /* Whether an exec with this environment needs the call below. */
 bool probe_heritage_matters(char *const *environment);

@@ -205,14 +205,15 @@ static bool take_folder(struct probe_settings *settings)
 }
 
 /* Slurm runs a prolog before each task, even one that cannot load the probe. The task inherits the
- * prolog's variables. */
-static void announce_task(const char *invitation)
+ * prolog's variables. False if the node is not recorded: the task itself will say why. */
+static bool announce_task(const char *invitation)
 {
     int task = words_number(environment_get("SLURM_TASK_PID"));
 
-    if (is_in_slurm("prolog_task") && task > 0 && task != KERNEL(getpid) &&
-        !environment_get(DOOR_MEMBER_VARIABLE))
-        ask_to_join(invitation, task, true);
+    if (!is_in_slurm("prolog_task") || task <= 0 || task == KERNEL(getpid) ||
+        environment_get(DOOR_MEMBER_VARIABLE))
+        return true;
+    return ask_to_join(invitation, task, true) && reply.answer != DOOR_REFUSED;
 }
 
 bool probe_member_join(struct probe_settings *settings, bool has_folder, bool is_rank)
@@ -223,12 +224,13 @@ bool probe_member_join(struct probe_settings *settings, bool has_folder, bool is
     if (!invitation || !find_door(invitation))
         return false;
     /* Slurm kills the recorder only after each task's epilog, however the task has ended. */
-    if (is_in_slurm("epilog_task")) {
+    bool is_epilog = is_in_slurm("epilog_task");
+    if (is_epilog)
         knock(&(struct door_request){.errand = DOOR_LEAVE}, LEAVE_TIMEOUT_MS);
+    if (is_epilog || !announce_task(invitation)) {
         environment_set(DOOR_RUN_VARIABLE, "");
         return false;
     }
-    announce_task(invitation);
 
     bool launched = probe_launcher_role() == LAUNCHER_DAEMON ||
                     (is_rank && !environment_get(DOOR_MEMBER_VARIABLE));

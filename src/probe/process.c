@@ -216,7 +216,7 @@ __attribute__((constructor)) static void start(int argc, char **argv, char **env
                                                 last_epoch != 0, rank_from_environment() >= 0);
     if (last_epoch == 0 && (joined || probe_start_recorder(&probe.settings, argc, argv) == 0))
         run();
-    probe_heritage_start(environment);
+    probe_heritage_start(argv, environment);
     if (state == RUNNING) {
         probe_threads_start();
         pthread_atfork(NULL, NULL, after_fork_in_child);

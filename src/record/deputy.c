@@ -23,7 +23,10 @@ enum {
     KNOCKS = 200,
     KNOCK_PAUSE_NS = 2000000,
     MAX_STARTS = 2,
+    LATECOMER_POLL_NS = 20000000,
 };
+
+static const int64_t LATECOMER_NS = 5000000000;
 
 struct deputy {
     struct run *run;
@@ -34,9 +37,15 @@ struct deputy {
     bool joined;
 };
 
-static bool others_began_cb(void *context)
+/* Keeps a very short job from being merged before all of it has begun. */
+static void await_latecomers(const struct deputy *deputy, const struct gathering *gathering,
+                             const struct door *door, int64_t start_ns)
 {
-    return gathering_is_complete(context);
+    bool all_came = !door || door_census(door).joined >= deputy->task->local_count;
+
+    while (clock_monotonic_ns() - start_ns < LATECOMER_NS &&
+           !(all_came && gathering_is_complete(gathering)))
+        nanosleep(&(struct timespec){.tv_nsec = LATECOMER_POLL_NS}, NULL);
 }
 
 static void merge(const struct deputy *deputy, const struct destination *place,
@@ -63,6 +72,7 @@ static void record_node(const struct deputy *deputy)
     const struct run *run = deputy->run;
     const struct run_options *options = run->options;
     struct door_reply reply = {.answer = DOOR_FORBIDDEN};
+    int64_t start_ns = clock_monotonic_ns();
     struct gathering gathering;
     struct error error;
 
@@ -85,10 +95,9 @@ static void record_node(const struct deputy *deputy)
         .probe = options->probe,
         .trace_limit_bytes = options->trace ? options->trace_limit_bytes : 0,
         .expected_members = deputy->task->local_count,
-        .others_began = others_began_cb,
-        .context = &gathering,
     };
     struct door *door = outpost_record(STDIN_FILENO, &plan, &run->allocation, &reply);
+    await_latecomers(deputy, &gathering, door, start_ns);
     if (gathering_leave(&gathering))
         merge(deputy, &gathering.destination, &reply);
     door_destroy(door, &reply);

@@ -15,8 +15,9 @@
 #include "record/task.h"
 
 enum {
-    /* How long after its start a recorder waits for tasks and nodes that have yet to begin. */
-    LATECOMER_US = 5000000,
+    /* How long after its start a recorder waits for tasks that have yet to begin. A later one
+     * starts another recorder, and another part. */
+    LATECOMER_US = 1000000,
     LATECOMER_POLL_US = 10000,
     /* Looking for the part asks the shared file system, so it gets rarer as the job ages. */
     MIN_LOOK_US = 2000000,
@@ -137,14 +138,6 @@ static bool is_forsaken(struct outpost *outpost, int64_t age_us)
     return access(part_writer_path(outpost->meter.writer), F_OK) < 0 && errno == ENOENT;
 }
 
-static bool all_have_come(const struct outpost *outpost)
-{
-    const struct outpost_plan *plan = outpost->plan;
-
-    return door_census(outpost->door).joined >= plan->expected_members &&
-           (!plan->others_began || plan->others_began(plan->context));
-}
-
 static void follow_members(struct outpost *outpost)
 {
     struct meter *meter = &outpost->meter;
@@ -158,9 +151,11 @@ static void follow_members(struct outpost *outpost)
     meter_flush(meter, &error);
     for (;;) {
         door_serve(outpost->door, &host);
-        bool empty = door_census(outpost->door).present == 0;
+        struct door_census census = door_census(outpost->door);
+        bool empty = census.present == 0,
+             all_came = census.joined >= outpost->plan->expected_members;
         int64_t age_us = meter_age_us(meter);
-        if (empty ? age_us > LATECOMER_US || all_have_come(outpost) : is_forsaken(outpost, age_us))
+        if (empty ? age_us > LATECOMER_US || all_came : is_forsaken(outpost, age_us))
             return;
         if (!empty)
             door_release_leavers(outpost->door);

@@ -13,9 +13,6 @@ struct outpost_plan {
     bool probe;
     int64_t trace_limit_bytes; /* 0 for no trace */
     size_t expected_members;
-    /* Optional: whether all other nodes have begun. */
-    bool (*others_began)(void *context);
-    void *context;
 };
 
 /* Leaves the session, descriptors and CPU binding of the process that started this one. The door

@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "base/array.h"
+#include "base/text.h"
 #include "store/liveness.h"
 
 enum {
@@ -79,23 +80,28 @@ static struct task task_of_open_mpi(void)
     return task;
 }
 
-/* Copies the argument that follows `option` on a process's command line. */
-static bool read_option(pid_t pid, const char *option, char *value, size_t room)
+/* Goes through the command lines of this process's ancestors, the nearest first, and copies the
+ * first word that starts with `mark` or, with `next`, the word after it. */
+static bool find_in_ancestors(const char *mark, bool next, char *value, size_t room)
 {
     char path[32], *word = NULL;
     size_t word_room = 0;
-    bool follows = false, found = false;
+    bool found = false;
+    pid_t pid = getppid();
 
-    snprintf(path, sizeof(path), "/proc/%d/cmdline", (int)pid);
-    FILE *in = fopen(path, "re");
-    while (in && !found && getdelim(&word, &word_room, '\0', in) > 0) {
-        if ((found = follows))
-            snprintf(value, room, "hydra %s", word);
-        follows = strcmp(word, option) == 0;
+    for (int depth = 0; !found && depth < MAX_ANCESTORS && pid > 0; depth++) {
+        snprintf(path, sizeof(path), "/proc/%d/cmdline", (int)pid);
+        FILE *in = fopen(path, "re");
+        while (in && !found && getdelim(&word, &word_room, '\0', in) > 0)
+            found = text_starts_with(word, mark) &&
+                    (!next || getdelim(&word, &word_room, '\0', in) > 0);
+        if (in)
+            fclose(in);
+        pid = process_parent(pid);
     }
+    if (found)
+        snprintf(value, room, "%s", word);
     free(word);
-    if (in)
-        fclose(in);
     return found;
 }
 
@@ -103,20 +109,30 @@ static bool read_option(pid_t pid, const char *option, char *value, size_t room)
 static struct task task_of_hydra(void)
 {
     struct task task = {.count = count_in("PMI_SIZE"), .local_count = count_in("MPI_LOCALNRANKS")};
-    pid_t pid = getenv("MPI_LOCALNRANKS") ? getppid() : 0;
 
     task.node_count = (task.count + task.local_count - 1) / task.local_count;
-    for (int depth = 0; depth < MAX_ANCESTORS && pid > 0; depth++, pid = process_parent(pid))
-        if (read_option(pid, "--control-port", task.launch, sizeof(task.launch)))
-            return task;
-    return NO_TASK;
+    return getenv("MPI_LOCALNRANKS") &&
+                   find_in_ancestors("--control-port", true, task.launch, sizeof(task.launch))
+               ? task
+               : NO_TASK;
+}
+
+/* A step's variables also reach an interactive shell, and a job that was submitted from a step. */
+static struct task task_of_srun(void)
+{
+    struct task task = task_of_slurm_step();
+    char title[64];
+
+    bool is_batch = task.count > 1 &&
+                    find_in_ancestors("slurmstepd: ", false, title, sizeof(title)) &&
+                    strstr(title, ".batch");
+    return is_batch || getenv("SLURM_PTY_PORT") ? NO_TASK : task;
 }
 
 struct task task_identify(void)
 {
     /* An mpirun starts its daemons with srun, so Slurm is last. */
-    static struct task (*const launchers[])(void) = {task_of_open_mpi, task_of_hydra,
-                                                     task_of_slurm_step};
+    static struct task (*const launchers[])(void) = {task_of_open_mpi, task_of_hydra, task_of_srun};
     struct task task = NO_TASK;
 
     for (size_t i = 0; i < ARRAY_LENGTH(launchers) && !*task.launch; i++)

@@ -1,6 +1,7 @@
 #include "store/outline.h"
 
 #include <math.h>
+#include <signal.h>
 #include <stdlib.h>
 
 #include "store/description.h"
@@ -60,11 +61,13 @@ static void add_launch(struct pass *pass, struct bytes fields)
 /* Under `srun sonde run`, each node knows only how its own tasks ended. */
 static void take_failure(struct job *job, struct bytes fields)
 {
-    struct job *own = job->state == JOB_COMPLETED ? job_create() : NULL;
+    /* A launcher ends the other tasks when one has failed. */
+    bool was_ended = job->state == JOB_KILLED && (job->signal == SIGTERM || job->signal == SIGKILL);
+    struct job *own = job->state == JOB_COMPLETED || was_ended ? job_create() : NULL;
 
     if (own)
         description_read_job(fields, own);
-    if (own && own->exit_code > 0) {
+    if (own && own->exit_code > 0 && (!was_ended || own->state == JOB_FAILED)) {
         job->state = own->state;
         job->exit_code = own->exit_code;
         job->signal = own->signal;

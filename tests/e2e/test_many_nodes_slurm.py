@@ -3,6 +3,7 @@ import shlex
 
 from hosts import RANKS, needs_mpi
 from launch_support import MEGABYTE, WORK, OneRecord
+from run_support import STATIC
 from slurm import NODES, SlurmTest
 from support import SONDE
 
@@ -39,6 +40,10 @@ class Steps(OneRecord, SlurmTest):
                                  f"mpirun.mpich {MPICH}\n")
             self.batch(f"{RUN} sh -e script")
             self.assert_whole(NODES, launches=3)
+        with self.subTest("tasks that cannot load the probe, after sbatch --export=NONE"):
+            self.batch(f"SLURM_EXPORT_ENV=NONE {RUN} srun {STATIC} write 1000")
+            self.assertEqual(self.query("SELECT name FROM nodes WHERE complete"),
+                             [(node,) for node in NODES])
 
     def test_the_end_of_a_step_costs_nothing(self):
         with self.subTest("killed tasks"):
