@@ -517,8 +517,9 @@ const struct metric metric_catalogue[METRIC_COUNT] = {
             .unit = "%",
             .meaning = "Share of the time that ranks spend inside MPI calls. A waiting rank spins, "
                        "so this time also shows as CPU use.",
-            .source = "An MPI profiler.",
-            .availability = "From tables.",
+            .source = "The probe, at every sample.",
+            .availability =
+                "Under sonde run, for programs that use Open MPI or MPICH as a shared library.",
             .highest = 100,
             .precision = 0.01,
             .negligible = 3,

@@ -10,6 +10,7 @@
 #include "base/hash.h"
 #include "record/heat.h"
 #include "record/mounts.h"
+#include "record/mpi_harvest.h"
 #include "record/pace.h"
 #include "record/pool.h"
 #include "record/roster.h"
@@ -41,6 +42,7 @@ struct watched {
     struct roster roster;
     struct heat *heat;
     uint32_t heat_number;
+    struct mpi_watch *mpi;
     UT_hash_handle hh;
     char name[];
 };
@@ -49,6 +51,7 @@ struct harvest {
     struct harvest_options options;
     DIR *folder;
     struct io_writer *writer;
+    struct mpi_harvest mpi;
     struct pool pool;
     struct watched *processes;
     struct probe_timeline timeline;
@@ -78,12 +81,15 @@ struct harvest *harvest_create(struct part_writer *part, const struct harvest_op
     if (fd >= 0 && !(harvest->folder = fdopendir(fd)))
         close(fd);
     if (!harvest->folder ||
-        !(harvest->writer = io_writer_create(part, options->trace_limit_bytes))) {
+        !(harvest->writer = io_writer_create(part, options->trace_limit_bytes)) ||
+        !(harvest->mpi.writer = mpi_writer_create(part, harvest->writer, options->trace))) {
         harvest_destroy(harvest);
         return NULL;
     }
     harvest->options = *options;
     harvest->timeline.anchor = options->origin;
+    harvest->mpi.timeline = &harvest->timeline;
+    harvest->mpi.folder_fd = options->folder_fd;
     harvest->pool = (struct pool){.writer = harvest->writer, .last_number = &harvest->last_number};
     harvest->due_us = options->trace ? TRACE_POLL_US : BUSY_POLL_US;
     harvest->snapshot_due_us = llround(LASTING_S * 1e6);
@@ -95,6 +101,7 @@ static void forget(struct harvest *harvest, struct watched *process,
                    void (*end_reader)(struct probe_reader *))
 {
     HASH_DEL(harvest->processes, process);
+    mpi_harvest_forget(process->mpi);
     end_reader(process->reader);
     free(process->roster.entries);
     free(process->heat);
@@ -110,6 +117,7 @@ void harvest_destroy(struct harvest *harvest)
     if (harvest->folder)
         closedir(harvest->folder);
     pool_release(&harvest->pool);
+    mpi_harvest_release(&harvest->mpi);
     io_writer_destroy(harvest->writer);
     free(harvest);
 }
@@ -239,6 +247,7 @@ static void poll_process(struct harvest *harvest, struct watched *process, bool 
     read_totals(harvest, process);
     if (harvest->options.trace)
         probe_reader_drain(process->reader, &harvest->timeline, &tracer, &error);
+    mpi_harvest_poll(&harvest->mpi, &process->mpi, process->reader, gone || is_last);
     if (!gone)
         process->polled_s = harvest->timeline.anchor_s;
     if (gone || is_last)
@@ -287,6 +296,8 @@ static size_t poll_all(struct harvest *harvest, bool is_last)
         if ((process = watch(harvest, entry->d_name)))
             poll_process(harvest, process, is_last);
     }
+    mpi_harvest_end_poll(&harvest->mpi);
+    harvest->sums.mpi_s = harvest->mpi.inside_s;
     return new_count;
 }
 
@@ -294,9 +305,11 @@ static void take_snapshots(struct harvest *harvest)
 {
     int64_t before_us = pace_own_cpu_us(), wait_us = harvest->age_us / SNAPSHOTS_PER_AGE;
 
-    for (struct watched *process = harvest->processes; process; process = process->hh.next)
+    for (struct watched *process = harvest->processes; process; process = process->hh.next) {
         if (process->changed && matters(harvest, process))
             take_records(harvest, process, false);
+        mpi_harvest_snapshot(process->mpi);
+    }
     pool_flush(&harvest->pool);
 
     int64_t affordable_us = (pace_own_cpu_us() - before_us) * SNAPSHOT_COST_RATIO;
@@ -363,4 +376,5 @@ void harvest_flush(struct harvest *harvest, struct io_status status)
     status.lost_files = harvest->lost_files;
     status.uncounted_calls = harvest->uncounted_calls;
     io_writer_flush(harvest->writer, &status);
+    mpi_writer_flush(harvest->mpi.writer);
 }

@@ -19,6 +19,7 @@ struct harvest_options {
 /* Of all processes so far, at the last poll. */
 struct harvest_sums {
     struct probe_totals totals;
+    double mpi_s; /* inside MPI: a mean over the ranks that lived at each moment */
     int64_t measured_processes, unmeasured_processes;
 };
 

@@ -18,6 +18,7 @@ const struct channel traffic_channels[TRAFFIC_CHANNEL_COUNT] = {
     [TRAFFIC_WRITE] = {"io_write", .kind = SERIES_COUNTER, .factor = 1, .quantum = 1},
     [TRAFFIC_META] = {"io_meta", .kind = SERIES_COUNTER, .factor = 1, .quantum = 1},
     [TRAFFIC_TIME] = {"io_time", .kind = SERIES_COUNTER, .factor = 100, .quantum = 1e-5},
+    [TRAFFIC_MPI_TIME] = {"mpi_time", .kind = SERIES_COUNTER, .factor = 100, .quantum = 1e-5},
 };
 
 enum probe_presence traffic_find_probe_cb(void *context, pid_t pid)
@@ -119,6 +120,7 @@ void traffic_sample(struct traffic *traffic, const struct sampler *sampler, doub
     values[TRAFFIC_WRITE] = (double)(sums->totals.written_bytes + traffic->added_bytes[1]);
     values[TRAFFIC_META] = saw_nothing(traffic) ? NAN : (double)sums->totals.meta_calls;
     values[TRAFFIC_TIME] = saw_nothing(traffic) ? NAN : traffic->in_io_s;
+    values[TRAFFIC_MPI_TIME] = sums->mpi_s;
 }
 
 struct io_status traffic_status(struct traffic *traffic)

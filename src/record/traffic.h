@@ -1,5 +1,5 @@
-/* The job's series of file I/O: the probes' totals, with the kernel's figures for the processes
- * that have no probe. */
+/* The job's series of file I/O and MPI: the probes' totals, with the kernel's figures for the
+ * processes that have no probe. */
 #pragma once
 
 #include "record/fitness.h"
@@ -11,6 +11,7 @@ enum traffic_channel {
     TRAFFIC_WRITE,
     TRAFFIC_META,
     TRAFFIC_TIME,
+    TRAFFIC_MPI_TIME,
     TRAFFIC_CHANNEL_COUNT
 };
 

@@ -14,6 +14,7 @@ enum {
 enum key_space {
     KEY_REGION,
     KEY_STATE_ID,
+    KEY_INSTANT_ID,
     KEY_OBJECT,
     KEY_SITE,
     KEY_COMMUNICATOR,
@@ -190,7 +191,8 @@ static int32_t name_by_id(struct gathering *gathering, const struct gathered_reg
 static void join_state(struct gathering *gathering, int32_t world, struct gathered_region *state,
                        bool is_second_round, struct job *job)
 {
-    int32_t *shared = find(gathering, KEY_STATE_ID, world, state->state_id, NULL, NULL);
+    int32_t *shared = find(gathering, state->is_instant ? KEY_INSTANT_ID : KEY_STATE_ID, world,
+                           state->state_id, NULL, NULL);
 
     if (!shared)
         return;
