@@ -64,6 +64,7 @@ target_link_libraries(sonde PRIVATE record store formats analysis report)
 include(src/probe/probe.cmake OPTIONAL)
 include(src/compat/compat.cmake OPTIONAL)
 include(src/formats/darshan/links.cmake OPTIONAL)
+include(src/formats/otf2/otf2.cmake)
 include(examples/examples.cmake)
 
 if(SONDE_TESTS)

@@ -97,7 +97,8 @@ static int check_output(const struct export_request *request, struct error *erro
 static int export_main(int argc, char **argv)
 {
     static const struct argp_option options[] = {
-        {"to", 't', "FORMAT", 0, "csv, clustercockpit, darshan or darshan-text", 0},
+        {"to", 't', "FORMAT", 0,
+         "csv, clustercockpit, darshan, darshan-text, clog2, otf2 or perfetto", 0},
         {"output", 'o', "PATH", 0, "Where to write; text goes to standard output without it", 0},
         {"reduce", 'r', NULL, 0, "Give a file that all ranks opened one Darshan record, of rank -1",
          0},
