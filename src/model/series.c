@@ -201,5 +201,11 @@ void series_cursor_add_up(struct series_cursor *cursor, struct series_totals *to
 void series_cursor_add_up_end(struct series_cursor *cursor, struct series_totals *totals)
 {
     add_span(cursor, finish(cursor), totals);
-    totals->dropped = cursor->dropped;
+    totals->dropped += cursor->dropped;
+}
+
+void series_cursor_resume(struct series_cursor *cursor, struct sample previous)
+{
+    cursor->previous = previous;
+    cursor->started = !isnan(previous.time_s);
 }

@@ -103,3 +103,5 @@ int series_cursor_next(struct series_cursor *cursor, struct span *span, struct e
  * add its spans, and then the last one, to totals whose extremes start at infinity. */
 void series_cursor_add_up(struct series_cursor *cursor, struct series_totals *totals);
 void series_cursor_add_up_end(struct series_cursor *cursor, struct series_totals *totals);
+/* Goes on from where another cursor had this as its `previous`. */
+void series_cursor_resume(struct series_cursor *cursor, struct sample previous);

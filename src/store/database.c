@@ -28,9 +28,9 @@ static const char *const table_names[TABLE_COUNT] = {
 };
 
 /* Nobody sees the file until it is whole, so it needs no journal. Most tables fit one small page.
- * The gaps take the application id, the version, and the columns of a node's figures. */
+ * The gaps take the page size, the application id, the version, and a node's figures. */
 static const char SCHEMA[] =
-    "PRAGMA page_size = 1024; PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF;"
+    "PRAGMA page_size = %d; PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF;"
     "BEGIN; PRAGMA application_id = %d; PRAGMA user_version = %d;"
     "CREATE TABLE job (run_id TEXT, written_by TEXT, id TEXT, name TEXT, command TEXT,"
     " cluster TEXT, partition TEXT, user TEXT, account TEXT, scheduler TEXT, start_unix_s REAL,"
@@ -180,14 +180,15 @@ int database_run(struct database *database, const char *sql, struct error *error
                : database_fail(database, error);
 }
 
-static int create_tables(struct database *database, struct error *error)
+static int create_tables(struct database *database, int page_bytes, struct error *error)
 {
     struct buffer figures = {0}, sql = {0};
     int status = 0;
 
     for (size_t i = 0; i < node_figure_count; i++)
         buffer_printf(&figures, ", %s REAL", node_figures[i].name);
-    buffer_printf(&sql, SCHEMA, RECORD_APPLICATION_ID, RECORD_VERSION, buffer_text(&figures));
+    buffer_printf(&sql, SCHEMA, page_bytes, RECORD_APPLICATION_ID, RECORD_VERSION,
+                  buffer_text(&figures));
     if (figures.failed || sql.failed)
         status = error_no_memory(error);
     else
@@ -197,16 +198,27 @@ static int create_tables(struct database *database, struct error *error)
     return status;
 }
 
-struct database *database_create(const char *path, struct error *error)
+static struct database *create(const char *path, int page_bytes, struct error *error)
 {
     struct database *database = open_file(path ? path : "", false, error);
 
-    if (database && create_tables(database, error) == 0 &&
+    if (database && create_tables(database, page_bytes, error) == 0 &&
         (database->insert_block = database_prepare(database, error, INSERT_BLOCK)) &&
         (database->select_block = database_prepare(database, error, SELECT_BLOCK)))
         return database;
     database_close(database);
     return NULL;
+}
+
+struct database *database_create(const char *path, struct error *error)
+{
+    return create(path, 1024, error);
+}
+
+/* SQLite writes each page with a call of its own. */
+struct database *database_create_large(const char *path, struct error *error)
+{
+    return create(path, 32768, error);
 }
 
 struct database *database_open(const char *path, struct error *error)
@@ -269,26 +281,35 @@ uint32_t database_block_checksum(int64_t series, int64_t number, struct bytes da
                           data);
 }
 
+int database_insert_encoded(struct database *database, int64_t series, int64_t number,
+                            int64_t first_us, int64_t last_us, struct bytes data,
+                            struct error *error)
+{
+    sqlite3_stmt *insert = database->insert_block;
+
+    if (data.failed)
+        return error_no_memory(error);
+    sqlite3_bind_int64(insert, 1, series);
+    sqlite3_bind_int64(insert, 2, number);
+    sqlite3_bind_int64(insert, 3, first_us);
+    sqlite3_bind_int64(insert, 4, last_us);
+    sqlite3_bind_int64(insert, 5, database_block_checksum(series, number, data));
+    sqlite3_bind_blob64(insert, 6, data.data, data.length, SQLITE_STATIC);
+    return database_execute(database, insert, error);
+}
+
 int database_insert_block(struct database *database, int64_t series, int64_t number,
                           const int64_t *times_us, const int64_t *values, size_t rows,
                           struct error *error)
 {
-    sqlite3_stmt *insert = database->insert_block;
     struct buffer *data = &database->scratch;
 
     buffer_clear(data);
     block_begin(&database->codec, times_us, rows);
     block_add_column(&database->codec, 0, values);
     block_end(&database->codec, data);
-    if (data->failed)
-        return error_no_memory(error);
-    sqlite3_bind_int64(insert, 1, series);
-    sqlite3_bind_int64(insert, 2, number);
-    sqlite3_bind_int64(insert, 3, times_us[0]);
-    sqlite3_bind_int64(insert, 4, times_us[rows - 1]);
-    sqlite3_bind_int64(insert, 5, database_block_checksum(series, number, bytes_of(data)));
-    sqlite3_bind_blob64(insert, 6, data->data, data->length, SQLITE_STATIC);
-    return database_execute(database, insert, error);
+    return database_insert_encoded(database, series, number, times_us[0], times_us[rows - 1],
+                                   bytes_of(data), error);
 }
 
 void database_fill_block(struct sample_block *block, const int64_t *times_us, const int64_t *values,

@@ -37,6 +37,8 @@ struct database;
 
 /* Begins a record in a new file or, with a NULL path, in SQLite's own temporary space. */
 struct database *database_create(const char *path, struct error *error);
+/* The same with pages that suit a record of many megabytes. */
+struct database *database_create_large(const char *path, struct error *error);
 /* Opens a finished record without locks. */
 struct database *database_open(const char *path, struct error *error);
 void database_close(struct database *database);
@@ -48,6 +50,10 @@ int database_insert(struct database *database, enum table table, struct bytes fi
 int database_insert_block(struct database *database, int64_t series, int64_t number,
                           const int64_t *times_us, const int64_t *values, size_t rows,
                           struct error *error);
+/* The same for one that is encoded already. */
+int database_insert_encoded(struct database *database, int64_t series, int64_t number,
+                            int64_t first_us, int64_t last_us, struct bytes data,
+                            struct error *error);
 /* Stores the tables' checksums and commits. */
 int database_finish(struct database *database, struct error *error);
 

@@ -151,7 +151,8 @@ void launches_add_times(struct launches *launches, struct bytes pairs)
     while (pairs.length) {
         uint64_t serial = bytes_take_varint(&pairs), cpu_ms = bytes_take_varint(&pairs);
         if (serial < launches->rank_count && !pairs.failed)
-            launches->ranks[serial].placement.cpu_s = (double)cpu_ms / 1e3;
+            launches->ranks[serial].placement.cpu_s =
+                fmax(launches->ranks[serial].placement.cpu_s, (double)cpu_ms / 1e3);
     }
 }
 

@@ -10,7 +10,8 @@
 #include "store/merge_run.h"
 
 enum {
-    MAX_NAMED_STRAYS = 5
+    MAX_NAMED_STRAYS = 5,
+    LARGE_BYTES = 32 << 20,
 };
 
 static const struct part *find_first(const struct parts *parts, const char *run_id,
@@ -87,22 +88,33 @@ static int choose_parts(struct timeline *timeline, const struct parts *parts,
     return left_out;
 }
 
-/* Gives the number of parts that were left out, or -1. */
-static int fill(struct database *database, const struct merge_request *request, struct error *error)
+static struct database *create_database(const char *path, const struct parts *parts,
+                                        struct error *error)
+{
+    off_t bytes = 0;
+
+    for (size_t i = 0; i < parts->count; i++)
+        bytes += parts->items[i].bytes;
+    return bytes > LARGE_BYTES ? database_create_large(path, error) : database_create(path, error);
+}
+
+/* Gives the number of parts that were left out, or -1. Close the database in either case. */
+static int fill(struct database **database, const char *path, const struct merge_request *request,
+                struct error *error)
 {
     struct timeline timeline = {0};
     struct parts parts;
     int left_out = -1;
 
-    if (!database || parts_list(request->parts_path, &parts, error) < 0)
+    if (parts_list(request->parts_path, &parts, error) < 0)
         return -1;
     const struct part *first = find_first(&parts, request->run_id, error);
     if (first && (!(timeline.job = job_create()) ||
                   !(timeline.outlines = calloc(parts.count, sizeof(*timeline.outlines))))) {
         error_format(error, "out of memory");
-    } else if (first) {
+    } else if (first && (*database = create_database(path, &parts, error))) {
         left_out = choose_parts(&timeline, &parts, first, request->replace);
-        if (merge_run(database, &timeline, error) < 0)
+        if (merge_run(*database, &timeline, error) < 0)
             left_out = -1;
     }
     free(timeline.outlines);
@@ -113,9 +125,9 @@ static int fill(struct database *database, const struct merge_request *request, 
 
 struct database *merge_to_temporary(const char *parts_path, struct error *error)
 {
-    struct database *database = database_create(NULL, error);
+    struct database *database = NULL;
 
-    if (fill(database, &(struct merge_request){.parts_path = parts_path}, error) >= 0)
+    if (fill(&database, NULL, &(struct merge_request){.parts_path = parts_path}, error) >= 0)
         return database;
     database_close(database);
     return NULL;
@@ -136,8 +148,8 @@ static int write_record(const char *temporary, const struct merge_request *reque
 
     if (fd < 0)
         return error_set(error, "%s", strerror(errno));
-    struct database *database = database_create(temporary, error);
-    int left_out = fill(database, request, error);
+    struct database *database = NULL;
+    int left_out = fill(&database, temporary, request, error);
     database_close(database);
 
     int (*move)(const char *, const char *) = request->replace ? rename : move_without_replacing;

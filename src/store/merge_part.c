@@ -20,10 +20,11 @@ struct copy {
     struct series_writer *columns[BLOCK_MAX_COLUMNS]; /* by channel */
     bool unwanted[BLOCK_MAX_COLUMNS];
     struct buffer programs; /* the fields of each, after their length */
-    struct buffer unavailable, row;
+    struct buffer unavailable, rank_times, row;
     struct block_codec codec;
     struct anchor kept_anchor, last_anchor;
     int64_t last_us, lost_samples;
+    size_t sample_frames;
     bool ended;
 };
 
@@ -92,11 +93,10 @@ static int add_rest_before(struct copy *copy, struct series_writer *column, int6
     if (!rests(copy, column, value) || start_us == BLOCK_MISSING ||
         start_us + MIN_REST_US > time_us)
         return 0;
-    if (column->series.kind == SERIES_COUNTER)
-        return series_writer_add(column, start_us, value, error);
-    return series_writer_add(column, start_us, 0, error) < 0
+    value = column->series.kind == SERIES_COUNTER ? value : 0;
+    return series_writer_add(column, start_us, value, error) < 0
                ? -1
-               : series_writer_add(column, time_us - 1, 0, error);
+               : series_writer_add(column, time_us - 1, value, error);
 }
 
 static int add_rest_after(struct copy *copy, struct series_writer *column, struct error *error)
@@ -126,7 +126,8 @@ static int add_samples(struct copy *copy, struct bytes block, struct error *erro
             continue;
         if (!column)
             return MALFORMED;
-        if (!column->rows && add_rest_before(copy, column, times_us[0], values[0], error) < 0)
+        if (!column->rows && !column->samples &&
+            add_rest_before(copy, column, times_us[0], values[0], error) < 0)
             return -1;
         for (size_t i = 0; i < reader.rows; i++)
             if (series_writer_add(column, times_us[i], values[i], error) < 0)
@@ -135,6 +136,27 @@ static int add_samples(struct copy *copy, struct bytes block, struct error *erro
     if (times_us[reader.rows - 1] > copy->last_us)
         copy->last_us = times_us[reader.rows - 1];
     return status < 0 ? MALFORMED : 0;
+}
+
+static int add_seal(struct copy *copy, struct bytes seal, struct error *error)
+{
+    struct sealed_block block;
+
+    /* A running job may have added it since its outline was read. */
+    if (copy->sample_frames > copy->outline->sealed_frames)
+        return 0;
+    while (seal.length) {
+        struct series_writer *column =
+            seal_take_block(&seal, &block) ? copy->columns[block.channel] : NULL;
+        if (!column)
+            return MALFORMED;
+        if ((!column->samples &&
+             add_rest_before(copy, column, block.first_us, block.first_value, error) < 0) ||
+            series_writer_add_sealed(column, &block, error) < 0)
+            return -1;
+        copy->last_us = block.last_us;
+    }
+    return 0;
 }
 
 static void add_program(struct copy *copy, struct bytes fields)
@@ -150,7 +172,11 @@ static int add_frame(struct copy *copy, const struct frame *frame, struct error 
     struct bytes payload = frame->payload;
 
     if (frame->type == FRAME_SAMPLES)
-        return add_samples(copy, payload, error);
+        return copy->sample_frames++ < copy->outline->sealed_frames
+                   ? 0
+                   : add_samples(copy, payload, error);
+    if (frame->type == FRAME_SEAL)
+        return add_seal(copy, payload, error);
     if (frame->type >= FRAME_IO && frame->type <= FRAME_EVENTS)
         return merge_io_add_frame(&copy->merge->io, frame, error);
     if (merge_mpi_takes(frame))
@@ -166,7 +192,8 @@ static int add_frame(struct copy *copy, const struct frame *frame, struct error 
         launches_add_placement(copy->merge->launches, payload);
         break;
     case FRAME_PLACEMENT_TIMES:
-        launches_add_times(copy->merge->launches, payload);
+        buffer_clear(&copy->rank_times);
+        buffer_append(&copy->rank_times, payload.data, payload.length);
         break;
     case FRAME_PROGRAM:
         add_program(copy, payload);
@@ -195,7 +222,9 @@ static int add_frames(struct copy *copy, struct error *error)
 
     while (status == 0 && !copy->ended) {
         struct frame frame;
-        enum frame_result result = frame_read(stream.in, &stream.storage, &frame, error);
+        uint64_t unused =
+            copy->sample_frames < copy->outline->sealed_frames ? FRAME_BIT(FRAME_SAMPLES) : 0;
+        enum frame_result result = frame_skim(stream.in, &stream.storage, unused, &frame, error);
         if (result != FRAME_READ) {
             status = result == FRAME_TORN ? MALFORMED : result == FRAME_NONE ? 0 : -1;
             break;
@@ -238,6 +267,7 @@ static int store_rest(struct copy *copy, struct error *error)
     if (copy->last_anchor.monotonic_ns != copy->kept_anchor.monotonic_ns &&
         keep_anchor(copy, copy->last_anchor, error) < 0)
         return -1;
+    launches_add_times(copy->merge->launches, bytes_of(&copy->rank_times));
     return launches_end_part(copy->merge->launches, copy->merge->node, copy->merge->database,
                              error);
 }
@@ -273,6 +303,7 @@ int merge_part(struct merge *merge, struct outline *outline, struct error *error
         series_writer_destroy(copy.columns[i]);
     buffer_release(&copy.programs);
     buffer_release(&copy.unavailable);
+    buffer_release(&copy.rank_times);
     buffer_release(&copy.row);
     block_codec_release(&copy.codec);
     return status;

@@ -16,6 +16,7 @@ struct pass {
     struct outline *outline;
     struct run_outline *run;
     bool leads;
+    size_t sample_frames;
     struct buffer samples, node; /* the last frame of each kind */
     /* The wall clock's present setting, as the time 0 that follows from it. */
     uint64_t origin_unix_ns, set_since_ns, longest_ns;
@@ -83,6 +84,10 @@ static void add_frame(struct pass *pass, const struct frame *frame)
     switch (frame->type) {
     case FRAME_SAMPLES:
         keep(&pass->samples, payload);
+        pass->sample_frames++;
+        break;
+    case FRAME_SEAL:
+        outline->sealed_frames = pass->sample_frames;
         break;
     case FRAME_NODE:
         keep(&pass->node, payload);
@@ -138,7 +143,8 @@ int outline_read(struct outline *outline, bool leads, struct run_outline *run, s
     struct pass pass = {outline, run, leads,
                         .origin_unix_ns = (uint64_t)part->header.origin.unix_ns};
     uint64_t unchecked = leads ? 0
-                               : FRAME_BIT(FRAME_SAMPLES) | FRAME_BIT(FRAME_PROGRAM) |
+                               : FRAME_BIT(FRAME_SAMPLES) | FRAME_BIT(FRAME_SEAL) |
+                                     FRAME_BIT(FRAME_PLACEMENT_TIMES) | FRAME_BIT(FRAME_PROGRAM) |
                                      FRAME_BIT(FRAME_UNAVAILABLE) | FRAME_BIT(FRAME_FILES) |
                                      FRAME_BIT(FRAME_HEAT) | FRAME_BIT(FRAME_EVENTS) |
                                      FRAME_BIT(FRAME_MPI_PROFILE) | FRAME_BIT(FRAME_MPI_TRACE);

@@ -11,7 +11,8 @@ struct outline {
     int64_t origin_unix_ns;
     double length_s; /* up to its last sample */
     bool ended;
-    struct node node; /* only its figures */
+    size_t sealed_frames; /* of samples, which seals repeat */
+    struct node node;     /* only its figures */
     bool has_mpi_ranks;
     bool watched; /* its recorder looked for launchers and ranks */
     struct watch watch;

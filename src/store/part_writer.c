@@ -12,12 +12,13 @@
 #include "base/array.h"
 #include "store/description.h"
 #include "store/parts.h"
+#include "store/seal.h"
 #include "wire/block.h"
 
 enum {
     ROWS_PER_BLOCK = 128,
     MAX_NAME_TRIES = 28,
-    /* At 150 bytes a sample, this outlasts a full disk for an hour, and a long job's for ten. */
+    /* At 220 bytes a sample, this outlasts a full disk for an hour, and a long job's for ten. */
     MAX_WAITING_BYTES = 1 << 20,
     /* Bulk is written when this much waits, and leaves the rest of the room to samples. */
     MAX_WAITING_BULK_BYTES = MAX_WAITING_BYTES / 4,
@@ -38,6 +39,7 @@ struct part_writer {
     struct column *columns;
     size_t column_count, rows, measured_rows;
     int64_t times_us[ROWS_PER_BLOCK];
+    struct sealer sealer;
     int64_t unreported_losses;
     bool unbounded;
 };
@@ -67,6 +69,7 @@ struct part_writer *part_writer_create(const char *folder, const struct part_hea
         return NULL;
     }
     writer->fd = writer->rescue_fd = -1;
+    description_read_node((struct bytes){0}, &writer->sealer.node);
     create_file(writer, folder, header);
     if (writer->fd < 0) {
         error_format_errno(error, "cannot write in %s", folder);
@@ -94,6 +97,7 @@ void part_writer_destroy(struct part_writer *writer)
     buffer_release(&writer->last_node);
     buffer_release(&writer->last_unavailable);
     block_codec_release(&writer->codec);
+    sealer_release(&writer->sealer);
     free(writer->columns);
     free(writer->path);
     free(writer);
@@ -135,7 +139,9 @@ int part_writer_add_channel(struct part_writer *writer, const struct series *ser
 {
     if (writer->column_count == BLOCK_MAX_COLUMNS)
         return error_set(error, "a part holds at most %d series", BLOCK_MAX_COLUMNS);
-    struct column *column = ARRAY_APPEND(writer->columns, writer->column_count);
+    struct column *column = sealer_add_channel(&writer->sealer, series, quantum) < 0
+                                ? NULL
+                                : ARRAY_APPEND(writer->columns, writer->column_count);
     if (!column)
         return error_no_memory(error);
     column->quantum = quantum;
@@ -156,6 +162,22 @@ static void add_row(struct part_writer *writer, int64_t time_us, const double *v
     writer->measured_rows += values != NULL;
 }
 
+/* A seal covers the frames of samples between it and the one before. */
+static void keep_for_seal(struct part_writer *writer, size_t rows)
+{
+    struct sealer *sealer = &writer->sealer;
+
+    if (sealer->rows + rows > BLOCK_MAX_ROWS) {
+        sealer_seal(sealer, &writer->codec, &writer->payload);
+        add_frame(writer, FRAME_SEAL);
+    }
+    memcpy(sealer->times_us + sealer->rows, writer->times_us, rows * sizeof(int64_t));
+    for (size_t i = 0; i < writer->column_count; i++)
+        memcpy(sealer->channels[i].values + sealer->rows, writer->columns[i].values,
+               rows * sizeof(int64_t));
+    sealer->rows += rows;
+}
+
 static void add_block(struct part_writer *writer)
 {
     size_t rows = writer->rows, measured_rows = writer->measured_rows;
@@ -173,6 +195,7 @@ static void add_block(struct part_writer *writer)
         add_frame(writer, FRAME_LOSS);
         writer->unreported_losses = 0;
     }
+    keep_for_seal(writer, rows);
     block_begin(&writer->codec, writer->times_us, rows);
     for (size_t i = 0; i < writer->column_count; i++)
         block_add_column(&writer->codec, i, writer->columns[i].values);
@@ -207,6 +230,7 @@ void part_writer_describe_node(struct part_writer *writer, const struct job *job
     if (!has_room(writer))
         return;
     description_put_node(&writer->payload, node);
+    description_read_node(bytes_of(&writer->payload), &writer->sealer.node);
     add_frame_if_new(writer, FRAME_NODE, &writer->last_node);
     for (size_t id = 0; id < METRIC_COUNT; id++)
         fields_put_text(&writer->payload, metric_catalogue[id].name, job->unavailable[id]);

@@ -37,7 +37,7 @@ void parts_release(struct parts *parts);
 /* A part that is open at the frame after its header. */
 struct part_stream {
     FILE *in;
-    struct buffer storage; /* for frame_read() */
+    struct buffer storage; /* for frame_skim() */
     char *room;
 };
 

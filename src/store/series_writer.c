@@ -46,8 +46,8 @@ struct series_writer *series_writer_create(struct database *database, int64_t id
         series->device = fields_text(fields, "device");
         series->metric = metric_find(series->name);
         writer->stored.quantum = description_read_series(fields, series);
-        if (is_share_of_cores(series) && cores < node->cores)
-            series->factor *= cores / node->cores;
+        writer->scale = is_share_of_cores(series) && cores < node->cores ? cores / node->cores : 1;
+        series->factor *= writer->scale;
         series_cursor_start(&writer->cursor, series);
     }
     return writer;
@@ -76,6 +76,28 @@ int series_writer_flush(struct series_writer *writer, struct error *error)
     }
     return database_insert_block(stored->database, stored->id, stored->block_count++,
                                  writer->times_us, writer->values, rows, error);
+}
+
+int series_writer_add_sealed(struct series_writer *writer, const struct sealed_block *block,
+                             struct error *error)
+{
+    struct series_totals *summary = &writer->series.summary;
+    struct stored_series *stored = &writer->stored;
+
+    if (series_writer_flush(writer, error) < 0)
+        return -1;
+    writer->samples += (int64_t)block->rows;
+    summary->integral += block->totals.integral * writer->scale;
+    summary->covered_s += block->totals.covered_s;
+    summary->lowest = fmin(summary->lowest, block->totals.lowest * writer->scale);
+    summary->highest = fmax(summary->highest, block->totals.highest * writer->scale);
+    summary->samples += block->totals.samples;
+    summary->dropped += block->totals.dropped;
+    series_cursor_resume(
+        &writer->cursor,
+        (struct sample){block->previous.time_s + writer->series.offset_s, block->previous.value});
+    return database_insert_encoded(stored->database, stored->id, stored->block_count++,
+                                   block->first_us, block->last_us, block->data, error);
 }
 
 static void put_summary(struct buffer *row, struct series_writer *writer)

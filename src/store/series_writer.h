@@ -2,12 +2,14 @@
 #pragma once
 
 #include "store/database.h"
+#include "store/seal.h"
 
 struct series_writer {
     struct buffer fields; /* its row in the table of series */
     struct series series; /* with no name if it is of a kind that this version cannot read */
     struct stored_series stored;
     struct series_cursor cursor;
+    double scale; /* from the recorder's figures to the node's */
     int64_t samples;
     size_t rows;
     int64_t times_us[BLOCK_MAX_ROWS], values[BLOCK_MAX_ROWS];
@@ -33,6 +35,8 @@ static inline int series_writer_add(struct series_writer *writer, int64_t time_u
     return 0;
 }
 
+int series_writer_add_sealed(struct series_writer *writer, const struct sealed_block *block,
+                             struct error *error);
 /* Stores the last block and the row. */
 int series_writer_finish(struct series_writer *writer, struct error *error);
 

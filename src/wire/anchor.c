@@ -1,5 +1,7 @@
 #include "wire/anchor.h"
 
+#include <string.h>
+
 #include "base/clock.h"
 #include "wire/fields.h"
 
@@ -41,6 +43,16 @@ void anchor_put(struct buffer *out, const struct anchor *anchor)
 
 struct anchor anchor_from_fields(struct bytes fields)
 {
-    return (struct anchor){fields_integer(fields, "cycles"), fields_integer(fields, "monotonic_ns"),
-                           fields_integer(fields, "unix_ns")};
+    struct anchor anchor = {0};
+    struct field field;
+
+    while (fields_next(&fields, &field)) {
+        if (strcmp(field.name, "cycles") == 0)
+            anchor.cycles = field.integer;
+        else if (strcmp(field.name, "monotonic_ns") == 0)
+            anchor.monotonic_ns = field.integer;
+        else if (strcmp(field.name, "unix_ns") == 0)
+            anchor.unix_ns = field.integer;
+    }
+    return anchor;
 }

@@ -32,6 +32,7 @@ enum frame_type {
     FRAME_LAUNCH = 34,
     FRAME_PLACEMENT = 35,
     FRAME_PLACEMENT_TIMES = 36,
+    FRAME_SEAL = 37,
 };
 
 enum {

@@ -90,6 +90,35 @@ static void summaries_are_plain_sql(void **state)
     sqlite3_close(sqlite);
 }
 
+static void a_summary_of_sealed_blocks_is_that_of_their_samples(void **state)
+{
+    (void)state;
+    write_lead(3000);
+    assert_int_equal(fixture_merge(false, &error), 0);
+
+    struct job *job = fixture_open(RECORD);
+    for (size_t i = 0; i < job->nodes[0]->series_count; i++) {
+        const struct series *series = job->nodes[0]->series[i];
+        struct series_totals read = {.lowest = INFINITY, .highest = -INFINITY};
+        static struct series_cursor cursor;
+        struct span span;
+
+        series_cursor_start(&cursor, series);
+        while (series_cursor_next(&cursor, &span, &error) > 0) {
+            read.integral += span.value * (span.end_s - span.start_s);
+            read.covered_s += span.end_s - span.start_s;
+            read.lowest = fmin(read.lowest, span.value);
+            read.highest = fmax(read.highest, span.value);
+        }
+        assert_true(series->has_summary && read.covered_s > 250);
+        assert_near(series->summary.integral / read.integral, 1, 1e-9);
+        assert_near(series->summary.covered_s, read.covered_s, 1e-6);
+        assert_near(series->summary.lowest, read.lowest, 1e-6);
+        assert_near(series->summary.highest, read.highest, 1e-6);
+    }
+    job_destroy(job);
+}
+
 static void many_nodes_share_one_clock(void **state)
 {
     char name[16];
@@ -240,6 +269,7 @@ int main(void)
         store_test(parts_and_record_give_the_same_job),
         store_test(files_of_the_first_format_still_open),
         store_test(summaries_are_plain_sql),
+        store_test(a_summary_of_sealed_blocks_is_that_of_their_samples),
         store_test(many_nodes_share_one_clock),
         store_test(stray_parts_are_named_and_kept),
         store_test(a_file_is_replaced_only_on_request),
