@@ -7,12 +7,13 @@
 #include "cli/darshan_parser.h"
 
 extern const struct command run_command, digest_command, stages_command, io_command, mpi_command,
-    report_command, compare_command, export_command, metrics_command, rules_command, doctor_command;
+    report_command, view_command, compare_command, export_command, metrics_command, rules_command,
+    doctor_command;
 
 static const struct command *const commands[] = {
-    &run_command,     &digest_command, &stages_command,  &io_command,
-    &mpi_command,     &report_command, &compare_command, &export_command,
-    &metrics_command, &rules_command,  &doctor_command,
+    &run_command,    &digest_command,  &stages_command, &io_command,
+    &mpi_command,    &report_command,  &view_command,   &compare_command,
+    &export_command, &metrics_command, &rules_command,  &doctor_command,
 };
 
 static void print_usage(FILE *out)

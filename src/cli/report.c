@@ -5,18 +5,34 @@
 #include "base/buffer.h"
 #include "base/output.h"
 #include "base/text.h"
+#include "base/units.h"
 #include "cli/input.h"
 #include "report/page.h"
+
+enum {
+    MAX_SIZE_KEY = 0x7101,
+    DEFAULT_PAGE_BYTES = 20000000,
+};
+
+/* Browsers open little more than this. */
+static const double most_page_bytes = 2e9;
 
 struct options {
     struct operands inputs;
     const char *output;
+    double most_bytes;
 };
 
 static error_t parse_option(int key, char *argument, struct argp_state *state)
 {
     struct options *options = state->input;
 
+    if (key == MAX_SIZE_KEY) {
+        if (units_parse_bytes(argument, &options->most_bytes) < 0 ||
+            options->most_bytes > most_page_bytes)
+            argp_error(state, "--max-size takes a size such as 50MB, up to 2GB");
+        return 0;
+    }
     if (key != 'o')
         return command_parse_operands(key, state, &options->inputs);
     if (!*argument)
@@ -82,8 +98,21 @@ static int check_output(const char *path, struct operands inputs, struct error *
     return 0;
 }
 
-static int write_report(struct operands inputs, const char *path, struct error *error)
+static void explain_fit(enum page_fit fit, double most_bytes)
 {
+    if (fit == PAGE_COARSER)
+        fprintf(stderr,
+                "The timeline's finest detail did not fit in %s. `sonde view` shows all of it, and "
+                "--max-size makes room.\n",
+                units_bytes(most_bytes).text);
+    if (fit == PAGE_TOO_LARGE)
+        fprintf(stderr, "The page is larger than %s, even with no events in a timeline.\n",
+                units_bytes(most_bytes).text);
+}
+
+static int write_report(const struct options *options, const char *path, struct error *error)
+{
+    struct operands inputs = options->inputs;
     struct output output;
 
     if (check_output(path, inputs, error) < 0)
@@ -93,9 +122,12 @@ static int write_report(struct operands inputs, const char *path, struct error *
         return -1;
     int status = output_open(&output, path, error);
     if (status == 0) {
-        if ((status = page_write(output.stream, diagnosis, error)) < 0)
+        int fit = page_write(output.stream, diagnosis, (size_t)options->most_bytes, error);
+        if (fit < 0)
             error_format_prefix(error, "%s", inputs.items[0]);
-        status = output_close(&output, status, error);
+        status = output_close(&output, fit < 0 ? -1 : 0, error);
+        if (status == 0)
+            explain_fit((enum page_fit)fit, options->most_bytes);
     }
     input_close(diagnosis);
     return status;
@@ -108,22 +140,25 @@ static int report_main(int argc, char **argv)
          "Where to write, or - for standard output (default: the first input's name with .html, "
          "in the working directory)",
          0},
+        {"max-size", MAX_SIZE_KEY, "SIZE", 0,
+         "Drop the timeline's finest detail to stay within this size (default: 20MB)", 0},
         {0},
     };
     const struct argp parser = {
         .options = option_table,
         .parser = parse_option,
         .args_doc = "INPUT...",
-        .doc = "Writes a job's verdict, findings and charts as one HTML file that needs no network."
+        .doc = "Writes a job's verdict, findings, charts and timeline as one HTML file that needs "
+               "no network."
                "\vExample:\n  sonde report flow-48213.sonde -o flow.html",
         .children = input_rule_options,
     };
-    struct options options = {0};
+    struct options options = {.most_bytes = DEFAULT_PAGE_BYTES};
     struct error error;
 
     argp_parse(&parser, argc, argv, 0, NULL, &options);
     char *path = options.output ? strdup(options.output) : default_output(options.inputs.items[0]);
-    int status = path ? write_report(options.inputs, path, &error) : error_no_memory(&error);
+    int status = path ? write_report(&options, path, &error) : error_no_memory(&error);
     if (status == 0 && strcmp(path, "-") != 0) {
         text_make_printable(path);
         fprintf(strcmp(path, "/dev/stdout") == 0 ? stderr : stdout, "Wrote %s\n", path);

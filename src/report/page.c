@@ -1,21 +1,30 @@
 #include "report/page.h"
 
+#include <stdlib.h>
+#include <string.h>
+
 #include "base/json.h"
 #include "report/charts.h"
 #include "report/document.h"
 #include "report/heat.h"
+#include "report/timeline/timeline.h"
 
 /* From web/bundle.cmake. The policy names the other two by their hashes, so not a byte may be added
  * inside their elements. */
 extern const char page_policy[], page_style[], page_script[];
 
-static int write_data(FILE *out, const struct diagnosis *diagnosis, struct error *error)
+static const char ending_format[] = "<script>%s</script>\n</body>\n</html>\n";
+
+static int write_data(FILE *out, const struct diagnosis *diagnosis, const struct sheet *timeline,
+                      bool is_served, struct error *error)
 {
     struct json json;
 
     json_start(&json, out, JSON_IN_HTML);
     json_open_object(&json, NULL);
     document_write(&json, "digest", diagnosis, DOCUMENT_STAGES);
+    json_bool(&json, "served", is_served);
+    timeline_describe(timeline, &json, "timeline");
     int status = charts_write(&json, "charts", diagnosis, error);
     if (status == 0)
         status = heat_write(&json, "heat", diagnosis, error);
@@ -23,14 +32,15 @@ static int write_data(FILE *out, const struct diagnosis *diagnosis, struct error
     return json_finish(&json, status == 0 ? error : &(struct error){0}) < 0 ? -1 : status;
 }
 
-int page_write(FILE *out, const struct diagnosis *diagnosis, struct error *error)
+static int write_beginning(FILE *out, const struct diagnosis *diagnosis,
+                           const struct sheet *timeline, bool is_served, struct error *error)
 {
     fprintf(out,
             PAGE_SIGNATURE "\n"
                            "<html lang=\"en\">\n"
                            "<head>\n"
                            "<meta charset=\"utf-8\">\n"
-                           "<meta http-equiv=\"Content-Security-Policy\" content=\"%s\">\n"
+                           "<meta http-equiv=\"Content-Security-Policy\" content=\"%s%s\">\n"
                            "<meta name=\"viewport\" content=\"width=device-width\">\n"
                            "<meta name=\"generator\" content=\"Sonde " SONDE_VERSION "\">\n"
                            "<title>Sonde report</title>\n"
@@ -41,9 +51,52 @@ int page_write(FILE *out, const struct diagnosis *diagnosis, struct error *error
                            "<noscript>This report needs JavaScript. <code>sonde digest</code> "
                            "gives its findings as text.</noscript>\n"
                            "<script type=\"application/json\" id=\"data\">",
-            page_policy, page_style);
-    if (write_data(out, diagnosis, error) < 0)
+            page_policy, is_served ? "; connect-src 'self'" : "", page_style);
+    if (write_data(out, diagnosis, timeline, is_served, error) < 0)
         return -1;
-    fprintf(out, "</script>\n<script>%s</script>\n</body>\n</html>\n", page_script);
+    fputs("</script>\n", out);
     return 0;
+}
+
+int page_write_served(FILE *out, const struct diagnosis *diagnosis, const struct sheet *timeline,
+                      struct error *error)
+{
+    if (write_beginning(out, diagnosis, timeline, true, error) < 0)
+        return -1;
+    fprintf(out, ending_format, page_script);
+    return 0;
+}
+
+/* The beginning is made in memory, to learn how much room it leaves. */
+static int write_offline(FILE *out, const struct diagnosis *diagnosis, const struct sheet *timeline,
+                         size_t most_bytes, struct error *error)
+{
+    char *beginning = NULL;
+    size_t bytes = 0;
+    FILE *memory = open_memstream(&beginning, &bytes);
+
+    if (!memory)
+        return error_no_memory(error);
+    int status = write_beginning(memory, diagnosis, timeline, false, error);
+    if (fclose(memory) != 0 && status == 0)
+        status = error_no_memory(error);
+    if (status == 0) {
+        fwrite(beginning, 1, bytes, out);
+        bytes += strlen(ending_format) + strlen(page_script);
+        status = timeline_embed(timeline, out, bytes < most_bytes ? most_bytes - bytes : 0, error);
+    }
+    free(beginning);
+    if (status < 0)
+        return -1;
+    fprintf(out, ending_format, page_script);
+    return bytes > most_bytes ? PAGE_TOO_LARGE : status ? PAGE_WHOLE : PAGE_COARSER;
+}
+
+int page_write(FILE *out, const struct diagnosis *diagnosis, size_t most_bytes, struct error *error)
+{
+    struct sheet *timeline = timeline_create(diagnosis->job, error);
+    int fit = timeline ? write_offline(out, diagnosis, timeline, most_bytes, error) : -1;
+
+    timeline_destroy(timeline);
+    return fit;
 }

@@ -9,5 +9,18 @@
 /* How every report begins. */
 #define PAGE_SIGNATURE "<!doctype html>"
 
-/* Failures to write stay in the stream, for whoever closes it. */
-int page_write(FILE *out, const struct diagnosis *diagnosis, struct error *error);
+struct sheet;
+
+enum page_fit {
+    PAGE_WHOLE,
+    PAGE_COARSER,   /* the timeline lacks its finest detail */
+    PAGE_TOO_LARGE, /* even without any of the timeline's tiles */
+};
+
+/* The timeline gets what the rest leaves of `most_bytes`. Gives an `enum page_fit`, or -1. Failures
+ * to write stay in the stream, for whoever closes it. */
+int page_write(FILE *out, const struct diagnosis *diagnosis, size_t most_bytes,
+               struct error *error);
+/* The same page without tiles, which it fetches from "tiles/N" beside it. */
+int page_write_served(FILE *out, const struct diagnosis *diagnosis, const struct sheet *timeline,
+                      struct error *error);
