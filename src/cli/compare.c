@@ -3,8 +3,11 @@
 #include <string.h>
 
 #include "analysis/compare.h"
+#include "base/output.h"
 #include "cli/input.h"
+#include "cli/page_file.h"
 #include "report/comparison.h"
+#include "report/page.h"
 
 enum {
     OPTION_FAIL_SLOWER = 256
@@ -13,6 +16,7 @@ enum {
 struct settings {
     struct operands inputs;
     bool json;
+    const char *page;        /* NULL to print */
     double allowed_slowdown; /* NaN for any */
 };
 
@@ -23,6 +27,12 @@ static error_t parse_option(int key, char *argument, struct argp_state *state)
 
     if (key == JSON_KEY) {
         settings->json = true;
+    } else if (key == 'o') {
+        if (!*argument)
+            argp_error(state, "the output's name is empty");
+        settings->page = argument;
+    } else if (key == ARGP_KEY_END && settings->page && settings->json) {
+        argp_error(state, "-o writes a page, and does not go with --json");
     } else if (key == OPTION_FAIL_SLOWER) {
         settings->allowed_slowdown = strtod(argument, &rest) / 100;
         if (rest == argument || (*rest && strcmp(rest, "%") != 0) ||
@@ -43,12 +53,23 @@ static int print(const struct comparison *comparison, bool as_json, struct error
 
     if (as_json) {
         json_start(&json, stdout, JSON_INDENTED);
-        comparison_write_json(&json, comparison);
+        comparison_write_json(&json, NULL, comparison);
         return json_finish(&json, error);
     }
     screen_start(&screen, stdout);
     comparison_write_text(&screen, comparison);
     return screen_finish(&screen, error);
+}
+
+static int write_page(const struct comparison *comparison, const char *path, struct error *error)
+{
+    struct output output;
+
+    if (output_open(&output, path, error) < 0 ||
+        output_close(&output, page_write_comparison(output.stream, comparison, error), error) < 0)
+        return -1;
+    page_file_announce(path);
+    return 0;
 }
 
 /* A run that crashed early is short, and must not pass for a fast one. */
@@ -72,11 +93,14 @@ static int compare(const struct settings *settings, struct diagnosis **diagnoses
     struct operands inputs = settings->inputs;
     struct comparison comparison;
 
+    if (settings->page && page_file_check(settings->page, inputs, error) < 0)
+        return -1;
     for (size_t i = 0; i < inputs.count; i++)
         if (!(diagnoses[i] = input_diagnose((struct operands){&inputs.items[i], 1}, error)))
             return -1;
     bool failed = compare_runs(&comparison, diagnoses, inputs.items, inputs.count, error) < 0 ||
-                  print(&comparison, settings->json, error) < 0 ||
+                  (settings->page ? write_page(&comparison, settings->page, error)
+                                  : print(&comparison, settings->json, error)) < 0 ||
                   check_speed(&comparison, settings->allowed_slowdown, error) < 0;
     arena_release(&comparison.arena);
     return failed ? -1 : 0;
@@ -86,6 +110,7 @@ static int compare_main(int argc, char **argv)
 {
     static const struct argp_option options[] = {
         JSON_OPTION,
+        {"output", 'o', "FILE.html", 0, "Write the runs side by side, as one offline page", 0},
         {"fail-slower", OPTION_FAIL_SLOWER, "PERCENT", 0,
          "End with status 1 if a run takes that much more time than the first, or did not finish",
          0},
@@ -99,7 +124,7 @@ static int compare_main(int argc, char **argv)
             "Shows what changed from the first run to the others. For runs of different sizes it "
             "gives speed-up, efficiency, core-hours and the size to choose.\v"
             "Examples:\n  sonde compare --fail-slower 10% before.sonde after.sonde\n"
-            "  sonde compare 1-node.sonde 2-nodes.sonde 4-nodes.sonde",
+            "  sonde compare -o scaling.html 1-node.sonde 2-nodes.sonde 4-nodes.sonde",
         .children = input_rule_options,
     };
     struct settings settings = {.allowed_slowdown = NAN};

@@ -7,11 +7,11 @@
 #include "base/text.h"
 #include "base/units.h"
 #include "cli/input.h"
+#include "cli/page_file.h"
 #include "report/page.h"
 
 enum {
-    MAX_SIZE_KEY = 0x7101,
-    DEFAULT_PAGE_BYTES = 20000000,
+    MAX_SIZE_KEY = 0x7101
 };
 
 /* Browsers open little more than this. */
@@ -69,35 +69,6 @@ static char *default_output(const char *input)
     return buffer_take(&output);
 }
 
-static bool file_starts_with(const char *path, const char *prefix)
-{
-    char start[32] = "";
-    FILE *file = fopen(path, "re");
-
-    if (!file)
-        return false;
-    start[fread(start, 1, sizeof(start) - 1, file)] = '\0';
-    fclose(file);
-    return text_starts_with(start, prefix);
-}
-
-/* Only a page may be replaced, which also protects the files inside an input that is a folder. */
-static int check_output(const char *path, struct operands inputs, struct error *error)
-{
-    struct stat output, input;
-    bool holds_data = stat(path, &output) == 0 && S_ISREG(output.st_mode) && output.st_size > 0;
-
-    for (size_t i = 0; holds_data && i < inputs.count; i++)
-        if (stat(inputs.items[i], &input) == 0 && input.st_dev == output.st_dev &&
-            input.st_ino == output.st_ino)
-            return error_set(error, "%s is an input; name another file with -o", path);
-    if (text_ends_with(path, ".sonde") || (holds_data && file_starts_with(path, "SQLite format")))
-        return error_set(error, "%s names a record; name another file with -o", path);
-    if (holds_data && !text_ends_with(path, ".html") && !file_starts_with(path, PAGE_SIGNATURE))
-        return error_set(error, "%s exists and is not a report; name another file with -o", path);
-    return 0;
-}
-
 static void explain_fit(enum page_fit fit, double most_bytes)
 {
     if (fit == PAGE_COARSER)
@@ -115,7 +86,7 @@ static int write_report(const struct options *options, const char *path, struct 
     struct operands inputs = options->inputs;
     struct output output;
 
-    if (check_output(path, inputs, error) < 0)
+    if (page_file_check(path, inputs, error) < 0)
         return -1;
     struct diagnosis *diagnosis = input_diagnose(inputs, error);
     if (!diagnosis)
@@ -153,22 +124,20 @@ static int report_main(int argc, char **argv)
                "\vExample:\n  sonde report flow-48213.sonde -o flow.html",
         .children = input_rule_options,
     };
-    struct options options = {.most_bytes = DEFAULT_PAGE_BYTES};
+    struct options options = {.most_bytes = PAGE_USUAL_BYTES};
     struct error error;
 
     argp_parse(&parser, argc, argv, 0, NULL, &options);
     char *path = options.output ? strdup(options.output) : default_output(options.inputs.items[0]);
     int status = path ? write_report(&options, path, &error) : error_no_memory(&error);
-    if (status == 0 && strcmp(path, "-") != 0) {
-        text_make_printable(path);
-        fprintf(strcmp(path, "/dev/stdout") == 0 ? stderr : stdout, "Wrote %s\n", path);
-    }
+    if (status == 0)
+        page_file_announce(path);
     free(path);
     return status == 0 ? EXIT_SUCCESS : command_fail(&error);
 }
 
 const struct command report_command = {
     .name = "report",
-    .summary = "write the verdict, findings and charts as one offline page",
+    .summary = "write the findings, charts and timeline as one offline page",
     .main = report_main,
 };

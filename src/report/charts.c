@@ -3,13 +3,15 @@
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
 
 #include "base/array.h"
 
 enum {
-    MAX_VALUES = 1000000, /* of at most 15 bytes each */
-    MAX_BINS = 4000,      /* a screen's width, with some left for zooming */
-    MAX_METRICS = 200,    /* each takes a canvas in the browser */
+    VALUE_BYTES = 15, /* at most */
+    MAX_VALUES = 1000000,
+    MAX_BINS = 4000,   /* a screen's width, with some left for zooming */
+    MAX_METRICS = 200, /* each takes a canvas in the browser */
     MAX_NODES = 256,
     MAX_DEVICE_ROWS = 2048,
     TRACE_ARRAYS = 3,
@@ -96,7 +98,7 @@ static void write_values(struct charts *charts, const char *key, const double *v
     for (size_t bin = 0; bin < charts->grid.length; bin++)
         json_rounded(charts->json, NULL, values[bin], digits);
     json_close_array(charts->json);
-    charts->values_left -= charts->grid.length;
+    charts->values_left -= MIN(charts->grid.length, charts->values_left);
 }
 
 static void write_trace(struct charts *charts, const struct trace *trace)
@@ -387,11 +389,12 @@ static int write_nodes(struct charts *charts)
 static int choose_grid(struct charts *charts, double *sampled_step_s)
 {
     enum {
-        FEW_NODES = 8
+        FEW_NODES = 8,
+        FEWEST_BINS = 16,
     };
     size_t nodes = charts->job->node_count < FEW_NODES ? charts->job->node_count : FEW_NODES;
     size_t arrays = TRACE_ARRAYS * (charts->metric_count ? charts->metric_count : 1) * (1 + nodes);
-    size_t bins = MAX_VALUES / arrays < MAX_BINS ? MAX_VALUES / arrays : MAX_BINS;
+    size_t bins = MAX(MIN(charts->values_left / arrays, MAX_BINS), FEWEST_BINS);
     struct grid finest;
 
     if (grid_for_job(charts->job, UINT32_MAX, &finest, charts->error) < 0)
@@ -431,7 +434,7 @@ static int write_charts(struct charts *charts, const char *key)
 }
 
 int charts_write(struct json *json, const char *key, const struct diagnosis *diagnosis,
-                 struct error *error)
+                 size_t most_bytes, struct error *error)
 {
     const struct job *job = diagnosis->job;
     struct charts *charts = calloc(1, sizeof(*charts));
@@ -446,7 +449,7 @@ int charts_write(struct json *json, const char *key, const struct diagnosis *dia
         charts->diagnosis = diagnosis;
         charts->job = job;
         charts->candidates = candidates;
-        charts->values_left = MAX_VALUES;
+        charts->values_left = MIN(most_bytes / VALUE_BYTES, MAX_VALUES);
         status = write_charts(charts, key);
         free(charts->metrics);
     } else {

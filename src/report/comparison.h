@@ -6,4 +6,4 @@
 #include "report/screen.h"
 
 void comparison_write_text(struct screen *screen, const struct comparison *comparison);
-void comparison_write_json(struct json *json, const struct comparison *comparison);
+void comparison_write_json(struct json *json, const char *key, const struct comparison *comparison);

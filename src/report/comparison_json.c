@@ -49,9 +49,9 @@ static void write_changes(struct json *json, const struct compared_run *run)
     json_close_object(json);
 }
 
-void comparison_write_json(struct json *json, const struct comparison *comparison)
+void comparison_write_json(struct json *json, const char *key, const struct comparison *comparison)
 {
-    json_open_object(json, NULL);
+    json_open_object(json, key);
     json_integer(json, "schema", DOCUMENT_SCHEMA);
     json_text(json, "verdict", comparison->verdict);
     json_text(json, "size_unit", comparison->size_unit);

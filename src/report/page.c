@@ -5,8 +5,10 @@
 
 #include "base/json.h"
 #include "report/charts.h"
+#include "report/comparison.h"
 #include "report/document.h"
 #include "report/heat.h"
+#include "report/rank_maps.h"
 #include "report/timeline/timeline.h"
 
 /* From web/bundle.cmake. The policy names the other two by their hashes, so not a byte may be added
@@ -15,25 +17,8 @@ extern const char page_policy[], page_style[], page_script[];
 
 static const char ending_format[] = "<script>%s</script>\n</body>\n</html>\n";
 
-static int write_data(FILE *out, const struct diagnosis *diagnosis, const struct sheet *timeline,
-                      bool is_served, struct error *error)
-{
-    struct json json;
-
-    json_start(&json, out, JSON_IN_HTML);
-    json_open_object(&json, NULL);
-    document_write(&json, "digest", diagnosis, DOCUMENT_STAGES);
-    json_bool(&json, "served", is_served);
-    timeline_describe(timeline, &json, "timeline");
-    int status = charts_write(&json, "charts", diagnosis, error);
-    if (status == 0)
-        status = heat_write(&json, "heat", diagnosis, error);
-    json_close_object(&json);
-    return json_finish(&json, status == 0 ? error : &(struct error){0}) < 0 ? -1 : status;
-}
-
-static int write_beginning(FILE *out, const struct diagnosis *diagnosis,
-                           const struct sheet *timeline, bool is_served, struct error *error)
+/* Goes as far as the opening of the data's object. */
+static void open_page(FILE *out, struct json *json, bool is_served)
 {
     fprintf(out,
             PAGE_SIGNATURE "\n"
@@ -52,16 +37,66 @@ static int write_beginning(FILE *out, const struct diagnosis *diagnosis,
                            "gives its findings as text.</noscript>\n"
                            "<script type=\"application/json\" id=\"data\">",
             page_policy, is_served ? "; connect-src 'self'" : "", page_style);
-    if (write_data(out, diagnosis, timeline, is_served, error) < 0)
+    json_start(json, out, JSON_IN_HTML);
+    json_open_object(json, NULL);
+}
+
+/* An earlier failure, given as `status`, keeps its error. */
+static int close_data(FILE *out, struct json *json, int status, struct error *error)
+{
+    json_close_object(json);
+    if (json_finish(json, status == 0 ? error : &(struct error){0}) < 0)
         return -1;
     fputs("</script>\n", out);
-    return 0;
+    return status;
+}
+
+/* `most_bytes` is for the whole page, of which the rest has a use too. */
+static int write_beginning(FILE *out, const struct diagnosis *diagnosis,
+                           const struct sheet *timeline, bool is_served, size_t most_bytes,
+                           struct error *error)
+{
+    size_t chart_bytes = timeline_tile_count(timeline) ? most_bytes / 3 : most_bytes / 4 * 3;
+    struct json json;
+
+    open_page(out, &json, is_served);
+    document_write(&json, "digest", diagnosis, DOCUMENT_STAGES);
+    json_bool(&json, "served", is_served);
+    timeline_describe(timeline, &json, "timeline");
+    rank_maps_write(&json, "rank_maps", diagnosis);
+    int status = charts_write(&json, "charts", diagnosis, chart_bytes, error);
+    if (status == 0)
+        status = heat_write(&json, "heat", diagnosis, error);
+    return close_data(out, &json, status, error);
 }
 
 int page_write_served(FILE *out, const struct diagnosis *diagnosis, const struct sheet *timeline,
                       struct error *error)
 {
-    if (write_beginning(out, diagnosis, timeline, true, error) < 0)
+    if (write_beginning(out, diagnosis, timeline, true, SIZE_MAX, error) < 0)
+        return -1;
+    fprintf(out, ending_format, page_script);
+    return 0;
+}
+
+int page_write_comparison(FILE *out, const struct comparison *comparison, struct error *error)
+{
+    size_t chart_bytes = PAGE_USUAL_BYTES / 2 / comparison->run_count;
+    struct json json;
+    int status = 0;
+
+    open_page(out, &json, false);
+    comparison_write_json(&json, "comparison", comparison);
+    json_open_array(&json, "runs");
+    for (size_t i = 0; status == 0 && i < comparison->run_count; i++) {
+        const struct diagnosis *diagnosis = comparison->runs[i].diagnosis;
+        json_open_object(&json, NULL);
+        document_write(&json, "digest", diagnosis, DOCUMENT_DIGEST);
+        status = charts_write(&json, "charts", diagnosis, chart_bytes, error);
+        json_close_object(&json);
+    }
+    json_close_array(&json);
+    if (close_data(out, &json, status, error) < 0)
         return -1;
     fprintf(out, ending_format, page_script);
     return 0;
@@ -77,7 +112,7 @@ static int write_offline(FILE *out, const struct diagnosis *diagnosis, const str
 
     if (!memory)
         return error_no_memory(error);
-    int status = write_beginning(memory, diagnosis, timeline, false, error);
+    int status = write_beginning(memory, diagnosis, timeline, false, most_bytes, error);
     if (fclose(memory) != 0 && status == 0)
         status = error_no_memory(error);
     if (status == 0) {

@@ -4,10 +4,14 @@
 #include <stdio.h>
 
 #include "base/error.h"
-#include "model/diagnosis.h"
+#include "model/comparison.h"
 
 /* How every report begins. */
 #define PAGE_SIGNATURE "<!doctype html>"
+
+enum {
+    PAGE_USUAL_BYTES = 20000000
+};
 
 struct sheet;
 
@@ -21,6 +25,8 @@ enum page_fit {
  * to write stay in the stream, for whoever closes it. */
 int page_write(FILE *out, const struct diagnosis *diagnosis, size_t most_bytes,
                struct error *error);
-/* The same page without tiles, which it fetches from "tiles/N" beside it. */
+/* The same page without tiles, which it fetches from "tiles/N,N" beside it. */
 int page_write_served(FILE *out, const struct diagnosis *diagnosis, const struct sheet *timeline,
                       struct error *error);
+/* Several runs side by side, without timelines. */
+int page_write_comparison(FILE *out, const struct comparison *comparison, struct error *error);

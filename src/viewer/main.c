@@ -1,4 +1,4 @@
-/* `sonde view`: the report's page at /TOKEN/, and its timeline's tiles at /TOKEN/tiles/N. */
+/* `sonde view`: the report's page at /TOKEN/, and its timeline's tiles at /TOKEN/tiles/N,N. */
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
@@ -10,6 +10,11 @@
 #include "report/timeline/timeline.h"
 #include "server/http.h"
 #include "server/token.h"
+#include "wire/bytes.h"
+
+enum {
+    MOST_TILES_ASKED = 64
+};
 
 static const char loopback[] = "127.0.0.1";
 
@@ -47,15 +52,26 @@ static error_t parse_option(int key, char *argument, struct argp_state *state)
     return 0;
 }
 
-static void send_tile(const struct viewer *viewer, const char *name, struct http_reply *reply)
+/* Each after its length. A request for each would take longer than drawing them does. */
+static void send_tiles(const struct viewer *viewer, const char *list, struct http_reply *reply)
 {
-    long index = parse_below(name, timeline_tile_count(viewer->timeline));
+    char *names = strdup(list), *rest = names;
+    struct buffer tile = {0};
     struct error error;
 
-    if (index < 0)
-        http_refuse(reply, HTTP_NOT_FOUND, "There is no such tile.");
-    else if (timeline_read_tile(viewer->timeline, (size_t)index, &reply->body, &error) < 0)
-        http_refuse(reply, HTTP_INTERNAL_ERROR, error.text);
+    reply->body.failed = !names;
+    for (int count = 0; rest && reply->status == HTTP_OK; count++) {
+        long index = parse_below(strsep(&rest, ","), timeline_tile_count(viewer->timeline));
+        buffer_clear(&tile);
+        if (index < 0 || count == MOST_TILES_ASKED)
+            http_refuse(reply, HTTP_NOT_FOUND, "There are no such tiles.");
+        else if (timeline_read_tile(viewer->timeline, (size_t)index, &tile, &error) < 0)
+            http_refuse(reply, HTTP_INTERNAL_ERROR, error.text);
+        else
+            bytes_put_counted(&reply->body, bytes_of(&tile));
+    }
+    buffer_release(&tile);
+    free(names);
 }
 
 static void request_cb(void *context, const struct http_request *request, struct http_reply *reply)
@@ -74,7 +90,7 @@ static void request_cb(void *context, const struct http_request *request, struct
         reply->content_type = "text/html; charset=utf-8";
         buffer_append(&reply->body, viewer->page, viewer->page_bytes);
     } else if (text_starts_with(rest, tiles)) {
-        send_tile(viewer, rest + strlen(tiles), reply);
+        send_tiles(viewer, rest + strlen(tiles), reply);
     } else {
         http_refuse(reply, HTTP_NOT_FOUND, "There is no such page.");
     }

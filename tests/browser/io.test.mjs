@@ -28,7 +28,7 @@ describe("file I/O", () => {
     );
     await written.click();
     assert.equal((await rows(page, "#io-groups"))[0].at(-1), "0 B");
-    assert.equal(await page.locator("script").count(), 2);
+    assert.equal(await page.locator('script:not([id^="tile-"])').count(), 2);
     assert.match(await page.locator("#io-sizes").innerText(), /1-10 KiB.*\b600\b/s);
     assert.match(await page.locator("#io").innerText(), /Slowest\s+Process \d+/);
     assert.equal((await readout(page, "heat-written"))["All, in view"], "6 MB");
@@ -37,15 +37,19 @@ describe("file I/O", () => {
   const many = ({ digest: { io } }) => {
     io.groups = Array.from({ length: 12 }, (_, i) => ({ ...io.groups[0], name: `f${i}` }));
   };
-  pageTest("sorts and shows the rows folded away", { report: "files", edit: many }, async (page) => {
-    const name = page.locator("#io-groups").getByRole("button", { name: /^File\b/ });
-    await name.click();
-    await name.click();
-    const before = await rows(page, "#io-groups");
-    assert.deepEqual([before.length, before[0][0]], [10, "f11"]);
-    await page.locator("#io-groups").getByRole("button", { name: "Show all 12" }).click();
-    assert.equal((await rows(page, "#io-groups")).length, 12);
-  });
+  pageTest(
+    "sorts and shows the rows folded away",
+    { report: "files", edit: many },
+    async (page) => {
+      const name = page.locator("#io-groups").getByRole("button", { name: /^File\b/ });
+      await name.click();
+      await name.click();
+      const before = await rows(page, "#io-groups");
+      assert.deepEqual([before.length, before[0][0]], [10, "f11"]);
+      await page.locator("#io-groups").getByRole("button", { name: "Show all 12" }).click();
+      assert.equal((await rows(page, "#io-groups")).length, 12);
+    },
+  );
 
   pageTest("has a heat map on the shared axis", { report: "job", edit: withHeat }, async (page) => {
     const map = "heat-written";

@@ -1,18 +1,38 @@
-/** The offline report, whose data is in the page itself (src/report/page.c). */
-import type { Charts } from "./data/charts";
-import type { Digest } from "./data/digest";
-import type { Heat } from "./data/heat";
+/** The page of one job or of a comparison, whose data is in the page itself (src/report/page.c). */
+import type { ComparisonData } from "./data/comparison";
+import { keepInAddress, parseSpan, spanText } from "./ui/address";
 import { printable } from "./ui/dom";
 import { followTheme } from "./ui/theme";
+import { comparisonView } from "./views/compare/view";
 import { jobTitle } from "./views/heading";
 import { jobView } from "./views/job";
-import { Scene } from "./views/scene";
+import { Scene, type JobData } from "./views/scene";
 
-const data = document.getElementById("data")?.textContent ?? "";
-const { digest, charts, heat } = JSON.parse(data) as {
-  digest: Digest;
-  charts: Charts;
-  heat?: Heat;
-};
-document.title = printable(`${jobTitle(digest.job)} · Sonde`);
-document.body.append(jobView(new Scene(digest, charts, heat, followTheme())));
+function showJob(data: JobData): void {
+  const scene = new Scene(data, followTheme());
+  const { axis } = scene;
+  const { view, interval } = axis;
+  keepInAddress(
+    "t",
+    view,
+    () => spanText(view.value === axis.whole ? null : view.value),
+    (text) => axis.show(parseSpan(text) ?? axis.whole),
+  );
+  keepInAddress(
+    "measure",
+    interval,
+    () => spanText(interval.value),
+    (text) => interval.set(parseSpan(text)),
+  );
+  document.title = printable(`${jobTitle(data.digest.job)} · Sonde`);
+  document.body.append(jobView(scene));
+}
+
+const data = JSON.parse(document.getElementById("data")?.textContent ?? "") as
+  JobData | ComparisonData;
+if ("comparison" in data) {
+  document.title = "Comparison · Sonde";
+  document.body.append(comparisonView(data, followTheme()));
+} else {
+  showJob(data);
+}

@@ -8,7 +8,9 @@ const { values, positionals } = parseArgs({
   options: { width: { type: "string" }, height: { type: "string" }, dark: { type: "boolean" } },
 });
 if (positionals.length !== 2) {
-  console.error("Usage: screenshot.js REPORT.html PICTURE.png [--width N] [--height N] [--dark]");
+  console.error(
+    "Usage: screenshot.js REPORT.html[#VIEW] PICTURE.png [--width N] [--height N] [--dark]",
+  );
   process.exit(2);
 }
 
@@ -22,7 +24,9 @@ try {
     console.error(error);
     process.exitCode = 1;
   });
-  await page.goto(pathToFileURL(positionals[0]).href);
+  const [path, view = ""] = positionals[0].split("#");
+  await page.goto(`${pathToFileURL(path).href}#${view}`);
+  await page.locator('[aria-busy="true"]').first().waitFor({ state: "detached" });
   await page.screenshot({ path: positionals[1], fullPage: !values.height });
 } finally {
   await browser.close();

@@ -1,8 +1,15 @@
 #include <stdlib.h>
 
-#include "report/timeline/mix.h"
+#include "model/mpi_summary.h"
 #include "report/timeline/sheet.h"
 #include "report/timeline/timeline.h"
+
+/* Together these take about 1 MB of the page. */
+enum {
+    MOST_SITES = 16384,
+    MOST_COMMUNICATORS = 256,
+    MOST_MEMBERS = 65536,
+};
 
 static const struct {
     const char *name, *family;
@@ -33,7 +40,7 @@ static const char *const families[ROLE_COUNT] = {
     [ROLE_NEIGHBOURS] = "collective",
     [ROLE_ONE_SIDED] = "send",
     [ROLE_COMMUNICATOR] = "other",
-    [ROLE_FILE] = "sync",
+    [ROLE_FILE] = "mpi-io",
     [ROLE_OTHER] = "other",
 };
 
@@ -47,13 +54,16 @@ static void write_category(struct json *json, const struct job_mpi *mpi, size_t 
                  operations[category % IO_CALL_COUNT].name);
         json_text(json, "name", name);
         json_text(json, "type", "file");
-        json_text(json, "family", operations[category % IO_CALL_COUNT].family);
+        bool is_layer = category / IO_CALL_COUNT == IO_MPIIO; /* over the others' operations */
+        json_text(json, "family",
+                  is_layer ? "mpi-io" : operations[category % IO_CALL_COUNT].family);
     } else if (category < FIRST_REGION_CATEGORY) {
         snprintf(name, sizeof(name), "Waiting: %s",
                  wait_kind_phrase((enum wait_kind)(category - FIRST_WAIT_CATEGORY)));
         json_text(json, "name", name);
         json_text(json, "type", "wait");
         json_text(json, "family", "wait");
+        json_text(json, "wait", wait_kind_name((enum wait_kind)(category - FIRST_WAIT_CATEGORY)));
     } else {
         const struct mpi_region *region = &mpi->regions[category - FIRST_REGION_CATEGORY];
         const char *family = families[region->role] ? families[region->role] : "other";
@@ -124,16 +134,37 @@ static void write_rows(struct json *json, const struct sheet *sheet)
 
 static void write_sites(struct json *json, const struct job_mpi *mpi)
 {
+    struct buffer text = {0};
+
     json_open_array(json, "sites");
-    for (size_t i = 0; i < mpi->site_count; i++) {
-        const struct mpi_site *site = &mpi->sites[i];
-        json_open_object(json, NULL);
-        json_text(json, "function", site->function);
-        json_text(json, "file", site->file);
-        json_integer(json, "line", site->line);
-        json_text(json, "object", site->object);
-        json_integer(json, "offset", (int64_t)site->offset);
-        json_close_object(json);
+    for (size_t i = 0; i < mpi->site_count && i < MOST_SITES; i++) {
+        buffer_clear(&text);
+        mpi_add_site(&text, mpi, (int32_t)i);
+        json_text(json, NULL, buffer_text(&text));
+    }
+    json_close_array(json);
+    json->failed |= text.failed;
+    buffer_release(&text);
+}
+
+/* Each as its processes, in the order of their ranks in it. */
+static void write_communicators(struct json *json, const struct sheet *sheet)
+{
+    const struct job_mpi *mpi = &sheet->job->mpi;
+    size_t room = MOST_MEMBERS, count = 0;
+
+    json_open_array(json, "communicators");
+    for (size_t i = 0; i < mpi->communicator_count && count < MOST_COMMUNICATORS; i++) {
+        const struct mpi_communicator *it = &mpi->communicators[i];
+        if (it->member_count < 2 || it->member_count > room)
+            continue;
+        room -= it->member_count;
+        count++;
+        json_open_array(json, NULL);
+        for (size_t k = 0; k < it->member_count; k++)
+            json_integer(json, NULL,
+                         it->members[k] < 0 ? MPI_NONE : sheet->process_places[it->members[k]]);
+        json_close_array(json);
     }
     json_close_array(json);
 }
@@ -158,6 +189,7 @@ void timeline_describe(const struct sheet *sheet, struct json *json, const char 
         json_text(json, "shape", shape);
         write_rows(json, sheet);
         write_kinds(json, sheet, places);
+        write_communicators(json, sheet);
         write_sites(json, &sheet->job->mpi);
         json_close_object(json);
     } else {

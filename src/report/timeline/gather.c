@@ -77,7 +77,8 @@ static int add_marked(struct gather *gather, const struct trace_span *span, enum
         .end_ns = MAX(span->end_ns, span->start_ns),
         .details = {[DETAIL_BYTES] = MAX(span->bytes, 0),
                     [DETAIL_SITE] = span->site + 1,
-                    [DETAIL_FOLDED] = MAX(span->count, 1) - 1},
+                    [DETAIL_FOLDED] = MAX(span->count, 1) - 1,
+                    [DETAIL_UNFINISHED] = span->unfinished},
         .lane = gather->lanes.of_thread[span->thread],
         .category = FIRST_REGION_CATEGORY + (uint32_t)span->region,
         .depth = (uint32_t)span->depth,
@@ -107,8 +108,9 @@ static int span_cb(void *context, const struct trace_span *span, struct error *e
     struct item wait = {
         .start_ns = span->start_ns,
         .end_ns = span->start_ns + span->wait_ns,
-        .details[DETAIL_CULPRIT] =
-            span->culprit < 0 ? 0 : gather->lanes.process_places[span->culprit] + 1,
+        .details = {[DETAIL_SITE] = span->site + 1,
+                    [DETAIL_CULPRIT] =
+                        span->culprit < 0 ? 0 : gather->sheet->process_places[span->culprit] + 1},
         .lane = gather->lanes.of_thread[span->thread],
         .category = FIRST_WAIT_CATEGORY + span->wait_kind,
         .depth = (uint32_t)span->depth + 1,
@@ -144,6 +146,22 @@ static int message_cb(void *context, const struct trace_message *message, struct
     return 0;
 }
 
+/* A call that never returned is in no trace, and is what a hung job is looked at for. */
+static int pending_cb(void *context, const struct mpi_pending *call, struct error *error)
+{
+    struct gather *gather = context;
+    double end_ns = fmin(gather->sheet->job->duration_s * 1e9, (double)most_time_ns);
+    struct item item = {
+        .start_ns = call->since_ns,
+        .end_ns = MAX(llround(end_ns), call->since_ns),
+        .details = {[DETAIL_SITE] = call->site + 1, [DETAIL_UNFINISHED] = 1},
+        .lane = lanes_of_calls(&gather->lanes, call->process, call->thread),
+        .category = FIRST_REGION_CATEGORY + (uint32_t)call->region,
+    };
+
+    return item.lane == NO_LANE ? 0 : add(gather->sheet, &item, error);
+}
+
 static int operation_cb(void *context, const struct io_operation *operation, struct error *error)
 {
     struct gather *gather = context;
@@ -173,6 +191,7 @@ static int read_job(struct gather *gather, struct error *error)
     struct sheet *sheet = gather->sheet;
     const struct replay_visitor calls = {
         .span = span_cb, .instant = instant_cb, .message = message_cb, .context = gather};
+    const struct mpi_visitor profile = {.pending = pending_cb, .context = gather};
     const struct io_visitor files = {.operation = operation_cb, .context = gather};
 
     if (lanes_find(&gather->lanes, sheet, error) < 0)
@@ -180,7 +199,7 @@ static int read_job(struct gather *gather, struct error *error)
     if (!sheet->lane_count)
         return 0;
     if (trace_replay(&sheet->job->mpi, &calls, NULL, error) < 0 ||
-        io_visit(sheet->job, &files, error) < 0)
+        mpi_visit(&sheet->job->mpi, &profile, error) < 0 || io_visit(sheet->job, &files, error) < 0)
         return -1;
     return gather->payload.failed ? error_no_memory(error) : sorter_finish(sheet->sorter, error);
 }

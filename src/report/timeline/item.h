@@ -17,11 +17,12 @@ enum item_type {
 /* A span's details are 0 where it has none, so those that can be 0 are stored plus 1. */
 enum item_detail {
     DETAIL_BYTES,
-    DETAIL_SITE,    /* plus 1 */
-    DETAIL_CULPRIT, /* the process waited for, plus 1 */
-    DETAIL_OFFSET,  /* in the file, plus 1 */
-    DETAIL_FOLDED,  /* further calls that the span stands for */
-    DETAIL_TEXT,    /* a path or a payload: its place in `sheet.texts`, plus 1 */
+    DETAIL_SITE,       /* plus 1 */
+    DETAIL_CULPRIT,    /* the process waited for, plus 1 */
+    DETAIL_OFFSET,     /* in the file, plus 1 */
+    DETAIL_FOLDED,     /* further calls that the span stands for */
+    DETAIL_TEXT,       /* a path or a payload: its place in `sheet.texts`, plus 1 */
+    DETAIL_UNFINISHED, /* 1 if its end was never seen */
     DETAIL_COUNT,
     DETAIL_PEER = DETAIL_SITE, /* a message has its bytes and these two: the other end's lane */
     DETAIL_TAG,

@@ -170,8 +170,7 @@ static int compare_places(const void *left, const void *right)
     return (first->index > second->index) - (first->index < second->index);
 }
 
-/* Launch by launch, with the nodes in order of their lowest rank. Processes outside MPI are last.
- */
+/* Launch by launch, with the nodes in order of their lowest rank. Processes outside MPI follow. */
 static void sort_processes(struct lanes *lanes, struct place *places)
 {
     struct sheet *sheet = lanes->sheet;
@@ -196,7 +195,7 @@ static void sort_processes(struct lanes *lanes, struct place *places)
     qsort(places, count, sizeof(*places), compare_places);
     for (size_t i = 0; i < count; i++) {
         sheet->processes[i] = before[places[i].index];
-        lanes->process_places[places[i].index] = (int32_t)i;
+        sheet->process_places[places[i].index] = (int32_t)i;
     }
 }
 
@@ -206,7 +205,7 @@ static void sort_lanes(struct lanes *lanes, struct place *places)
 
     for (size_t i = 0; i < sheet->lane_count; i++) {
         const struct lane *it = &sheet->lanes[i];
-        places[i] = (struct place){{lanes->process_places[it->process], it->type, it->thread}, i};
+        places[i] = (struct place){{sheet->process_places[it->process], it->type, it->thread}, i};
     }
     qsort(places, sheet->lane_count, sizeof(*places), compare_places);
     for (size_t i = 0; i < sheet->lane_count; i++) {
@@ -240,10 +239,10 @@ int lanes_find(struct lanes *lanes, struct sheet *sheet, struct error *error)
 
     struct place *places =
         arena_alloc(arena, sheet->process_count + sheet->lane_count + 1, sizeof(*places));
-    lanes->process_places = arena_alloc(arena, sheet->process_count + 1, sizeof(int32_t));
+    sheet->process_places = arena_alloc(&sheet->arena, sheet->process_count + 1, sizeof(int32_t));
     lanes->lane_places = arena_alloc(arena, sheet->lane_count + 1, sizeof(uint32_t));
     lanes->of_thread = arena_alloc(arena, mpi->thread_count + 1, sizeof(uint32_t));
-    if (!arena->failed)
+    if (!arena->failed && !sheet->arena.failed)
         sort_processes(lanes, places);
     if (arena->failed || sheet->arena.failed)
         return error_no_memory(error);
@@ -256,6 +255,11 @@ int lanes_find(struct lanes *lanes, struct sheet *sheet, struct error *error)
 uint32_t lanes_of_operation(struct lanes *lanes, const struct io_operation *operation)
 {
     return placed_lane(lanes, lane_of(find_process(lanes, &operation->process), operation));
+}
+
+uint32_t lanes_of_calls(const struct lanes *lanes, int32_t process, int32_t thread)
+{
+    return placed_lane(lanes, (struct lane){process, LANE_CALLS, thread});
 }
 
 void lanes_release(struct lanes *lanes)

@@ -174,7 +174,7 @@ void mix_add_half(struct mix *whole, const struct mix *half, bool is_second)
         mix_add_total(whole, half->totals[i]);
     for (size_t i = 0; i < half->bundle_count; i++) {
         struct bundle bundle = half->bundles[i];
-        bundle.slot = (is_second * TILE_CELLS / BUNDLE_CELLS + bundle.slot) / 2;
+        bundle.slot = ((is_second ? TILE_CELLS / BUNDLE_CELLS : 0u) + bundle.slot) / 2;
         mix_add_bundle(whole, bundle);
     }
     whole->lane_shift = MAX(whole->lane_shift, half->lane_shift);

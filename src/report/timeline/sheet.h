@@ -1,5 +1,4 @@
-/* What the parts of the timeline share. web/src/timeline/data.ts and tile.ts describe the result.
- */
+/* What the parts of the timeline share. data.ts and tile.ts in web/src/timeline read the result. */
 #pragma once
 
 #include "model/job.h"
@@ -59,6 +58,7 @@ struct sheet {
     size_t node_count;
     struct sheet_process *processes; /* in the order of the page's rows */
     size_t process_count;
+    int32_t *process_places; /* from an index into `job_mpi.processes` to one into those */
     struct lane *lanes;
     size_t lane_count;
 

@@ -1,5 +1,6 @@
 /** The JSON document of a diagnosis (src/report/document.c). An unknown value is null. */
 import type { Io } from "./io";
+import type { Mpi } from "./mpi";
 
 export type Activity = "compute" | "io" | "mpi" | "idle";
 export type Shares = Record<Activity, number | null>;
@@ -55,7 +56,7 @@ export interface Finding {
   lost_core_s: number | null;
   lost_gpu_s: number | null;
   wastes_allocation: boolean;
-  where: { stages: number[]; nodes: string[]; ranks: number[]; files: string[] };
+  where: { stages: number[]; nodes: string[]; ranks: number[]; files: string[]; sites?: string[] };
   evidence: string | null;
   advice: string | null;
   causes: Finding[];
@@ -92,6 +93,7 @@ export interface Digest {
   unchecked: { id: string; topic: string | null; reason: string | null }[];
   warnings: string[];
   io?: Io;
+  mpi?: Mpi;
 }
 
 /** From the cause that finding_root_cause() picks, back up to the finding itself. */

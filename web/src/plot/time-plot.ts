@@ -1,10 +1,10 @@
 import uPlot from "uplot";
 import type { Span } from "../data/charts";
-import { el, percentOf, printable } from "../ui/dom";
+import { el, printable } from "../ui/dom";
 import type { Signal } from "../ui/signal";
 import type { Palette } from "../ui/theme";
-import { elapsed } from "../ui/units";
 import { steerByPointer } from "./controls";
+import { timeTicks } from "./ticks";
 import type { TimeAxis } from "./time-axis";
 
 /** Where to draw, in the canvas's own pixels. Drawing is clipped to the plot's area. */
@@ -35,12 +35,6 @@ export interface Painter {
 const LEFT_PX = 76;
 const RIGHT_PX = 16;
 const FONT = "11px system-ui, sans-serif";
-const TIME_TICKS_S = [
-  ...[1e-4, 1e-3, 1e-2, 0.1].flatMap((power) => [power, 2 * power, 5 * power]),
-  ...[1, 60].flatMap((unit) => [1, 2, 5, 10, 15, 30].map((it) => it * unit)),
-  ...[1, 2, 3, 6, 12].map((hours) => hours * 3600),
-  ...[1, 10, 100, 1000, 1e4, 1e5].flatMap((days) => [1, 2, 5].map((it) => it * days * 86400)),
-];
 
 export class TimePlot {
   readonly element = el("div", "plot");
@@ -84,13 +78,17 @@ export class TimePlot {
       ticks: { show: false },
       gap: 5,
     };
-    const timeLabels: uPlot.Axis.Values = (_plot, times_s, _axis, _space, step_s) =>
-      times_s.map((time_s) => elapsed(time_s, step_s));
+    const times = (plot: uPlot) => timeTicks(this.axis.view.value, plot.width - LEFT_PX - RIGHT_PX);
+    const timeAxis: uPlot.Axis = {
+      incrs: [1e-12, 1e12], // unused, but uPlot draws no axis unless one of them fits
+      splits: (plot) => times(plot).map((tick) => tick.time_s),
+      values: (plot) => times(plot).map((tick) => tick.label),
+    };
     const valueLabels: uPlot.Axis.Values = (_plot, values) => values.map(this.painter.tick);
     const { ticks } = this.painter;
     const fixedTicks = ticks && { splits: ticks, grid: { show: false } };
     return [
-      { ...style, size: 22, space: 90, incrs: TIME_TICKS_S, values: timeLabels },
+      { ...style, size: 22, ...timeAxis },
       { ...style, size: LEFT_PX, space: 22, values: valueLabels, ...fixedTicks },
     ];
   }
@@ -113,10 +111,9 @@ export class TimePlot {
         x: false,
         y: false,
         points: { show: false },
-        drag: { setScale: false, dist: 4 },
-        bind: { dblclick: () => null },
+        bind: { dblclick: () => null, mousedown: () => null },
       },
-      hooks: { draw: [(plot) => this.paint(plot)], setSelect: [(plot) => this.zoomToDrag(plot)] },
+      hooks: { draw: [(plot) => this.paint(plot)] },
     };
     const plot = new uPlot(
       options,
@@ -129,27 +126,8 @@ export class TimePlot {
     plot.over.setAttribute("role", "img");
     plot.over.setAttribute("aria-label", printable(this.painter.label));
     steerByPointer(plot.over, this.axis);
-    this.addCursor(plot.over);
     this.painter.attach?.(plot.over);
     return plot;
-  }
-
-  private addCursor(area: HTMLElement): void {
-    const line = area.appendChild(el("div", "cursor"));
-    const place = () => {
-      const share = this.axis.cursorShare();
-      line.hidden = share === null;
-      line.style.left = percentOf(share ?? 0);
-    };
-    this.axis.cursor_s.watch(place);
-    this.axis.view.watch(place);
-  }
-
-  private zoomToDrag(plot: uPlot): void {
-    const { left, width } = plot.select;
-    if (width === 0) return;
-    plot.setSelect({ left: 0, top: 0, width: 0, height: 0 }, false);
-    this.axis.show({ from_s: plot.posToVal(left, "x"), to_s: plot.posToVal(left + width, "x") });
   }
 
   private paint(plot: uPlot): void {
@@ -165,7 +143,8 @@ export class TimePlot {
       palette: this.palette.value,
       view: this.axis.view.value,
       pixelRatio: uPlot.pxRatio,
-      x: (time_s) => plot.valToPos(time_s, "x", true),
+      // Deep in a zoom, a bin's edge can lie further outside than a canvas can count.
+      x: (time_s) => box.left + box.width * Math.max(-1, Math.min(this.axis.shareAt(time_s), 2)),
       y: (value) => plot.valToPos(value, "y", true),
     });
     context.restore();

@@ -1,3 +1,5 @@
+import type { Signal } from "./signal";
+
 /** Strings become text nodes, never markup. What is null, undefined or false is left out. */
 export type Child = Node | string | null | undefined | false;
 
@@ -25,6 +27,23 @@ export function el<Tag extends keyof HTMLElementTagNameMap>(
 
 export function fill(element: Element, ...children: Child[]): void {
   element.replaceChildren(...present(children));
+}
+
+/** Is made anew whenever the signal changes. */
+export function live<Value>(signal: Signal<Value>, make: (value: Value) => Child): HTMLElement {
+  const element = el("div", "");
+  signal.watch((value) => fill(element, make(value)));
+  return element;
+}
+
+export function menu(
+  label: string,
+  choices: string[],
+  onChoice: (index: number) => void,
+): HTMLSelectElement {
+  const element = el("select", "", ...choices.map((name) => el("option", "", name)));
+  element.addEventListener("change", () => onChoice(element.selectedIndex));
+  return labelled(element, label);
 }
 
 export function button(

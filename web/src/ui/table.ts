@@ -28,14 +28,24 @@ function compare(first: number | string, second: number | string): number {
   return String(first).localeCompare(String(second), "en", { numeric: true });
 }
 
-/** Starts in the order given. Rows after the first `most` are shown on demand. */
-export function table<Item>(items: Item[], columns: Column<Item>[], most = Infinity): HTMLElement {
+/** Starts in the order given. Rows after the first `most` are shown on demand, or if marked. */
+export function table<Item>(
+  items: Item[],
+  columns: Column<Item>[],
+  most = Infinity,
+  isMarked: (item: Item) => boolean = () => false,
+): HTMLElement {
   const shown = columns.filter((column) => items.some(column.cell));
   const body = el("tbody", "");
   const order = [...items.entries()];
   const row = ([index, item]: [number, Item]) =>
-    el("tr", "", ...shown.map((it) => el("td", it.className ?? "", it.cell(item, index))));
-  const showRows = () => fill(body, ...order.slice(0, most).map(row));
+    el(
+      "tr",
+      isMarked(item) ? "marked" : "",
+      ...shown.map((it) => el("td", it.className ?? "", it.cell(item, index))),
+    );
+  const showRows = () =>
+    fill(body, ...order.filter(([, item], place) => place < most || isMarked(item)).map(row));
 
   const sort = (header: HTMLElement, key: (item: Item) => number | string) => {
     const before = header.getAttribute("aria-sort");

@@ -38,6 +38,8 @@ export function wholePercents(shares: number[]): number[] {
 }
 
 function timeUnit(time_s: number): [name: string, length_s: number] {
+  if (time_s > 0 && time_s < 0.9995e-6) return ["ns", 1e-9];
+  if (time_s > 0 && time_s < 0.9995e-3) return ["µs", 1e-6];
   if (time_s > 0 && time_s < 0.0995) return ["ms", 1e-3];
   if (time_s < 119.5) return ["s", 1];
   if (time_s < 3 * 3600) return ["min", 60];
@@ -47,6 +49,13 @@ function timeUnit(time_s: number): [name: string, length_s: number] {
 export function duration(time_s: number): string {
   const [name, length_s] = timeUnit(time_s);
   return `${number(time_s / length_s)} ${name}`;
+}
+
+/** For events of a trace, whose lengths are known exactly. */
+export function exactDuration(time_ns: number): string {
+  const size_s = Math.abs(time_ns) / 1e9;
+  const [name, length_s] = size_s >= 1e-3 && size_s < 0.99995 ? ["ms", 1e-3] : timeUnit(size_s);
+  return `${number(time_ns / 1e9 / length_s, 4)} ${name}`;
 }
 
 /** "62 core-hours", with `what` as "core". */
@@ -86,9 +95,10 @@ export function tickLabel(value: number, unit: string): string {
 
 /** A time since the job's start, such as "2 h 30 min", as exact as `resolution_s` calls for. */
 export function elapsed(time_s: number, resolution_s: number): string {
+  if (time_s < 0) return `−${elapsed(-time_s, resolution_s)}`.replace(/^−0$/, "0");
   const grain_s =
     [86400, 3600, 60].find((length_s) => resolution_s >= length_s) ??
-    Math.min(1, 10 ** Math.floor(Math.log10(Math.max(resolution_s, 1e-6)) + 1e-9));
+    Math.min(1, 10 ** Math.floor(Math.log10(Math.max(resolution_s, 1e-9)) + 1e-9));
   let rest_s = Math.round(time_s / grain_s) * grain_s;
   const parts: string[] = [];
   for (const [name, length_s] of [
@@ -101,6 +111,10 @@ export function elapsed(time_s: number, resolution_s: number): string {
     if (whole > 0) parts.push(`${whole} ${name}`);
     rest_s -= whole * length_s;
   }
-  if (rest_s >= grain_s / 2) parts.push(`${Number(rest_s.toFixed(6))} s`);
+  const [name, length_s] =
+    parts.length === 0 && grain_s < 0.01 && rest_s < 1 ? ["ms", 1e-3] : ["s", 1];
+  const decimals = Math.max(Math.round(Math.log10(length_s / grain_s)), 0);
+  const digits = (rest_s / length_s).toFixed(decimals).replace(/\.0*$|(\.\d*?[1-9])0+$/, "$1");
+  if (rest_s >= grain_s / 2) parts.push(`${digits} ${name}`);
   return parts.join(" ") || "0";
 }

@@ -5,7 +5,10 @@ import { count, duration, number } from "../ui/units";
 import { shortList } from "../ui/words";
 import { heatView } from "./heat-map";
 import { MetricChart } from "./metric-chart";
+import { nodeMapView } from "./node-map";
+import { rankMapView } from "./rank-map";
 import type { Scene } from "./scene";
+import { timelineView } from "./timeline/view";
 import { toolbarView } from "./toolbar";
 
 const MOST_TITLES = 12;
@@ -52,7 +55,7 @@ function omissions(charts: Charts): Child {
 
 function guide({ charts: { metrics, node_count }, pickedNodes }: Scene): HTMLElement {
   const key = (text: string) => el("kbd", "", text);
-  const several = node_count > 1;
+  const several = node_count > 1 && metrics.some((metric) => metric.nodes > 0);
   const legend = el(
     "span",
     "legend",
@@ -69,9 +72,15 @@ function guide({ charts: { metrics, node_count }, pickedNodes }: Scene): HTMLEle
   const hints = el(
     "span",
     "hints",
-    ...["Drag or ", key("Ctrl"), " + wheel to zoom, double-click for the whole job. In a chart: "],
+    ...[
+      "Drag or ",
+      key("Ctrl"),
+      " + wheel to zoom, ",
+      key("Shift"),
+      " + drag to pan. In a chart: ",
+    ],
     ...[key("+"), key("-"), key("0"), " zoom, ", key("←"), key("→"), " pan, "],
-    ...[key(","), key("."), " cursor."],
+    ...[key("b"), " back, ", key(","), key("."), " cursor."],
   );
   return el("p", "guide", legend, hints);
 }
@@ -81,19 +90,26 @@ export function chartsView(scene: Scene): Child {
   const measured = scene.charts.metrics.filter((metric) => metric.nodes > 0);
   const quiet = measured.filter(isNegligible);
   const active = measured.filter((metric) => !quiet.includes(metric));
+  const toolbar = toolbarView(scene);
   const section = el(
     "section",
     "card charts",
-    toolbarView(scene),
+    toolbar,
     guide(scene),
-    omissions(scene.charts),
+    measured.length > 0 && omissions(scene.charts),
     ...groups(scene, active),
-    heatView(scene),
     folded(scene, quiet),
+    timelineView(scene),
+    rankMapView(scene),
+    heatView(scene),
+    nodeMapView(scene, measured),
   );
   section.id = "charts";
   section.tabIndex = -1;
   steerByKeys(section, scene.axis);
+  // What is scrolled to must not end up under the toolbar.
+  const keepClear = () => section.style.setProperty("--toolbar", `${toolbar.offsetHeight}px`);
+  new ResizeObserver(keepClear).observe(toolbar);
   scene.subject.watch((subject) => {
     // From within the charts, the reader keeps their place.
     if (!subject || section.contains(document.activeElement)) return;

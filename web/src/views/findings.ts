@@ -10,7 +10,8 @@ const MOST_FILES = 3;
 /** To give up an unused allocation saves core-hours or GPU-hours, and need not save time. */
 function cost(finding: Finding, duration_s: number | null): Child {
   const { lost_s, lost_core_s, lost_gpu_s } = finding;
-  const time = lost_s && duration(lost_s) + (duration_s ? ` (${percent(lost_s / duration_s)})` : "");
+  const time =
+    lost_s && duration(lost_s) + (duration_s ? ` (${percent(lost_s / duration_s)})` : "");
   const cores = lost_core_s && resourceTime(lost_core_s, "core");
   const gpus = lost_gpu_s && resourceTime(lost_gpu_s, "GPU");
   const parts = finding.wastes_allocation ? [gpus || cores || time] : [time, cores, gpus];
@@ -46,14 +47,14 @@ function isAdvisedByCause(sign: Finding, advice: string | null): boolean {
 /** The severity and the cost may be those of the sign that the finding stands for. */
 function head(scene: Scene, finding: Finding, rated: Finding, charged: Finding): HTMLElement {
   const title = finding.title ?? finding.id;
-  const visit = () => scene.visit(title, finding.where.stages, finding.where.nodes);
+  const visit = () => scene.visitFinding(title, finding);
   const link = button("link", visit, title);
-  link.title = "Show in the charts";
+  link.title = "Show the evidence";
   return el(
     "div",
     "finding-head",
     el("span", `badge ${rated.severity}`, capitalised(rated.severity)),
-    el("h3", "", scene.hasCharts ? link : title),
+    el("h3", "", scene.hasCharts || finding.where.files.length > 0 ? link : title),
     el("code", "muted", finding.id),
     cost(charged, scene.digest.job.duration_s),
   );

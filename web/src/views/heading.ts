@@ -35,11 +35,12 @@ function incompleteNotice(job: Job): HTMLElement | null {
   );
 }
 
-function jobFacts({ job, io }: Digest): HTMLElement {
+function jobFacts({ job, io, mpi }: Digest): HTMLElement {
+  const ranks = mpi?.ranks || io?.ranks;
   const size = [
     job.nodes && count(job.nodes, "node"),
     job.cores && count(job.cores, "core"),
-    io?.ranks && count(io.ranks, "rank"),
+    ranks && count(ranks, "rank"),
   ];
   return facts([
     ["Started", job.start?.replace("T", " ").replace("Z", " UTC")],

@@ -1,11 +1,11 @@
 /** What `sonde io` prints. */
-import type { Digest } from "../data/digest";
 import { bytesOf, callsOf, timeOf } from "../data/io";
 import type { Entry, Io, Order, Tally, Worker } from "../data/io";
-import { bar, card, el, facts, type Child } from "../ui/dom";
+import { bar, card, el, facts, live, type Child } from "../ui/dom";
 import { figureColumn, table, type Column } from "../ui/table";
 import { bytes, count, duration, number, percent } from "../ui/units";
 import { areasCard, operationsCard, serversCard, shareOf, timeBar } from "./io-areas";
+import type { Scene } from "./scene";
 
 const MOST_FILES = 10;
 const MOST_DIRECTORIES = 5;
@@ -57,7 +57,7 @@ function totalsCard(io: Io, duration_s: number | null): Child {
   return card("io", "File I/O", totals, modulesTable(modules), note);
 }
 
-function entriesCard(io: Io, list: "groups" | "directories"): Child {
+function entriesCard(scene: Scene, io: Io, list: "groups" | "directories"): Child {
   const { [list]: entries = [], total } = io;
   if (entries.length === 0) return null;
   const [title, heading, most] =
@@ -86,7 +86,13 @@ function entriesCard(io: Io, list: "groups" | "directories"): Child {
       el("code", "", "sonde io --json"),
       " lists all.",
     );
-  return card(`io-${list}`, title, table(entries, columns, most), note);
+  const isMarked = (entry: Entry) => scene.marksFile(entry.name);
+  const rows = live(scene.marks, () => table(entries, columns, most, isMarked));
+  // With charts, the reader is taken there.
+  scene.subject.watch(
+    () => scene.hasCharts || rows.querySelector(".marked")?.scrollIntoView({ block: "center" }),
+  );
+  return card(`io-${list}`, title, rows, note);
 }
 
 function sizesCard({ sizes = [] }: Io): Child {
@@ -132,7 +138,8 @@ function patternCard({ pattern, modules }: Io): Child {
   return card("io-pattern", "Access pattern", rows, note);
 }
 
-export function ioViews({ io, job }: Digest): Child[] {
+export function ioViews(scene: Scene): Child[] {
+  const { io, job } = scene.digest;
   if (!io) return [];
   const requests = [sizesCard(io), patternCard(io)];
   return [
@@ -140,8 +147,8 @@ export function ioViews({ io, job }: Digest): Child[] {
     areasCard(io),
     ...io.areas.map(operationsCard),
     serversCard(io),
-    entriesCard(io, "groups"),
-    entriesCard(io, "directories"),
+    entriesCard(scene, io, "groups"),
+    entriesCard(scene, io, "directories"),
     requests.some(Boolean) && el("div", "columns", ...requests),
   ];
 }

@@ -1,24 +1,30 @@
 import { el } from "../ui/dom";
 import { caveatsView } from "./caveats";
 import { chartsView } from "./charts";
+import { contentsView } from "./contents";
 import { findingsView } from "./findings";
 import { headingView } from "./heading";
 import { ioViews } from "./io";
+import { mpiViews } from "./mpi";
 import { overviewView } from "./overview";
 import type { Scene } from "./scene";
 import { stagesView } from "./stages";
 
 /** Everything about one job. A view with nothing to show leaves no trace. */
 export function jobView(scene: Scene): HTMLElement {
-  return el(
+  const heading = headingView(scene.digest);
+  const main = el(
     "main",
     "",
-    headingView(scene.digest),
+    heading,
     overviewView(scene.digest),
     findingsView(scene),
     stagesView(scene),
     caveatsView(scene.digest),
     chartsView(scene),
-    ...ioViews(scene.digest),
+    ...mpiViews(scene),
+    ...ioViews(scene),
   );
+  heading.append(contentsView(main));
+  return main;
 }

@@ -46,7 +46,7 @@ export function stagesView(scene: Scene): Child {
   const name = (stage: Stage, index: number) =>
     button(
       "link",
-      () => scene.visit(stageTitle(stage, index), [index]),
+      () => scene.visitStage(stageTitle(stage, index), index),
       el("i", `swatch tone-${stage.label}`),
       `${index + 1}. ${STAGE_NAMES[stage.label]}`,
     );
@@ -81,7 +81,7 @@ export function stageStrip(scene: Scene): HTMLElement {
       el("b", "", String(index + 1)),
       el("span", "", STAGE_NAMES[stage.label]),
     );
-    const block = button(`tone-${stage.label}`, () => scene.visit(title, [index]), words);
+    const block = button(`tone-${stage.label}`, () => scene.visitStage(title, index), words);
     strip.append(labelled(block, title));
     axis.view.watch(() => {
       const [left, right] = [axis.shareAt(stage.start_s), axis.shareAt(stage.end_s)];
