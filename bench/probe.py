@@ -4,19 +4,18 @@ Darshan is a build without MPI under DARSHAN_PREFIX, /usr/local or /usr. The cal
 through links, because a real file's own time varies by more than either tool adds.
 """
 import json
-import os
 import re
 import shutil
 import sqlite3
 import statistics
-import subprocess
 import tempfile
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from pathlib import Path
 from typing import Dict, List, Optional, Tuple
 
-from common import BUILD, SONDE, Command, figure, heading, measure
+from common import (BUILD, SONDE, Command, compare, figure, find_peer, heading, measure, output,
+                    require)
 
 CALLS = BUILD / "bench" / "calls"
 SOURCE = Path(__file__).resolve().parents[1]
@@ -26,22 +25,6 @@ CALL_COUNT = 200000
 BUILT = ("base", "model", "wire")
 BUILD_PAIRS = 6
 STUDENT_T = 2.571  # for a 95% interval from 6 pairs
-
-
-def find_darshan() -> Optional[Path]:
-    prefixes = [Path(p) for p in (os.environ.get("DARSHAN_PREFIX"), "/usr/local", "/usr") if p]
-    return next((p for p in prefixes if (p / "lib" / "libdarshan.so").exists()
-                 and (p / "bin" / "darshan-parser").exists()), None)
-
-
-def output(command: Command, env: Optional[Dict[str, str]] = None) -> str:
-    return subprocess.run(command, env={**os.environ, **(env or {})}, check=True, text=True,
-                          stdin=subprocess.DEVNULL, stdout=subprocess.PIPE).stdout
-
-
-def require(condition: bool, problem: str) -> None:
-    if not condition:
-        raise SystemExit(f"The timing does not count: {problem}.")
 
 
 class Bench:
@@ -157,16 +140,8 @@ def resident_kb(command: Command) -> int:
     return int(re.findall(r"^Rss: +(\d+)", output(command), re.MULTILINE)[-1])
 
 
-def compare(name: str, ours: float, theirs: Optional[float], unit: str, target: float) -> None:
-    if theirs is None:
-        figure(name, f"{ours:.0f} {unit}")
-    else:
-        figure(f"{name}: {ours:.0f} / {theirs:.0f} {unit}", f"{ours / theirs:.2f}",
-               f"at most {target}", ours <= target * theirs)
-
-
 def main() -> None:
-    darshan = find_darshan()
+    darshan = find_peer("DARSHAN_PREFIX", "lib/libdarshan.so")
     heading("Time that the probe adds" + (", over the time that Darshan adds" if darshan else
                                           " (no Darshan found: set DARSHAN_PREFIX)"))
     with tempfile.TemporaryDirectory(prefix="sonde-bench-") as folder:

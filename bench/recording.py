@@ -1,18 +1,15 @@
 """What `sonde run` costs: time, memory and disk."""
-import math
 import os
 import statistics
 import subprocess
 import tempfile
 from pathlib import Path
-from typing import List, Tuple
+from typing import List
 
-from common import BUILD, SONDE, Command, figure, heading, measure
+from common import BUILD, SONDE, figure, heading, measure, slow_down, time_pairs
 
 CORES = len(os.sched_getaffinity(0))
 RECORD: List[str] = [str(SONDE), "run"]
-PAIRS = 10
-STUDENT_T = 2.262  # two-sided 95%, for ten pairs
 
 
 def busy_job(loops: int, afterwards: str = "") -> List[str]:
@@ -20,28 +17,10 @@ def busy_job(loops: int, afterwards: str = "") -> List[str]:
     return ["sh", "-c", work * CORES + "wait; " + afterwards]
 
 
-def time_pairs(plain: Command, recorded: Command, count: int,
-               folder: Path) -> List[Tuple[float, float]]:
-    """Wall times without and with Sonde. The order alternates, so that drift cancels out."""
-    pairs = []
-    for index in range(count):
-        commands = [recorded, plain] if index % 2 else [plain, recorded]
-        first_s, second_s = (measure(command, folder).wall_s for command in commands)
-        pairs.append((second_s, first_s) if index % 2 else (first_s, second_s))
-    return pairs
-
-
-def slow_down(folder: Path) -> None:
+def busy(folder: Path) -> None:
     loops = int(2e6 * 2.2 / measure(busy_job(2_000_000)).wall_s)
     job = busy_job(loops)
-    pairs = time_pairs(job, [*RECORD, "--quiet", *job], PAIRS, folder)
-    changes = [recorded_s / plain_s - 1 for plain_s, recorded_s in pairs]
-    mean = statistics.mean(changes)
-    margin = STUDENT_T * statistics.stdev(changes) / math.sqrt(PAIRS)
-    resolved = abs(mean - 0.01) > margin
-    figure(f"slow-down of a 2 s job on all {CORES} cores (95% interval)",
-           f"{mean:+.1%} ± {margin:.1%}", "under 1%" if resolved else "unresolved",
-           mean < 0.01 if resolved else None)
+    slow_down(f"a 2 s job on all {CORES} cores", job, [*RECORD, "--quiet", *job], folder, 0.01)
 
     # The command's parent is the recorder, and its schedstat starts with its CPU time in ns.
     job = busy_job(2 * loops, "cat /proc/$PPID/schedstat >recorder")
@@ -72,5 +51,5 @@ def week(folder: Path) -> None:
 if __name__ == "__main__":
     heading("Recording")
     with tempfile.TemporaryDirectory(prefix="sonde-bench-") as scratch:
-        for benchmark in slow_down, start_and_end, week:
+        for benchmark in busy, start_and_end, week:
             benchmark(Path(scratch))

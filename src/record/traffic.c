@@ -112,6 +112,8 @@ void traffic_sample(struct traffic *traffic, const struct sampler *sampler, doub
         add_time(traffic, sampler, age_s - traffic->last_s,
                  sums->totals.io_s - traffic->last_sums.totals.io_s,
                  kernel.busy_s - traffic->last_kernel.busy_s);
+    /* The probes are read a moment apart from the sample, which must not make it over 100%. */
+    traffic->in_mpi_s = fmin(sums->mpi_s, traffic->in_mpi_s + age_s - traffic->last_s);
     traffic->last_kernel = kernel;
     traffic->last_sums = *sums;
     traffic->last_s = age_s;
@@ -120,7 +122,7 @@ void traffic_sample(struct traffic *traffic, const struct sampler *sampler, doub
     values[TRAFFIC_WRITE] = (double)(sums->totals.written_bytes + traffic->added_bytes[1]);
     values[TRAFFIC_META] = saw_nothing(traffic) ? NAN : (double)sums->totals.meta_calls;
     values[TRAFFIC_TIME] = saw_nothing(traffic) ? NAN : traffic->in_io_s;
-    values[TRAFFIC_MPI_TIME] = sums->mpi_s;
+    values[TRAFFIC_MPI_TIME] = traffic->in_mpi_s;
 }
 
 struct io_status traffic_status(struct traffic *traffic)

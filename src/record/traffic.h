@@ -27,7 +27,7 @@ struct traffic {
     struct crew crew;
     struct sampler_io last_kernel;
     struct harvest_sums last_sums;
-    double last_s, in_io_s;
+    double last_s, in_io_s, in_mpi_s;
     int64_t unseen_bytes[2], added_bytes[2]; /* read and written */
     char sentence[400];
 };

@@ -73,6 +73,14 @@ static bool write_row(struct screen *screen, const struct diagnosis *diagnosis, 
     return true;
 }
 
+static size_t first_column(const struct diagnosis *diagnosis, size_t stage, struct stretch stretch)
+{
+    return stage == diagnosis->stage_count
+               ? stretch.columns + 1
+               : (diagnosis->stages[stage].first_bin * stretch.columns + stretch.bins / 2) /
+                     stretch.bins;
+}
+
 static void write_stage_numbers(struct screen *screen, const struct diagnosis *diagnosis,
                                 struct stretch stretch)
 {
@@ -80,9 +88,10 @@ static void write_stage_numbers(struct screen *screen, const struct diagnosis *d
 
     screen_add_cell(screen, "stage", NAME_WIDTH);
     for (size_t i = 0; i < diagnosis->stage_count; i++) {
-        size_t column =
-            (diagnosis->stages[i].first_bin * stretch.columns + stretch.bins / 2) / stretch.bins;
-        if ((i > 0 && column <= used) || column >= stretch.columns)
+        size_t column = first_column(diagnosis, i, stretch);
+        size_t end = first_column(diagnosis, i + 1, stretch);
+        /* A number and its space must not take the place of the next stage's. */
+        if (column < used + (used > 0) || end < column + 2 + (i >= 9))
             continue;
         size_t length = screen->line.length;
         screen_add(screen, "%*s%zu", (int)(column - used), "", i + 1);

@@ -3,9 +3,12 @@
 #include <math.h>
 #include <stdbool.h>
 #include <stdlib.h>
+#include <string.h>
 
 /* Quartz is good to 1e-4, and a clock that NTP is slewing to 5e-4. */
 static const double MOST_DRIFT = 0.02;
+
+static const double ROUNDING_NS = 2;
 
 /* The width of the range of shifts that keep both directions in order. */
 static double gap_ns(const struct clock_link *link, double drift)
@@ -104,17 +107,21 @@ static void join(struct member *members, struct skew *skews, const struct clock_
     members[kept].next = after;
 }
 
+static double corrected_slack_ns(const struct hull_point *point, const struct skew *from,
+                                 const struct skew *to)
+{
+    double cause_ns = point->time_ns - point->slack_ns / 2;
+
+    return point->slack_ns + to->shift_ns - from->shift_ns +
+           (cause_ns + point->slack_ns) * to->drift - cause_ns * from->drift;
+}
+
 static double left_ns(const struct hull *hull, const struct skew *from, const struct skew *to)
 {
     double least_ns = INFINITY;
 
-    for (const struct hull_point *point = hull->points; point < hull->points + hull->count;
-         point++) {
-        double cause_ns = point->time_ns - point->slack_ns / 2;
-        double slack_ns = point->slack_ns + to->shift_ns - from->shift_ns +
-                          (cause_ns + point->slack_ns) * to->drift - cause_ns * from->drift;
-        least_ns = slack_ns < least_ns ? slack_ns : least_ns;
-    }
+    for (size_t i = 0; i < hull->count; i++)
+        least_ns = fmin(least_ns, corrected_slack_ns(&hull->points[i], from, to));
     return least_ns;
 }
 
@@ -136,8 +143,7 @@ double skew_violation_ns(const struct clock_link *links, size_t count, const str
 static bool settle(const struct clock_link *links, size_t count, struct skew *skews)
 {
     enum {
-        MOST_ROUNDS = 64,
-        ROUNDING_NS = 2
+        MOST_ROUNDS = 64
     };
     bool moved = true;
 
@@ -155,6 +161,50 @@ static bool settle(const struct clock_link *links, size_t count, struct skew *sk
         }
     }
     return !moved;
+}
+
+/* Moves and tilts two clocks by the least that puts each point in order, and half as much again. */
+static bool relax_link(const struct hull *hull, struct skew *from, struct skew *to,
+                       double middle_ns)
+{
+    bool moved = false;
+
+    for (const struct hull_point *point = hull->points; point < hull->points + hull->count;
+         point++) {
+        double slack_ns = corrected_slack_ns(point, from, to);
+        if (slack_ns >= ROUNDING_NS)
+            continue;
+        double lever = point->time_ns / middle_ns - 1;
+        double step_ns = 1.5 * (2 * ROUNDING_NS - slack_ns) / (2 + 2 * lever * lever);
+        to->shift_ns += step_ns * (1 - lever);
+        to->drift += step_ns * lever / middle_ns;
+        from->shift_ns -= step_ns * (1 - lever);
+        from->drift -= step_ns * lever / middle_ns;
+        moved = true;
+    }
+    return moved;
+}
+
+/* The drifts of single links need not add up around a loop, and no shift mends that. This is the
+ * relaxation method for linear inequalities, which finds shifts and drifts that fit all, if any do.
+ */
+static void relax(const struct clock_link *links, size_t count, struct skew *skews,
+                  double middle_ns)
+{
+    enum {
+        MOST_ROUNDS = 20000,
+        MOST_STEPS = 20000000, /* about a second */
+    };
+    bool moved = middle_ns > 0;
+
+    for (size_t round = 0; moved && round < MOST_ROUNDS && round * count < MOST_STEPS; round++) {
+        moved = false;
+        for (const struct clock_link *link = links; link < links + count; link++) {
+            struct skew *first = &skews[link->first], *second = &skews[link->second];
+            moved |= relax_link(&link->forward, first, second, middle_ns);
+            moved |= relax_link(&link->backward, second, first, middle_ns);
+        }
+    }
 }
 
 static double shift_at(const struct skew *skew, double time_ns)
@@ -203,13 +253,17 @@ int skew_solve(struct clock_link *links, size_t link_count, struct skew *skews, 
         if (members[links[i].first].set != members[links[i].second].set)
             join(members, skews, &links[i]);
 
-    for (size_t i = 0; i < clock_count; i++)
-        copy[i] = skews[i];
+    memcpy(copy, skews, clock_count * sizeof(*copy));
+    if (!settle(links, link_count, copy)) {
+        memcpy(copy, skews, clock_count * sizeof(*copy));
+        relax(links, link_count, copy, middle_ns);
+    }
     /* Clocks that bend, or were set during the run, have no linear correction that fits all. */
-    if (settle(links, link_count, copy) ||
-        skew_violation_ns(links, link_count, copy) < skew_violation_ns(links, link_count, skews))
+    if (skew_violation_ns(links, link_count, copy) < skew_violation_ns(links, link_count, skews))
         for (size_t i = 0; i < clock_count; i++) {
-            copy[i].error_ns += copy[i].shift_ns - skews[i].shift_ns;
+            copy[i].error_ns +=
+                fmax(fabs(shift_at(&copy[i], 0) - shift_at(&skews[i], 0)),
+                     fabs(shift_at(&copy[i], 2 * middle_ns) - shift_at(&skews[i], 2 * middle_ns)));
             skews[i] = copy[i];
         }
     rebase(skews, copy, clock_count, middle_ns);

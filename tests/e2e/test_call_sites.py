@@ -21,7 +21,7 @@ int main(void)
 CPP = """#include <mpi.h>
 namespace ocean {
 struct Grid {
-    __attribute__((noinline)) int meet(int, double) const { return MPI_Barrier(MPI_COMM_WORLD) + 1; }
+    __attribute__((noipa)) int meet(int, double) const { return MPI_Barrier(MPI_COMM_WORLD) + 1; }
 };
 }
 int main()

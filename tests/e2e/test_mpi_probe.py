@@ -86,6 +86,10 @@ class Hazards(EachMpi):
         self.assertEqual((rank.row("Test").count, rank.row("Iprobe").count), (10**6, 10**6))
         spans = [call for call in rank.details("call") if call.name in ("Test", "Iprobe")]
         self.assertEqual(sum(span.count for span in spans), 2 * 10**6)
+        # Most of them were not timed, yet they have their time, and no more than there was.
+        in_calls_ns = rank.row("Test").ns + rank.row("Iprobe").ns
+        share = in_calls_ns / sum(span.end_ns - span.start_ns for span in spans)
+        self.assertTrue(0.3 < share <= 1.001, share)
         # It parts only where the process lost its core for about a millisecond.
         for earlier, later in zip(spans, spans[1:]):
             self.assertGreater(later.start_ns - earlier.end_ns, 400_000)

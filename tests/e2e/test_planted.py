@@ -60,10 +60,12 @@ class PlantedTest(SondeTest):
 
     @unittest.skipUnless(shutil.which("hpcc") and shutil.which("mpirun.openmpi"), "needs hpcc")
     def test_hpcc_under_mpirun(self):
-        # hpcc falls back to a small default problem, as there is no input file.
+        # Its input: a matrix of 1,000 rows, on one row of two ranks.
+        values = "- - HPL.out 8 1 1000 1 80 0 1 1 2 16.0 1 2 1 4 1 2 1 1 1 1 1 1 2 64 0 0 1 8 - 0 1 0 1"
+        self.write("hpccinf.txt", "\n".join(values.split()) + "\n")
         document = self.record(
-            *"mpirun.openmpi --allow-run-as-root --oversubscribe -n 4 --mca btl self,vader".split(),
+            *"mpirun.openmpi --allow-run-as-root --oversubscribe -n 2 --mca btl self,vader".split(),
             *"--mca oob_tcp_if_include lo --mca mpi_yield_when_idle 1 hpcc".split())
         busiest = max(document["programs"], key=lambda program: program["cpu_s"])
-        self.assertEqual((busiest["name"], busiest["processes"]), ("hpcc", 4))
+        self.assertEqual((busiest["name"], busiest["processes"]), ("hpcc", 2))
         self.assertIn("Success=1", (self.dir / "hpccoutf.txt").read_text())

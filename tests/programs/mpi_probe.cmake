@@ -17,6 +17,7 @@ endfunction()
 foreach(mpi IN ITEMS openmpi mpich)
   mpi_program(abi.${mpi} mpicc.${mpi} abi.c -ldl)
   mpi_program(calls.${mpi} mpicc.${mpi} calls.c)
+  mpi_program(faults.${mpi} mpicc.${mpi} faults.c)
   mpi_program(hazards.${mpi} mpicc.${mpi} hazards.c -fno-pie -no-pie -pthread -ldl)
   mpi_program(ring.${mpi} mpicc.${mpi} ring.c -O2 -fno-plt -Wl,-z,relro,-z,now)
   mpi_program(ring.${mpi}.so mpicc.${mpi} ring.c -O2 -fPIC -shared)
@@ -26,6 +27,7 @@ foreach(mpi IN ITEMS openmpi mpich)
 endforeach()
 
 mpi_program(libstranger.so cc stranger.c -fPIC -shared)
+mpi_program(libwrong_clock.so cc wrong_clock.c -fPIC -shared)
 mpi_program(libtool.so cc stranger.c -fPIC -shared -DTOOL)
 mpi_program(stranger cc stranger.c -DPROGRAM
             -L${CMAKE_CURRENT_BINARY_DIR}/programs -lstranger

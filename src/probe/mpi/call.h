@@ -80,25 +80,6 @@ INLINE void call_stop(struct mpi_call *call)
         call_trace(call);
 }
 
-/* In place of call_stop(), for a test or a probe that found nothing. These fold into one span,
- * unless the program has computed for a millisecond in between. */
-INLINE void call_stop_fruitless(struct mpi_call *call)
-{
-    struct probe_mpi_thread *shared = call->caller->shared;
-    struct probe_mpi_polls *polls = &shared->polls;
-
-    call_count(call);
-    if (UNLIKELY(call->is_paused))
-        return;
-    if (UNLIKELY(!polls->count || call->start - polls->end > probe.rough_ticks_per_ms)) {
-        trace_end_polls(call->caller);
-        *polls = (struct probe_mpi_polls){
-            0, call->start, 0, call->row_number, shared->peer, shared->tag};
-    }
-    polls->end = call->end;
-    RELEASE(polls->count, polls->count + 1);
-}
-
 INLINE int call_close(struct mpi_call *call, int result)
 {
     if (call->is_traced)

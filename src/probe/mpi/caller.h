@@ -29,11 +29,19 @@ struct entered_state {
     int32_t region, row_number;
 };
 
+/* See polls.h. */
+struct poll_pacing {
+    int32_t untimed_planned, untimed_left; /* in this round; 0 unless a span of polls is open */
+    int64_t poll_ticks;                    /* of the last timed one */
+    int64_t all_timed_until;
+};
+
 struct caller {
     word frame; /* where on the stack the call in progress is, or 0 */
     struct probe_mpi_thread *shared;
     struct map rows;
     struct caller_trace trace;
+    struct poll_pacing pacing;
     struct probe_mpi_pair **pairs; /* by world rank */
     struct request **awaited;      /* these two have room for that many requests */
     int32_t *statuses;

@@ -1,4 +1,5 @@
 /* Waits and tests, and the other ends of requests. */
+#include "probe/mpi/polls.h"
 #include "probe/mpi/requests.h"
 
 enum {
@@ -118,15 +119,21 @@ INLINE int await(word *a, word site, unsigned entry, enum extent extent, bool is
         requests_find_all(call.caller, handles, extent == ONE ? 1 : (int32_t)a[0]);
     const int32_t *statuses =
         awaiting.count ? status_in(&a[status_at], call.caller->statuses) : NULL;
-    call_start(&call, awaiting.peer, awaiting.tag);
+    if (is_test)
+        poll_start(&call, awaiting.peer, awaiting.tag);
+    else
+        call_start(&call, awaiting.peer, awaiting.tag);
     int result = FORWARD(wait);
     if (is_test && LIKELY(result == 0) &&
         (int_at(a[flag_at], 0) == 0 ||
          (extent != ONE && extent != ALL && int_at(a[2], 0) == ABI_UNDEFINED))) {
-        call_stop_fruitless(&call);
+        poll_stop_fruitless(&call);
         return call_close(&call, result);
     }
-    call_stop(&call);
+    if (is_test)
+        poll_stop(&call);
+    else
+        call_stop(&call);
     if (UNLIKELY(result != 0 || !awaiting.count)) {
         complete_freed(&call, awaiting, handles);
         return call_close(&call, result);
@@ -166,12 +173,12 @@ SHAPE(peek)
     (void)traits;
     if (!call_open(&call, a, site, entry))
         return FORWARD(peek);
-    call_start(&call, PROBE_MPI_NONE, PROBE_MPI_NONE);
+    poll_start(&call, PROBE_MPI_NONE, PROBE_MPI_NONE);
     int result = FORWARD(peek);
     if (result == 0 && !int_at(a[1], 0))
-        call_stop_fruitless(&call);
+        poll_stop_fruitless(&call);
     else
-        call_stop(&call);
+        poll_stop(&call);
     return call_close(&call, result);
 }
 

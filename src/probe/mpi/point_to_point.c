@@ -1,5 +1,6 @@
 /* Sends, receives and probes. Their arguments mostly start: buffer, count, type, peer, tag,
  * communicator. Nothing is counted of a transfer with MPI_PROC_NULL but the call. */
+#include "probe/mpi/polls.h"
 #include "probe/mpi/requests.h"
 
 INLINE struct message addressed(struct communicator *communicator, word rank, word tag)
@@ -237,13 +238,16 @@ SHAPE(probe)
     struct communicator *communicator = communicator_of(&call, a[2]);
     struct message message = addressed(communicator, a[0], a[1]);
     const int32_t *status = traits & MATCHES ? status_in(&found[1], &spare) : NULL;
-    call_start(&call, message.peer, message.tag);
+    if (traits & NONBLOCKING)
+        poll_start(&call, message.peer, message.tag);
+    else
+        call_start(&call, message.peer, message.tag);
     int result = FORWARD(probe);
     if (traits & NONBLOCKING && result == 0 && !int_at(a[3], 0)) {
-        call_stop_fruitless(&call);
+        poll_stop_fruitless(&call);
         return call_close(&call, result);
     }
-    call_stop(&call);
+    poll_stop(&call);
     if (status && result == 0 && has_peer(a[0]))
         note_posted(&call, ~handle_at(found[0], 0), REQUEST_RECEIVE, communicator,
                     message_received(message, communicator, status));

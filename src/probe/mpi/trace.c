@@ -86,6 +86,7 @@ void trace_put_polls(struct caller *caller)
     struct probe_mpi_polls polls = caller->shared->polls;
 
     RELEASE(caller->shared->polls.count, 0);
+    caller->pacing.untimed_planned = caller->pacing.untimed_left = 0;
     trace_call(caller, polls.row, polls.start, polls.end, polls.count);
     trace_publish(caller);
 }

@@ -16,7 +16,7 @@ int main(void)
 #elif defined(TOOL)
 int MPI_Barrier(long communicator)
 {
-    puts("tool");
+    fputs("tool\n", stdout);
     return PMPI_Barrier(communicator);
 }
 #else

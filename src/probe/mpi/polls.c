@@ -1,0 +1,61 @@
+#include "probe/mpi/polls.h"
+
+enum {
+    UNTIMED_POLLS = 16,   /* a round of 17, a prime, gives each site of a loop its turn */
+    LEAST_POLLS = 32,     /* in a row, before any goes untimed */
+    ROUNDS_PER_MS = 32,   /* a slower round may hide a long call */
+    SLOW_ROUND_COST = 64, /* after one, all are timed for this many times its length */
+};
+
+/* Gives the untimed polls their time, and says whether the loop is still tight. The back-off keeps
+ * the time that slow rounds hide to one round, plus a 64th of the run. */
+static bool end_round(struct mpi_call *call, int64_t now)
+{
+    struct poll_pacing *pacing = &call->caller->pacing;
+    struct probe_mpi_thread *shared = call->caller->shared;
+    int64_t round_ticks = now - shared->polls.end;
+    int64_t ticks = (pacing->untimed_planned - pacing->untimed_left) * pacing->poll_ticks;
+    bool is_tight = round_ticks >= 0 && round_ticks < probe.rough_ticks_per_ms / ROUNDS_PER_MS;
+
+    if (is_tight) {
+        ticks = ticks < round_ticks ? ticks : round_ticks;
+        call->row->ticks += ticks;
+        own_add(&shared->busy.ticks, ticks);
+    } else if (pacing->untimed_planned) {
+        pacing->all_timed_until = now + SLOW_ROUND_COST * round_ticks;
+    }
+    pacing->untimed_planned = pacing->untimed_left = 0;
+    return is_tight;
+}
+
+void poll_time_late(struct mpi_call *call)
+{
+    call->start = probe_ticks();
+    if (end_round(call, call->start))
+        call->caller->shared->polls.end = call->start;
+}
+
+void poll_stop_timed(struct mpi_call *call)
+{
+    struct poll_pacing *pacing = &call->caller->pacing;
+    struct probe_mpi_thread *shared = call->caller->shared;
+    struct probe_mpi_polls *polls = &shared->polls;
+
+    call_count(call);
+    if (call->is_paused)
+        return;
+    bool is_tight = polls->count && end_round(call, call->start);
+    /* A span ends where the program has computed for a millisecond. */
+    if (!polls->count || call->start - polls->end > probe.rough_ticks_per_ms) {
+        trace_end_polls(call->caller);
+        *polls = (struct probe_mpi_polls){
+            0, call->start, 0, call->row_number, shared->peer, shared->tag};
+    }
+    polls->end = call->end;
+    RELEASE(polls->count, polls->count + 1);
+
+    pacing->poll_ticks = call->end - call->start;
+    if (is_tight && polls->count >= LEAST_POLLS && call->end > pacing->all_timed_until &&
+        UNTIMED_POLLS * pacing->poll_ticks < probe.rough_ticks_per_ms / ROUNDS_PER_MS)
+        pacing->untimed_planned = pacing->untimed_left = UNTIMED_POLLS;
+}

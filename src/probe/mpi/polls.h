@@ -1,0 +1,36 @@
+/* Tests and probes. Those that find nothing fold into one span of the trace. In a tight loop of
+ * them the clock would cost as much as the call, so only some are timed, and stand for the rest. */
+#pragma once
+
+#include "probe/mpi/call.h"
+
+void poll_time_late(struct mpi_call *call);
+void poll_stop_timed(struct mpi_call *call);
+
+/* In place of call_start(). */
+INLINE void poll_start(struct mpi_call *call, int32_t peer, int32_t tag)
+{
+    if (!call->caller->pacing.untimed_left || call->is_paused)
+        call_start(call, peer, tag);
+}
+
+/* In place of call_stop(), for one that found something. */
+INLINE void poll_stop(struct mpi_call *call)
+{
+    if (!call->start)
+        poll_time_late(call);
+    call_stop(call);
+}
+
+INLINE void poll_stop_fruitless(struct mpi_call *call)
+{
+    struct probe_mpi_polls *polls = &call->caller->shared->polls;
+
+    if (call->start) {
+        poll_stop_timed(call);
+        return;
+    }
+    call->caller->pacing.untimed_left--;
+    call->row->count++;
+    RELEASE(polls->count, polls->count + 1);
+}
