@@ -11,7 +11,8 @@
 #include "analysis/staging.h"
 #include "analysis/verdict.h"
 
-static int run_steps(struct study *study, struct job *job, const struct rules *rules, struct error *error)
+static int run_steps(struct study *study, struct job *job, const struct rules *rules,
+                     struct error *error)
 {
     struct rows rows;
 
@@ -37,8 +38,7 @@ static int run_steps(struct study *study, struct job *job, const struct rules *r
     return study->diagnosis->arena.failed || study->scratch.failed ? error_no_memory(error) : 0;
 }
 
-struct diagnosis *analysis_diagnose(struct job *job, const struct rules *rules,
-                                    struct error *error)
+struct diagnosis *analysis_diagnose(struct job *job, const struct rules *rules, struct error *error)
 {
     struct study study = {.job = job, .diagnosis = calloc(1, sizeof(*study.diagnosis))};
 

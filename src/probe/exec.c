@@ -52,37 +52,37 @@ static int start_program(struct start start, char *const *arguments, char *const
 EXEC(execve, execv)
 EXEC(execvpe, execvp)
 
-#define EXEC_LIST(name, call)                                        \
-    WRAPPER(int, name, (const char *path, char *first, ...))         \
-    {                                                                \
-        size_t count = 1;                                            \
-        va_list list;                                                \
-                                                                     \
-        va_start(list, first);                                       \
-        for (char *word = first; word; word = va_arg(list, char *))  \
-            count++;                                                 \
-        va_end(list);                                                \
-                                                                     \
-        char *words[count];                                          \
-        va_start(list, first);                                       \
-        for (size_t i = 0; i < count; i++)                           \
-            words[i] = i ? va_arg(list, char *) : first;             \
-        int result = call;                                           \
-        va_end(list);                                                \
-        return result;                                               \
+#define EXEC_LIST(name, call)                                       \
+    WRAPPER(int, name, (const char *path, char *first, ...))        \
+    {                                                               \
+        size_t count = 1;                                           \
+        va_list list;                                               \
+                                                                    \
+        va_start(list, first);                                      \
+        for (char *word = first; word; word = va_arg(list, char *)) \
+            count++;                                                \
+        va_end(list);                                               \
+                                                                    \
+        char *words[count];                                         \
+        va_start(list, first);                                      \
+        for (size_t i = 0; i < count; i++)                          \
+            words[i] = i ? va_arg(list, char *) : first;            \
+        int result = call;                                          \
+        va_end(list);                                               \
+        return result;                                              \
     }
 
 EXEC_LIST(execl, wrap_execv(path, words))
 EXEC_LIST(execlp, wrap_execvp(path, words))
 EXEC_LIST(execle, wrap_execve(path, words, va_arg(list, char **)))
 
-#define SPAWN(name)                                                                          \
-    WRAPPER(int, name,                                                                       \
-            (pid_t * pid, const char *path, const void *actions, const void *attributes,     \
-             char *const *arguments, char *const *environment))                              \
-    {                                                                                        \
+#define SPAWN(name)                                                                            \
+    WRAPPER(int, name,                                                                         \
+            (pid_t * pid, const char *path, const void *actions, const void *attributes,       \
+             char *const *arguments, char *const *environment))                                \
+    {                                                                                          \
         return start_program((struct start){NULL, NEXT(name), path, pid, actions, attributes}, \
-                             arguments, environment);                                        \
+                             arguments, environment);                                          \
     }
 
 SPAWN(posix_spawn)

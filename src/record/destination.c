@@ -34,7 +34,7 @@ static int try_claim(struct destination *destination, char *record_path, struct 
 }
 
 int destination_refuse_if_recording(const struct destination *destination, const char *run_id,
- struct error *error)
+                                    struct error *error)
 {
     struct parts parts;
     bool live = false;
@@ -42,7 +42,8 @@ int destination_refuse_if_recording(const struct destination *destination, const
     if (parts_list(destination->parts_path, &parts, error) < 0)
         return error_prefix(error, "%s", destination->parts_path);
     for (const struct part *part = parts.items; part < parts.items + parts.count; part++)
-        live |= !part->problem && !(run_id && strcmp(part->header.run_id, run_id) == 0) && part_is_live(&part->header, part->modified_unix_s);
+        live |= !part->problem && !(run_id && strcmp(part->header.run_id, run_id) == 0) &&
+                part_is_live(&part->header, part->modified_unix_s);
     parts_release(&parts);
     return live ? error_set(error, "%s is still being recorded by another run; choose another name",
                             destination->record_path)
@@ -60,8 +61,10 @@ int destination_check_given(const struct run_options *options, struct error *err
                          options->output);
     /* An empty file, as mktemp makes, has nothing to lose. */
     if (status.st_size > 0 && !store_is_record(options->output))
-        return error_set(error, "%s exists and is not a Sonde record, so it is never replaced; "
-                         "choose another name", options->output);
+        return error_set(error,
+                         "%s exists and is not a Sonde record, so it is never replaced; "
+                         "choose another name",
+                         options->output);
     return 0;
 }
 

@@ -52,7 +52,8 @@ void gathering_name_run(const struct task *task, const struct run_options *optio
         folder[0] = '\0';
     for (int half = 0; half < 2; half++)
         halves[half] = hash = mix(mix(mix(hash, name), folder), task->launch);
-    snprintf(id, 40, "%016llx%016llx", (unsigned long long)halves[1], (unsigned long long)halves[0]);
+    snprintf(id, 40, "%016llx%016llx", (unsigned long long)halves[1],
+             (unsigned long long)halves[0]);
 }
 
 static bool is_of_run(const char *name, const char *run_id)
@@ -113,9 +114,9 @@ static bool sign_in(struct gathering *gathering)
 static enum attempt open_and_sign_in(struct gathering *gathering, struct error *error)
 {
     gathering->leads = mkdir(gathering->folder, 0777) == 0;
-    return sign_in(gathering) ? ATTEMPT_JOINED
-                              : error_errno(error, "cannot write %s",
-                                            gathering->destination.record_path);
+    return sign_in(gathering)
+               ? ATTEMPT_JOINED
+               : error_errno(error, "cannot write %s", gathering->destination.record_path);
 }
 
 /* Takes over the path. */
@@ -180,10 +181,10 @@ enum gathering_result gathering_join(struct gathering *gathering, const char *ru
     snprintf(short_id, sizeof(short_id), "%s", run_id);
     for (unsigned attempt = 1;
          !options->output && (result == ATTEMPT_TAKEN || result == ATTEMPT_OVER); attempt++)
-        result = try_name(gathering,
-                          destination_default_name(options->command[0], job_id ? job_id : short_id,
-                                                   attempt),
-                          false, error);
+        result = try_name(
+            gathering,
+            destination_default_name(options->command[0], job_id ? job_id : short_id, attempt),
+            false, error);
     return result == ATTEMPT_JOINED ? GATHERING_JOINED : GATHERING_REFUSED;
 }
 

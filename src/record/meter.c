@@ -140,7 +140,8 @@ static int start_sampler(struct meter *meter, struct error *error)
                                       .context = &meter->traffic};
     size_t count;
 
-    meter->witness = witness_create(meter->writer, meter->allocation, meter->header.leads, &options.helper);
+    meter->witness =
+        witness_create(meter->writer, meter->allocation, meter->header.leads, &options.helper);
     if (!(meter->sampler = sampler_create(&options, error)))
         return -1;
     sampler_channels(meter->sampler, &count);

@@ -15,7 +15,7 @@ struct meter {
     const struct allocation *allocation;
     struct pace pace;
     struct witness *witness; /* NULL without samples */
-    struct traffic traffic; /* has a harvest if the job has probes */
+    struct traffic traffic;  /* has a harvest if the job has probes */
     const char *no_probe_reason, *no_probe_warning;
     double *values; /* the sampler's, and then those that only the probes give */
     size_t value_count, traffic_places[TRAFFIC_CHANNEL_COUNT];

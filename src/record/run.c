@@ -127,7 +127,8 @@ static int prepare(struct run *run, bool is_one_of_many, struct error *error)
                          MAP_SHARED | MAP_ANONYMOUS, -1, 0);
     if (run->bulletin == MAP_FAILED)
         return error_no_memory(error);
-    if (!is_one_of_many && destination_claim(&run->destination, run->options, run->allocation.id, error) < 0)
+    if (!is_one_of_many &&
+        destination_claim(&run->destination, run->options, run->allocation.id, error) < 0)
         return -1;
     launch_prepare(&run->inheritance);
     if (!is_one_of_many && run->options->probe)

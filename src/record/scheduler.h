@@ -7,7 +7,7 @@
 /* Unknown numbers are NaN and unknown texts NULL. The texts are the environment's own. */
 struct allocation {
     const char *scheduler, *id, *name, *cluster, *partition, *account, *node;
-    bool is_on_node; /* the scheduler itself named this node */
+    bool is_on_node;           /* the scheduler itself named this node */
     double cpus, memory_bytes; /* on this node */
     bool memory_is_default;
     double gpus;

@@ -88,12 +88,11 @@ static bool can_ask(const struct witness *witness)
 {
     const char *scheduler = witness->allocation->scheduler;
 
-    return witness->leads && scheduler && strcmp(scheduler, "slurm") == 0 &&
-           getenv("SLURM_CONF");
+    return witness->leads && scheduler && strcmp(scheduler, "slurm") == 0 && getenv("SLURM_CONF");
 }
 
 struct witness *witness_create(struct part_writer *writer, const struct allocation *allocation,
-bool leads, pid_t *helper)
+                               bool leads, pid_t *helper)
 {
     struct witness *witness = malloc(sizeof(*witness));
 
@@ -196,7 +195,7 @@ bool witness_update(struct witness *witness, struct sampler *sampler, double age
     if (first_oom_kill)
         watch->oom_kill_s = age_s;
     witness->watch_changed |= first_oom_kill || watch->launchers != before.launchers ||
-                                 watch->living_ranks != before.living_ranks;
+                              watch->living_ranks != before.living_ranks;
     return urgent || first_oom_kill;
 }
 

@@ -19,5 +19,6 @@ void witness_begin(struct witness *witness);
 bool witness_update(struct witness *witness, struct sampler *sampler, double age_s);
 /* Adds what has changed and, `with_times`, the ranks' CPU times. */
 void witness_write(struct witness *witness, bool with_times);
-/* If the scheduler may have ended the job, asks it, for a second at most, and corrects the state. */
+/* If the scheduler may have ended the job, asks it, for a second at most, and corrects the state.
+ */
 void witness_explain_ending(struct witness *witness, struct job *job);

@@ -47,7 +47,7 @@ struct door_request {
 
 enum door_answer {
     DOOR_REFUSED,    /* the text is a warning, or empty */
-    DOOR_FORBIDDEN, /* the same, and a task of `sonde run` must not start its command */
+    DOOR_FORBIDDEN,  /* the same, and a task of `sonde run` must not start its command */
     DOOR_DESCENDANT, /* the recorder follows an ancestor; the text is the probes' folder */
     DOOR_MEMBER,     /* it must take its leave; the same text */
     DOOR_LEFT,       /* the text is a warning, or empty */

@@ -24,11 +24,11 @@ struct process_identity {
 struct part_header {
     char run_id[40]; /* the same in all parts of one run */
     char node[256];
-    bool leads;     /* its recorder started the command, and describes the job */
+    bool leads; /* its recorder started the command, and describes the job */
     struct process_identity recorder;
     double heartbeat_s;   /* the longest time that the recorder plans between two writes */
     struct anchor origin; /* samples' times count from here, on the monotonic clock */
-    bool allocated; /* the scheduler says that the node is one of the job's */
+    bool allocated;       /* the scheduler says that the node is one of the job's */
 };
 
 void part_put_header(struct buffer *out, const struct part_header *header);

@@ -107,7 +107,8 @@ static int read_header(struct buffer *file, struct part_header *header, struct e
 
 static void a_header_comes_back(void **state)
 {
-    struct part_header header = {"run", "n01", true, {"boot", 1, 2, 3}, 30, anchor_now(), true}, read;
+    struct part_header header = {"run", "n01", true, {"boot", 1, 2, 3}, 30, anchor_now(), true},
+                       read;
     struct buffer file = {0};
     struct error error;
 

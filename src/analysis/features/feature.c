@@ -8,9 +8,9 @@
 #include "base/units.h"
 
 const struct feature *const feature_tables[] = {
-    job_features,     processor_features, memory_features,
-    binding_features, traffic_features,   file_features,
-    area_features,    gpu_features, mpi_features, mpi_wait_features, mpi_hang_features, NULL};
+    job_features,     processor_features, memory_features,   binding_features,
+    traffic_features, file_features,      area_features,     gpu_features,
+    mpi_features,     mpi_wait_features,  mpi_hang_features, NULL};
 const char NO_FILE_RECORDS[] = "no file records; sonde run and Darshan keep them";
 const char NO_MPI_PROFILE[] = "no MPI profile; sonde run keeps one";
 

@@ -142,9 +142,11 @@ static const struct mpi_entry *costliest(const struct scope *scope, bool small)
     const struct diagnosis *diagnosis = scope->study->diagnosis;
     const struct mpi_entries *sites = &diagnosis->mpi.sites;
 
-    for (const struct mpi_entry *entry = sites->items; entry < sites->items + sites->count; entry++) {
+    for (const struct mpi_entry *entry = sites->items; entry < sites->items + sites->count;
+         entry++) {
         enum mpi_role role = diagnosis->job->mpi.regions[entry->region].role;
-        if (small ? mpi_entry_is_small(diagnosis, entry) : role > ROLE_FINALIZE && role != ROLE_FILE)
+        if (small ? mpi_entry_is_small(diagnosis, entry)
+                  : role > ROLE_FINALIZE && role != ROLE_FILE)
             return entry;
     }
     return NULL;
@@ -198,7 +200,8 @@ static double small_figure(const struct scope *scope, int what)
             continue;
         count += entry->tally.count;
         /* A wait completes any number of messages. */
-        if (entry->tally.bytes > 0 && diagnosis->job->mpi.regions[entry->region].role != ROLE_WAIT) {
+        if (entry->tally.bytes > 0 &&
+            diagnosis->job->mpi.regions[entry->region].role != ROLE_WAIT) {
             bytes += entry->tally.bytes;
             sized += entry->tally.count;
         }

@@ -20,7 +20,8 @@ static double hang_time(const struct scope *scope, int unused)
         return study->hang.kind == HANG_NONE ? 0 : study->hang.length_s;
     for (size_t i = 0; i < scope->stage_count; i++)
         sum_s += fmax(fmin(scope_stage(scope, i)->end_s, end_s) -
-                          fmax(scope_stage(scope, i)->start_s, study->hang.since_s), 0);
+                          fmax(scope_stage(scope, i)->start_s, study->hang.since_s),
+                      0);
     return sum_s;
 }
 
@@ -109,7 +110,8 @@ static void describe_calls(const struct scope *scope, int unused, struct buffer 
     size_t left = 0, groups = 0;
 
     (void)unused;
-    for (size_t i = 0; told && group && hang->kind != HANG_NONE && i < summary->pending_count; i++) {
+    for (size_t i = 0; told && group && hang->kind != HANG_NONE && i < summary->pending_count;
+         i++) {
         const struct mpi_pending *call = &summary->pending[i];
         told[i] = hang->calls[call->process] != call ||
                   (size_t)call->process - hang->launch->first_process >= hang->launch->rank_count;
@@ -121,7 +123,8 @@ static void describe_calls(const struct scope *scope, int unused, struct buffer 
 
         struct mpi_pending shared = summary->pending[i];
         /* A few ranks are told one by one, with their peers. */
-        size_t count = mpi_gather_pending(summary, mpi, told, &shared, left + groups <= MOST_GROUPS, group);
+        size_t count =
+            mpi_gather_pending(summary, mpi, told, &shared, left + groups <= MOST_GROUPS, group);
         buffer_add(out, groups++ ? "; " : "");
         mpi_add_ranks(out, mpi, group, count);
         buffer_add(out, count == 1 ? " waits" : " wait");
@@ -152,7 +155,8 @@ const struct feature mpi_hang_features[] = {
      .argument = HANG_GONE, NO_METRIC},
     {"hang_ranks", "", "The ranks in the circle, those waited for, or those in the rarest call.",
      FEATURE_RANK, .text = name_culprits},
-    {"hang_nodes", "", "Of several nodes, theirs.", FEATURE_NODES, .pick_nodes = find_culprit_nodes},
+    {"hang_nodes", "", "Of several nodes, theirs.", FEATURE_NODES,
+     .pick_nodes = find_culprit_nodes},
     {"hang_call", "", "The call and site that the first is stuck in.", FEATURE_SITE,
      .text = name_call},
     {"hang_calls", "", "Which rank waits for which, and where.", FEATURE_TEXT,

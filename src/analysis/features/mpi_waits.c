@@ -41,7 +41,8 @@ static size_t read_place(const struct scope *scope, size_t first, int class, str
     double own_s = 0;
     size_t i = first;
 
-    *spot = (struct hot_spot){rows[i].wait.region, rows[i].wait.site, MPI_NONE, MPI_NONE, .count = 0};
+    *spot =
+        (struct hot_spot){rows[i].wait.region, rows[i].wait.site, MPI_NONE, MPI_NONE, .count = 0};
     for (; i < survey->wait_count && same_place(&rows[i].wait, &rows[first].wait); i++) {
         const struct mpi_wait *wait = &rows[i].wait;
         double time_s = weight_s(scope, &rows[i], class);
@@ -88,15 +89,17 @@ static const struct mpi_entry *where_others_linger(const struct scope *scope,
 
     /* The costliest come first, so no later site can do better. */
     for (const struct mpi_entry *site = summary->sites.items;
-         site < summary->sites.items + summary->sites.count && site->tally.time_s > most_s; site++) {
+         site < summary->sites.items + summary->sites.count && site->tally.time_s > most_s;
+         site++) {
         enum mpi_role role = scope->study->job->mpi.regions[site->region].role;
         double excess_s = 0;
         for (size_t i = 0; role != ROLE_INIT && i < summary->details.count; i++) {
             const struct mpi_entry *detail = &summary->details.items[i];
             if (detail->region == site->region && detail->site == site->site &&
                 (size_t)detail->process - launch->first_process < launch->rank_count)
-                excess_s += detail->tally.time_s *
-                            (detail->process == account->slow_process ? 1 - (double)launch->rank_count : 1);
+                excess_s +=
+                    detail->tally.time_s *
+                    (detail->process == account->slow_process ? 1 - (double)launch->rank_count : 1);
         }
         if (excess_s > most_s) {
             most_s = excess_s;
@@ -176,26 +179,49 @@ static double from_imbalance(const struct scope *scope, int class)
 {
     const struct mpi_account *account = mpi_account(scope);
 
-    return account ? !account->takes_turns && account->imbalance_s >= 0.67 * account->waits_s[class] : NAN;
+    return account ? !account->takes_turns && account->imbalance_s >= 0.67 * account->waits_s[class]
+                   : NAN;
 }
 
-#define WAIT_FEATURES(name, class, who)                                                           \
-    {name "_call", "", "The call and site with the most waiting for " who ".", FEATURE_SITE,       \
-     .text = name_place, .argument = (class)},                                                    \
-        {name "_rank", "", "The rank that is waited for most there.", FEATURE_RANK,               \
-         .text = name_culprit, .argument = (class)},                                              \
-        {name "_waiter", "", "Who waits for it.", FEATURE_TEXT, .text = name_waiter,              \
-         .argument = (class)},                                                                    \
-        {name "_rank_time", "s", "For how long, added up over the ranks that wait.",              \
-         .number = culprit_time, .argument = (class), NO_TRACE},                                  \
-        {name "_rank_share", "%", "That, against all waiting there.", .number = culprit_share,    \
-         .argument = (class), NO_TRACE},                                                          \
-        {name "_rank_in_files", "%", "How much of that rank's lateness its file calls can explain.", \
-         .number = culprit_in_files, .argument = (class), NO_TRACE},                              \
-        {name "_from_imbalance", "", "1 if uneven work explains most such waiting, or 0.",        \
-         .number = from_imbalance, .argument = (class), NO_TRACE},                                \
-        {name "_each", "s", "The mean length of a wait there.", .number = each_wait,              \
-         .argument = (class), NO_TRACE}
+#define WAIT_FEATURES(name, class, who)                                                             \
+    {name "_call",                                                                                  \
+     "",                                                                                            \
+     "The call and site with the most waiting for " who ".",                                        \
+     FEATURE_SITE,                                                                                  \
+     .text = name_place,                                                                            \
+     .argument = (class)},                                                                          \
+        {name "_rank",                                                                              \
+         "",                                                                                        \
+         "The rank that is waited for most there.",                                                 \
+         FEATURE_RANK,                                                                              \
+         .text = name_culprit,                                                                      \
+         .argument = (class)},                                                                      \
+        {name "_waiter",     "", "Who waits for it.", FEATURE_TEXT, .text = name_waiter,            \
+         .argument = (class)},                                                                      \
+        {name "_rank_time",                                                                         \
+         "s",                                                                                       \
+         "For how long, added up over the ranks that wait.",                                        \
+         .number = culprit_time,                                                                    \
+         .argument = (class),                                                                       \
+         NO_TRACE},                                                                                 \
+        {name "_rank_share",  "%",     "That, against all waiting there.", .number = culprit_share, \
+         .argument = (class), NO_TRACE},                                                            \
+        {name "_rank_in_files",                                                                     \
+         "%",                                                                                       \
+         "How much of that rank's lateness its file calls can explain.",                            \
+         .number = culprit_in_files,                                                                \
+         .argument = (class),                                                                       \
+         NO_TRACE},                                                                                 \
+        {name "_from_imbalance",                                                                    \
+         "",                                                                                        \
+         "1 if uneven work explains most such waiting, or 0.",                                      \
+         .number = from_imbalance,                                                                  \
+         .argument = (class),                                                                       \
+         NO_TRACE},                                                                                 \
+    {                                                                                               \
+        name "_each", "s", "The mean length of a wait there.", .number = each_wait,                 \
+                                                               .argument = (class), NO_TRACE        \
+    }
 
 const struct feature mpi_wait_features[] = {
     {"imbalance_call", "", "The call and site in which others wait for the slowest rank.",

@@ -164,7 +164,9 @@ double mpi_small_share(const struct mpi_summary *summary, bool of_collectives)
 
     for (size_t class = 0; class < MPI_SIZE_CLASSES; class ++) {
         all += summary->sizes[of_collectives][class];
-        small += class < mpi_size_class((int64_t)SMALL_BYTES) ? summary->sizes[of_collectives][class] : 0;
+        small += class < mpi_size_class((int64_t)SMALL_BYTES)
+                     ? summary->sizes[of_collectives][class]
+                     : 0;
     }
     return all > 0 ? small / all : NAN;
 }
@@ -291,8 +293,7 @@ static void draw_up(const struct scope *scope, struct account_cache *cache)
     double paired_s = or_zero(waits_s[WAITS_FOR_SENDER] + waits_s[WAITS_FOR_RECEIVER]);
     double waited_s = paired_s + or_zero(waits_s[WAITS_IN_COLLECTIVES]);
     /* Ranks that wait for a message reach the next collective late, which is no imbalance. */
-    account->takes_turns =
-        waits_s[WAITS_IN_COLLECTIVES] > 2 * fmax(account->imbalance_s, paired_s);
+    account->takes_turns = waits_s[WAITS_IN_COLLECTIVES] > 2 * fmax(account->imbalance_s, paired_s);
     if (account->takes_turns)
         account->imbalance_s = waits_s[WAITS_IN_COLLECTIVES];
     /* Where nearly all of it shows as one kind of late message, it is part of that finding. */
@@ -356,7 +357,8 @@ void mpi_timing_apply(struct study *study)
                                        summary->launches[k].end_s);
 
         double left = 1 - pieces[PIECE_IO];
-        left -= pieces[PIECE_MPI] = fmin(or_zero(scope_average(&scope, METRIC_MPI_TIME)) / 100, left);
+        left -= pieces[PIECE_MPI] =
+            fmin(or_zero(scope_average(&scope, METRIC_MPI_TIME)) / 100, left);
         left -= pieces[PIECE_STOPPED] = fmin(fmax(1 - running_s / scope.duration_s, 0), left);
         pieces[PIECE_USER] = left;
         pieces[PIECE_UNKNOWN] = 0;

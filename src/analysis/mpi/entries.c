@@ -72,7 +72,8 @@ static struct mpi_entries add_up(struct ledger *ledger, bool of_calls, bool by_s
 
         struct mpi_entry *entry = &list.items[list.count - 1];
         add_tally(&entry->tally, &detail->tally);
-        own_s = detail->tally.time_s + (!starts && detail->process == detail[-1].process ? own_s : 0);
+        own_s =
+            detail->tally.time_s + (!starts && detail->process == detail[-1].process ? own_s : 0);
         if (own_s > entry->longest_s) {
             entry->longest_s = own_s;
             entry->longest_process = detail->process;

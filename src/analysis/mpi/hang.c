@@ -56,7 +56,8 @@ static int32_t awaited_by(const struct standstill *still, size_t process)
     if (!other || is_collective(role_of(still, other)))
         return call->peer;
 
-    bool both_send_or_receive = own == role_of(still, other) && own != ROLE_SEND_RECEIVE && own != ROLE_WAIT;
+    bool both_send_or_receive =
+        own == role_of(still, other) && own != ROLE_SEND_RECEIVE && own != ROLE_WAIT;
     bool names_it = other->peer == (int32_t)process || other->peer < 0;
     bool same_tag = other->tag == call->tag || other->tag < 0 || call->tag < 0;
     return names_it && same_tag && !both_send_or_receive ? MPI_NONE : call->peer;
@@ -132,7 +133,8 @@ static int is_asleep(const struct standstill *still, size_t process, struct erro
         const struct mpi_rank *other = &study->diagnosis->mpi.ranks[i];
         if (still->calls[i] && study->job->mpi.processes[i].node == node) {
             spinning++;
-            rate = fmax(rate, study->mpi.cpu_s[i] / (other->end_s - other->start_s + other->setup_s));
+            rate =
+                fmax(rate, study->mpi.cpu_s[i] / (other->end_s - other->start_s + other->setup_s));
         }
     }
     /* Where waiting ranks sleep too, the load says nothing of how much of a core a rank gets. */
@@ -189,8 +191,8 @@ static bool find_odd_ones(const struct standstill *still, size_t *counts, struct
         fewest = count < fewest ? count : fewest;
         if (role == ROLE_BARRIER || role == ROLE_RECEIVE || role == ROLE_PROBE)
             continue;
-        may_progress |= is_collective(role) ? count > 1 && role != ROLE_COMMUNICATOR
-                                            : awaited_by(still, i) < 0;
+        may_progress |=
+            is_collective(role) ? count > 1 && role != ROLE_COMMUNICATOR : awaited_by(still, i) < 0;
     }
     for (size_t i = still->first; i < still->end && 2 * fewest <= still->blocked; i++)
         if (counts[still->calls[i]->region] == fewest)

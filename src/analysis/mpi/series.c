@@ -46,7 +46,8 @@ int mpi_add_series(struct job *job, const struct mpi_summary *summary)
         const struct node *place = job->mpi.processes[i].node;
         /* A trace that names no nodes stands for each node of its job. */
         for (size_t k = 0; status == 0 && k < (place || !node_count ? 1 : node_count); k++) {
-            struct node *node = node_count ? job->nodes[place ? place->index : k] : job_node(job, "");
+            struct node *node =
+                node_count ? job->nodes[place ? place->index : k] : job_node(job, "");
             struct series *series = node ? job_series(job, node, name, NULL) : NULL;
             if ((status = series ? add_rank(series, summary, &summary->ranks[i]) : -1) == 0)
                 series->factor = 100 / (double)++ranks[node->index];

@@ -143,7 +143,8 @@ static double common_end_s(const struct ledger *ledger, const struct mpi_launch 
     const struct mpi_rank *ranks = ledger->summary->ranks + launch->first_process;
     double end_s = launch->end_s;
 
-    for (size_t i = 0; !ledger->has_profile && ledger->job->mpi.trace_is_cut && i < launch->rank_count; i++)
+    for (size_t i = 0;
+         !ledger->has_profile && ledger->job->mpi.trace_is_cut && i < launch->rank_count; i++)
         end_s = ranks[i].calls > 0 ? fmin(end_s, ranks[i].end_s) : end_s;
     return end_s;
 }
@@ -170,10 +171,10 @@ static void finish_launch(struct ledger *ledger, struct mpi_launch *launch, doub
     for (const struct mpi_rank *rank = ranks; rank < ranks + launch->rank_count; rank++) {
         if (!(rank->end_s > rank->start_s))
             continue;
-        useful_s[count] = rank->end_s <= end_s
-                              ? rank->useful_s
-                              : fmax(end_s - rank->start_s -
-                                         heat_between(ledger->summary, rank, 0, end_s), 0);
+        useful_s[count] =
+            rank->end_s <= end_s
+                ? rank->useful_s
+                : fmax(end_s - rank->start_s - heat_between(ledger->summary, rank, 0, end_s), 0);
         if (useful_s[count] > most_s) {
             most_s = useful_s[count];
             launch->slow_process = (int32_t)(rank - ledger->summary->ranks);

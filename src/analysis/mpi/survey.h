@@ -43,7 +43,7 @@ struct mpi_survey {
     /* In each bin of the heat, as means over a launch's ranks. Without brief waits, and without
      * those in MPI_Finalize. */
     double *waits_s[WAIT_CLASS_COUNT][WAIT_LENGTH_COUNT];
-    double traced_until_s; /* from then on, some rank's calls are not in the trace */
+    double traced_until_s;   /* from then on, some rank's calls are not in the trace */
     double *cpu_s, *threads; /* of each process, as in its placement; NaN if unknown */
     struct arena arena;
 };
