@@ -25,7 +25,7 @@ test: checked
 lint: checked
 	@scripts/install-packages lint
 	scripts/lint-c
-	shellcheck scripts/* examples/demo .ci/run
+	shellcheck scripts/* src/compat/mpe/compiler examples/demo .ci/run
 	flake8
 	mypy
 	npm --prefix web run --silent lint

@@ -9,7 +9,7 @@
 #include "formats/format.h"
 #include "record/companion.h"
 #include "record/outpost.h"
-#include "wire/companion.h"
+#include "trace/clocks.h"
 
 enum {
     OPTION_INTERVAL = 256,
@@ -23,7 +23,7 @@ enum {
 
 struct run_request {
     struct run_options run;
-    pid_t leader; /* of the program for which to be a companion, or 0 */
+    const char *companion; /* what it is asked for, or NULL */
     bool is_outpost;
 };
 
@@ -42,7 +42,7 @@ static const struct argp_option options[] = {
     {"trace", OPTION_TRACE, NULL, 0, "Keep every file operation, and not just counters", 0},
     {"trace-limit", OPTION_TRACE_LIMIT, "SIZE", 0, "Trace until it takes SIZE on a node (1GB)", 0},
     {"quiet", 'q', NULL, 0, "Print no digest", 0},
-    {COMPANION_OPTION, OPTION_COMPANION, "PID", OPTION_HIDDEN, NULL, 0},
+    {COMPANION_OPTION, OPTION_COMPANION, "REQUEST", OPTION_HIDDEN, NULL, 0},
     {DOOR_OPTION, OPTION_NODE_RECORDER, NULL, OPTION_HIDDEN, NULL, 0},
     {0},
 };
@@ -111,7 +111,7 @@ static error_t parse_option(int key, char *argument, struct argp_state *state)
         run->trace_limit_bytes = (int64_t)bytes;
         return 0;
     case OPTION_COMPANION:
-        request->leader = (pid_t)strtol(argument, NULL, 10);
+        request->companion = argument;
         return 0;
     case OPTION_NODE_RECORDER:
         request->is_outpost = true;
@@ -134,22 +134,25 @@ static error_t parse_option(int key, char *argument, struct argp_state *state)
     }
 }
 
-static int write_darshan_log(const struct job *job, const char *path, struct error *error)
+static int write_log(struct job *job, enum log_format kind, const char *path, struct error *error)
 {
-    const struct format *format = format_find_writer("darshan");
+    const struct format *format = format_find_writer(kind == LOG_CLOG2 ? "clog2" : "darshan");
 
-    return format ? format->write(job, path, error)
-                  : error_set(error, "this build cannot write one");
+    if (!format)
+        return error_set(error, "this build cannot write one");
+    if (kind == LOG_CLOG2 && clocks_align(job, error) < 0)
+        return -1;
+    return (kind == LOG_DARSHAN_REDUCED ? format->write_reduced : format->write)(job, path, error);
 }
 
 static int accompany(const struct run_request *request)
 {
     return companion_run(&(struct companion_options){
-        .leader = request->leader,
+        .request = request->companion,
         .command = request->run.command,
         .trace = request->run.trace,
         .trace_limit_bytes = request->run.trace_limit_bytes,
-        .write_log = write_darshan_log,
+        .write_log = write_log,
     });
 }
 
@@ -175,7 +178,7 @@ static int run_main(int argc, char **argv)
         return EXIT_USAGE;
     if (request.is_outpost)
         return outpost_main();
-    if (request.leader > 0)
+    if (request.companion)
         return accompany(&request);
     /* Better said now than after a week, but a site's broken rule must not stop a job. */
     if (run->report && !rule_files_load(&error)) {

@@ -1,8 +1,65 @@
-# The probe once more, under Darshan's name, with the hook that starts its own recorder.
-add_library(darshan SHARED src/compat/darshan.c src/compat/twin.c)
-target_link_libraries(darshan PRIVATE probe_objects ${CMAKE_DL_LIBS})
-target_compile_options(darshan PRIVATE -Wconversion -fno-sanitize=all)
-target_link_options(darshan PRIVATE LINKER:--wrap=probe_is_running)
-set_target_properties(darshan PROPERTIES C_VISIBILITY_PRESET hidden SOVERSION 0
-                      LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib/darshan)
-add_dependencies(sonde darshan)
+# The probe once more, with the hook that starts a recorder of its own.
+set(compat ${CMAKE_CURRENT_LIST_DIR})
+set(lib ${PROJECT_BINARY_DIR}/lib)
+
+function(compat_target name)
+  target_include_directories(${name} PRIVATE ${PROJECT_SOURCE_DIR}/src ${PROJECT_SOURCE_DIR}/include)
+  target_compile_options(${name} PRIVATE -Wconversion -fno-sanitize=all)
+  set_target_properties(${name} PROPERTIES C_VISIBILITY_PRESET hidden POSITION_INDEPENDENT_CODE ON
+                        LIBRARY_OUTPUT_DIRECTORY ${lib} ARCHIVE_OUTPUT_DIRECTORY ${lib})
+  add_dependencies(sonde ${name})
+endfunction()
+
+function(stand_in name exports)
+  add_library(${name} SHARED ${compat}/companion_client.c ${compat}/twin.c ${ARGN})
+  compat_target(${name})
+  target_link_libraries(${name} PRIVATE probe_objects ${CMAKE_DL_LIBS})
+  target_link_options(${name} PRIVATE LINKER:--version-script=${exports}
+                      LINKER:--wrap=probe_is_running,--wrap=probe_member_join,--wrap=mpi_attach)
+  set_target_properties(${name} PROPERTIES LINK_DEPENDS ${exports})
+endfunction()
+
+stand_in(darshan ${compat}/darshan.map ${compat}/darshan.c)
+set_target_properties(darshan PROPERTIES SOVERSION 0 LIBRARY_OUTPUT_DIRECTORY ${lib}/darshan)
+
+# MPE's libraries were static, so old makefiles set no run path. A library without a soname goes
+# into a program under the path by which it was found, and the linker scripts below give the full one.
+stand_in(sonde-mpe ${compat}/mpe/exports.map ${compat}/mpe/engine.c ${compat}/mpe/events.c
+         ${compat}/mpe/fortran.c ${compat}/mpe/log.c ${compat}/mpe/payload.c)
+set_target_properties(sonde-mpe PROPERTIES NO_SONAME ON)
+
+add_library(mpe_null STATIC ${compat}/mpe/null.c ${compat}/mpe/fortran.c)
+compat_target(mpe_null)
+
+add_library(mpe_log_calls OBJECT ${compat}/mpe/log_calls.c)
+compat_target(mpe_log_calls)
+add_custom_command(OUTPUT ${lib}/mpe/log_calls.o DEPENDS mpe_log_calls $<TARGET_OBJECTS:mpe_log_calls>
+                   COMMAND ${CMAKE_COMMAND} -E copy $<TARGET_OBJECTS:mpe_log_calls>
+                           ${lib}/mpe/log_calls.o)
+add_custom_target(lmpe DEPENDS ${lib}/mpe/log_calls.o)
+add_dependencies(sonde lmpe)
+
+function(linker_script name inputs)
+  foreach(suffix IN ITEMS a so)
+    file(GENERATE OUTPUT ${lib}/lib${name}.${suffix}
+         CONTENT "/* A script for the linker. */\nINPUT(${inputs})\n")
+  endforeach()
+endfunction()
+
+set(mpe_library "\"$<TARGET_FILE:sonde-mpe>\"")
+linker_script(mpe ${mpe_library})
+linker_script(mpe_nompi ${mpe_library})
+linker_script(lmpe "\"${lib}/mpe/log_calls.o\" ${mpe_library}")
+# The probe sees Fortran's calls without this one, so it is empty.
+file(WRITE ${lib}/libmpe_f2cmpi.a "!<arch>\n")
+
+foreach(header IN ITEMS mpe.h mpe_log.h mpe_log_thread.h mpe_logf.h sonde.h)
+  configure_file(${PROJECT_SOURCE_DIR}/include/${header} include/${header} COPYONLY)
+endforeach()
+configure_file(${compat}/mpe/compiler bin/mpecc COPYONLY)
+file(CREATE_LINK mpecc ${PROJECT_BINARY_DIR}/bin/mpefc SYMBOLIC)
+# The shims are optional: put this folder on PATH to use them.
+file(MAKE_DIRECTORY ${lib}/mpe/bin)
+foreach(shim IN ITEMS mpicc mpicxx mpif77 mpif90 mpifort)
+  file(CREATE_LINK ../../../bin/mpecc ${lib}/mpe/bin/${shim} SYMBOLIC)
+endforeach()

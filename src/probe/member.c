@@ -2,29 +2,21 @@
 
 #include <fcntl.h>
 #include <limits.h>
-#include <poll.h>
 #include <sys/mman.h>
 
 #include "probe/environment.h"
+#include "probe/knock.h"
 #include "probe/launchers.h"
 #include "probe/memory.h"
 #include "probe/process.h"
 #include "probe/spawn.h"
 #include "probe/words.h"
-#include "wire/door.h"
 
 enum {
-    /* A new recorder has to load, and to make a file, on a shared file system. */
-    JOIN_TIMEOUT_MS = 10000,
-    LEAVE_TIMEOUT_MS = 10000,
-    /* A door may close between two processes, or be bound and not yet listen. */
-    KNOCKS = 200,
-    KNOCK_PAUSE_NS = 2000000,
-    MAX_STARTS = 2,
+    LEAVE_TIMEOUT_MS = 10000
 };
 
-static struct door_address address;
-static struct door_reply reply;
+static struct door_visit visit;
 static long member; /* the pid that is to take its leave */
 
 static bool is_in_slurm(const char *context)
@@ -56,96 +48,17 @@ static bool find_door(const char *invitation)
         door_read_field(invitation, DOOR_HEAD_NODE, head, sizeof(head)) < 0)
         return false;
     bool own_door = step && node && !words_equal(node, head);
-    address = door_address(run_id, own_door ? step : NULL, own_door ? node : NULL);
+    visit.address = door_address(run_id, own_door ? step : NULL, own_door ? node : NULL);
     return true;
-}
-
-static long open_socket(void)
-{
-    return KERNEL(socket, AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
-}
-
-/* Anybody can bind an abstract socket. */
-static bool is_own(long fd)
-{
-    struct ucred peer = {0};
-    socklen_t bytes = sizeof(peer);
-
-    return KERNEL(getsockopt, fd, SOL_SOCKET, SO_PEERCRED, &peer, &bytes) == 0 &&
-           peer.uid == (uid_t)KERNEL(geteuid);
-}
-
-static long converse(long fd, const struct door_request *request, int timeout_ms)
-{
-    struct timespec left = {timeout_ms / 1000, timeout_ms % 1000 * 1000000L};
-    struct pollfd wait = {.fd = (int)fd, .events = POLLIN};
-    long result;
-
-    if (!is_own(fd))
-        return -EPERM;
-    if ((result = KERNEL(sendto, fd, request, sizeof(*request), MSG_NOSIGNAL)) < 0)
-        return result;
-    while ((result = KERNEL(ppoll, &wait, 1, &left)) == -EINTR) /* the kernel counts `left` down */
-        ;
-    if (result <= 0)
-        return -ETIMEDOUT;
-    result = KERNEL(recvfrom, fd, &reply, sizeof(reply) - 1);
-    return result > (long)offsetof(struct door_reply, text) ? 0 : -ECONNRESET;
-}
-
-/* Gives 0 with the reply, or minus the error. */
-static long knock(const struct door_request *request, int timeout_ms)
-{
-    long fd = open_socket();
-
-    if (fd < 0)
-        return fd;
-    long result = KERNEL(connect, fd, &address.socket, address.bytes);
-    if (result == 0)
-        result = converse(fd, request, timeout_ms);
-    KERNEL(close, fd);
-    return result;
-}
-
-/* Gives a connection that already waits at the new door, so that the recorder has whom to tell of a
- * failure. Negative if another process was first. */
-static long start_recorder(const char *invitation)
-{
-    static char program[PATH_MAX];
-    char *arguments[] = {program, "run", "--" DOOR_OPTION, NULL};
-    long door = open_socket(), fd = -1;
-
-    if (door < 0)
-        return door;
-    if (door_read_field(invitation, DOOR_PROGRAM, program, sizeof(program)) > 0 &&
-        KERNEL(bind, door, &address.socket, address.bytes) == 0 &&
-        KERNEL(listen, door, SOMAXCONN) == 0 && (fd = open_socket()) >= 0) {
-        KERNEL(connect, fd, &address.socket, address.bytes);
-        probe_spawn(arguments, (int)door, STDIN_FILENO);
-    }
-    KERNEL(close, door);
-    return fd;
 }
 
 static bool ask_to_join(const char *invitation, int pid, bool may_start)
 {
-    const struct door_request request = {.errand = DOOR_JOIN, .pid = pid};
+    static char program[PATH_MAX];
+    char *arguments[] = {program, "run", "--" DOOR_OPTION, NULL};
 
-    for (int knocks = 0, starts = 0; knocks < KNOCKS; knocks++) {
-        long result = knock(&request, JOIN_TIMEOUT_MS), fd;
-        if (result == -ECONNREFUSED && (!may_start || starts == MAX_STARTS))
-            return false;
-        if (result == -ECONNREFUSED && (fd = start_recorder(invitation)) >= 0) {
-            starts++;
-            result = converse(fd, &request, JOIN_TIMEOUT_MS);
-            KERNEL(close, fd);
-        }
-        if (result != -ECONNREFUSED && result != -ECONNRESET && result != -EPIPE &&
-            result != -EAGAIN)
-            return result == 0;
-        KERNEL(nanosleep, &(struct timespec){.tv_nsec = KNOCK_PAUSE_NS});
-    }
-    return false;
+    may_start &= door_read_field(invitation, DOOR_PROGRAM, program, sizeof(program)) > 0;
+    return probe_knock_to_join(&visit, pid, may_start ? arguments : NULL);
 }
 
 static void take_leave(void)
@@ -156,8 +69,8 @@ static void take_leave(void)
      * daemon may have left its work to a fork. */
     if (!member || probe_is_stopped() || (!is_daemon && member != KERNEL(getpid)))
         return;
-    knock(&(struct door_request){.errand = is_daemon ? DOOR_BEQUEATH : DOOR_LEAVE},
-          LEAVE_TIMEOUT_MS);
+    probe_knock(&visit, &(struct door_request){.errand = is_daemon ? DOOR_BEQUEATH : DOOR_LEAVE},
+                LEAVE_TIMEOUT_MS);
 }
 
 static void become_member(void)
@@ -185,21 +98,21 @@ static bool take_folder(struct probe_settings *settings)
 {
     char folder[sizeof(settings->folder)];
 
-    if (reply.text[0] != '/' || words_length(reply.text) >= sizeof(folder) - 32)
+    if (visit.reply.text[0] != '/' || words_length(visit.reply.text) >= sizeof(folder) - 32)
         return false;
-    words_put(folder, reply.text);
+    words_put(folder, visit.reply.text);
     if (!mark_folder(folder)) {
-        char *end = probe_put_number(words_put(folder, "/proc/"), (uint64_t)reply.recorder);
-        words_put(words_put(end, "/root"), reply.text);
+        char *end = probe_put_number(words_put(folder, "/proc/"), (uint64_t)visit.reply.recorder);
+        words_put(words_put(end, "/root"), visit.reply.text);
         if (!mark_folder(folder))
             return false;
     }
     words_put(settings->folder, folder);
-    settings->trace = reply.trace;
+    settings->trace = visit.reply.trace;
     environment_set(PROBE_FOLDER_VARIABLE, folder);
-    probe_put_number(folder, (uint64_t)reply.recorder);
+    probe_put_number(folder, (uint64_t)visit.reply.recorder);
     environment_set(DOOR_RECORDER_VARIABLE, folder);
-    if (reply.trace)
+    if (visit.reply.trace)
         environment_set(PROBE_TRACE_VARIABLE, "1");
     return true;
 }
@@ -213,7 +126,7 @@ static bool announce_task(const char *invitation)
     if (!is_in_slurm("prolog_task") || task <= 0 || task == KERNEL(getpid) ||
         environment_get(DOOR_MEMBER_VARIABLE))
         return true;
-    return ask_to_join(invitation, task, true) && reply.answer != DOOR_REFUSED;
+    return ask_to_join(invitation, task, true) && visit.reply.answer != DOOR_REFUSED;
 }
 
 bool probe_member_join(struct probe_settings *settings, bool has_folder, bool is_rank)
@@ -226,7 +139,7 @@ bool probe_member_join(struct probe_settings *settings, bool has_folder, bool is
     /* Slurm kills the recorder only after each task's epilog, however the task has ended. */
     bool is_epilog = is_in_slurm("epilog_task");
     if (is_epilog)
-        knock(&(struct door_request){.errand = DOOR_LEAVE}, LEAVE_TIMEOUT_MS);
+        probe_knock(&visit, &(struct door_request){.errand = DOOR_LEAVE}, LEAVE_TIMEOUT_MS);
     if (is_epilog || !announce_task(invitation)) {
         environment_set(DOOR_RUN_VARIABLE, "");
         return false;
@@ -240,14 +153,14 @@ bool probe_member_join(struct probe_settings *settings, bool has_folder, bool is
         return false;
     }
     bool answered = ask_to_join(invitation, 0, !has_folder);
-    if (answered && reply.answer == DOOR_REFUSED)
-        KERNEL(write, STDERR_FILENO, reply.text, words_length(reply.text));
-    if (answered && reply.answer == DOOR_MEMBER) {
+    if (answered && visit.reply.answer == DOOR_REFUSED)
+        KERNEL(write, STDERR_FILENO, visit.reply.text, words_length(visit.reply.text));
+    if (answered && visit.reply.answer == DOOR_MEMBER) {
         become_member();
         probe_put_number(pid, (uint64_t)member);
     }
     environment_set(DOOR_MEMBER_VARIABLE, pid);
-    if (answered && reply.answer != DOOR_REFUSED && take_folder(settings))
+    if (answered && visit.reply.answer != DOOR_REFUSED && take_folder(settings))
         return true;
     if (!has_folder) /* which spares its descendants the attempt */
         environment_set(DOOR_RUN_VARIABLE, "");

@@ -1,186 +1,275 @@
 #include "record/companion.h"
 
+#include <dirent.h>
+#include <fcntl.h>
 #include <poll.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/socket.h>
 #include <sys/stat.h>
-#include <sys/un.h>
 #include <unistd.h>
 
 #include "base/text.h"
-#include "record/launch.h"
+#include "record/gathering.h"
 #include "record/log_name.h"
-#include "record/meter.h"
+#include "record/outpost.h"
 #include "record/summary.h"
-#include "store/liveness.h"
 #include "store/parts.h"
-#include "store/store.h"
-#include "wire/companion.h"
+
+#define RANKS_PREFIX "ranks-"
 
 enum {
-    /* How soon a killed leader is missed. Its pid cannot come round again in that time. */
-    WATCH_US = 100000,
+    /* How long after its start a companion waits for its node's ranks to begin, and for those of
+     * other nodes. Ranks that start MPI have all begun before any of them ends. */
+    OWN_LATECOMER_US = 1000000,
+    LATECOMER_US = 5000000,
+    LATECOMER_POLL_US = 10000,
+    /* Programs that follow one another in a launch have the same key. */
+    MAX_TURNS = 100,
 };
 
 struct companion {
     const struct companion_options *options;
+    struct log_request log;
+    char run_id[24];
+    struct task task;
+    size_t announced_ranks;
+    mode_t given_umask;
+    char *folder;
+
     struct allocation allocation;
-    struct preload preload;
+    struct gathering gathering;
+    struct workspace workspace;
     struct meter meter;
+    struct door *door;
     struct job *job;
-    char *log_path, *parts_path;
-    int listener;
 };
 
-static int listen_for_end(struct companion *companion, struct error *error)
+static size_t count_in(const char *variable, size_t otherwise)
 {
-    const char *folder = companion->preload.workspace.path;
-    struct sockaddr_un address = {.sun_family = AF_UNIX};
-    int length =
-        snprintf(address.sun_path, sizeof(address.sun_path), "%s/" COMPANION_SOCKET, folder);
+    const char *text = getenv(variable);
+    long count = text ? strtol(text, NULL, 10) : 0;
 
-    if (length >= (int)sizeof(address.sun_path))
-        return error_set(error, "the path %s is too long for a socket", folder);
-    companion->listener = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0);
-    if (companion->listener < 0 ||
-        bind(companion->listener, (struct sockaddr *)&address, sizeof(address)) < 0 ||
-        listen(companion->listener, 1) < 0)
-        return error_errno(error, "cannot make a socket in %s", folder);
+    return count > 0 ? (size_t)count : otherwise;
+}
+
+static int read_request(struct companion *companion, struct error *error)
+{
+    struct task step = task_of_slurm_step(), *task = &companion->task;
+    int kind, is_shared, pid;
+    unsigned long long key;
+
+    if (sscanf(companion->options->request, COMPANION_FORMAT, &kind, &key, &is_shared, &pid) != 4)
+        return error_set(error, "the library is of another version of Sonde");
+    snprintf(companion->run_id, sizeof(companion->run_id), "%016llx", key);
+    companion->log = (struct log_request){.kind = (enum companion_kind)kind,
+                                          .is_shared = is_shared,
+                                          .command = companion->options->command,
+                                          .pid = pid,
+                                          .write = companion->options->write_log};
+    *task = (struct task){"", 1, 1, 1};
+    if (is_shared) {
+        task->count = count_in("OMPI_COMM_WORLD_SIZE", count_in("PMI_SIZE", step.count));
+        task->local_count =
+            count_in("OMPI_COMM_WORLD_LOCAL_SIZE", count_in("MPI_LOCALNRANKS", step.local_count));
+    }
     return 0;
 }
 
-static int claim_log(struct companion *companion, struct error *error)
+/* Finds the other nodes in a folder beside the log. */
+static int gather(struct companion *companion, struct error *error)
 {
-    const struct companion_options *options = companion->options;
-    struct job *job = companion->job;
+    bool is_darshan = companion->log.kind == COMPANION_DARSHAN;
+    enum gathering_result result = GATHERING_OVER;
+    struct buffer name = {0};
 
-    summary_start(job, options->command, options->leader, &companion->allocation);
-    job->id = arena_printf(&job->arena, "%lld", log_name_job_id(options->leader));
-    companion->log_path = log_name_choose(job->user, options->command[0], options->leader, error);
-    if (!companion->log_path)
+    if (!(companion->folder = is_darshan ? log_name_folder(error) : log_name_mpe_folder(error)))
         return -1;
-    /* Programs that follow one another may share DARSHAN_LOGFILE. */
-    if (asprintf(&companion->parts_path, "%s.%d" PARTS_SUFFIX, companion->log_path, getpid()) < 0) {
-        companion->parts_path = NULL;
-        return error_no_memory(error);
+    for (int turn = 1; result == GATHERING_OVER && turn <= MAX_TURNS; turn++) {
+        buffer_clear(&name);
+        buffer_printf(&name, "%s/%s-%s-%d", companion->folder, is_darshan ? "darshan" : "mpe",
+                      companion->run_id, turn);
+        gathering_release(&companion->gathering);
+        result = gathering_join(&companion->gathering, companion->run_id, &companion->task,
+                                &(struct run_options){.output = buffer_text(&name)}, NULL, error);
     }
-    return mkdir(companion->parts_path, 0700) < 0
-               ? error_errno(error, "cannot write %s", companion->log_path)
-               : 0;
+    buffer_release(&name);
+    companion->log.folder = companion->folder;
+    companion->log.parts_path = companion->gathering.destination.parts_path;
+    return result == GATHERING_JOINED ? 0 : -1;
 }
 
 static int start(struct companion *companion, struct error *error)
 {
+    const struct companion_options *options = companion->options;
     struct meter *meter = &companion->meter;
+    struct job *job = companion->job = job_create();
 
-    if (!(companion->job = job_create()))
+    if (!job)
         return error_no_memory(error);
-    if (claim_log(companion, error) < 0 ||
-        workspace_create(&companion->preload.workspace, error) < 0 ||
-        listen_for_end(companion, error) < 0 ||
-        meter_open(meter, companion->parts_path, &companion->allocation, 0, error) < 0)
+    if (workspace_create(&companion->workspace, error) < 0 ||
+        meter_join(meter, companion->log.parts_path, companion->run_id, companion->gathering.leads,
+                   &companion->allocation, 0, error) < 0)
         return -1;
 
-    struct harvest_options probes = {.folder_fd = companion->preload.workspace.fd,
-                                     .trace = companion->options->trace,
-                                     .trace_limit_bytes = companion->options->trace_limit_bytes};
+    struct harvest_options probes = {.folder_fd = companion->workspace.fd,
+                                     .trace = options->trace,
+                                     .trace_limit_bytes = options->trace_limit_bytes};
     meter_start_unsampled(meter, &probes);
     if (!meter->traffic.harvest)
         return error_no_memory(error);
-    companion->job->start_unix_s = (double)meter->header.origin.unix_ns / 1e9;
-    part_writer_describe_job(meter->writer, companion->job);
+    summary_start(job, options->command, companion->log.pid, &companion->allocation);
+    job->start_unix_s = (double)meter->header.origin.unix_ns / 1e9;
+    part_writer_describe_job(meter->writer, job);
+    log_note_write(companion->workspace.path, COMPANION_PARTS_NOTE, companion->log.parts_path);
     return 0;
 }
 
-/* Lets the program go on. */
-static void announce(const char *folder)
+/* Tells the other nodes, in the name of an empty file, how many more ranks have begun here. */
+static void announce_ranks(struct companion *companion)
 {
-    dprintf(STDOUT_FILENO, "%s", folder);
-    dup2(STDIN_FILENO, STDOUT_FILENO);
+    size_t joined = door_census(companion->door).joined;
+    struct buffer path = {0};
+
+    if (!companion->log.is_shared || joined == companion->announced_ranks)
+        return;
+    buffer_printf(&path, "%s/" RANKS_PREFIX "%zu-%s-XXXXXX", companion->log.parts_path,
+                  joined - companion->announced_ranks, companion->run_id);
+    int fd = path.failed ? -1 : mkostemp(path.data, O_CLOEXEC);
+    if (fd >= 0)
+        close(fd);
+    companion->announced_ranks = joined;
+    buffer_release(&path);
 }
 
-/* Gives the connection on which the leader waits, or -1 if it has died. */
-static int follow_leader(struct companion *companion)
+static size_t count_ranks(const struct companion *companion)
 {
-    struct pollfd end = {.fd = companion->listener, .events = POLLIN};
+    DIR *entries = companion->log.is_shared ? opendir(companion->log.parts_path) : NULL;
+    size_t count = 0;
+
+    if (!entries)
+        return companion->task.count;
+    for (struct dirent *entry; (entry = readdir(entries));)
+        if (text_starts_with(entry->d_name, RANKS_PREFIX))
+            count += strtoul(entry->d_name + strlen(RANKS_PREFIX), NULL, 10);
+    closedir(entries);
+    return count;
+}
+
+static void follow_members(struct companion *companion)
+{
     struct meter *meter = &companion->meter;
+    struct door_host host = {.folder = companion->workspace.path,
+                             .trace = companion->options->trace};
+    struct pollfd visit = {.fd = door_fd(companion->door), .events = POLLIN};
     struct error error;
 
-    while (process_runs(companion->options->leader)) {
+    for (;;) {
+        door_serve(companion->door, &host);
+        struct door_census census = door_census(companion->door);
+        bool all_came = census.joined >= companion->task.local_count;
+        if (!census.present && (all_came || meter_age_us(meter) > OWN_LATECOMER_US))
+            return;
+        if (census.present)
+            door_release_leavers(companion->door);
+        if (all_came)
+            announce_ranks(companion);
+
         int64_t due_us = meter_work(meter);
         meter_flush(meter, &error);
-        int64_t wait_us = due_us - meter_age_us(meter);
-        wait_us = wait_us < 0 ? 0 : wait_us > WATCH_US ? WATCH_US : wait_us;
-        if (ppoll(&end, 1, &(struct timespec){.tv_nsec = wait_us * 1000}, NULL) > 0)
-            return accept4(companion->listener, NULL, NULL, SOCK_CLOEXEC);
+        int64_t wait_us = door_limit_wait_us(companion->door, due_us - meter_age_us(meter));
+        wait_us = !census.present && wait_us > LATECOMER_POLL_US ? LATECOMER_POLL_US : wait_us;
+        ppoll(&visit, 1, &(struct timespec){wait_us / 1000000, wait_us % 1000000 * 1000}, NULL);
     }
-    return -1;
 }
 
-static int export_log(struct companion *companion, const char *part, struct error *error)
-{
-    struct buffer partial = {0};
-    struct job *job = NULL;
-
-    buffer_printf(&partial, "%s/log", companion->parts_path);
-    int status = partial.failed ? error_no_memory(error) : store_open(part, &job, error);
-    if (status == 0)
-        status = error_set(error, "its part is damaged");
-    if (status > 0)
-        status = companion->options->write_log(job, partial.data, error);
-    if (status == 0 &&
-        (chmod(partial.data, 0400) < 0 || rename(partial.data, companion->log_path) < 0))
-        status = error_errno(error, "cannot write %s", companion->log_path);
-    unlink(buffer_text(&partial));
-    buffer_release(&partial);
-    job_destroy(job);
-    return status;
-}
-
-static int finish(struct companion *companion, struct error *error)
+/* Gives what the log is to be made of, if this node turns out to be the last. */
+static const char *end_part(struct companion *companion, struct buffer *warnings)
 {
     struct part_writer *writer = companion->meter.writer;
-    /* Only its parent learns how a process ended, and a Darshan log has no place for it. */
-    bool whole =
-        meter_end(&companion->meter, companion->job, 0, error) == 0 && part_writer_is_whole(writer);
-    const char *part = whole ? part_writer_path(writer) : part_writer_rescue(writer);
+    struct error error;
 
-    workspace_remove(&companion->preload.workspace);
-    if (!part)
-        return error_set(error, "%s was lost", part_writer_path(writer));
-    return export_log(companion, part, error);
+    /* Only its parent learns how a process ended, and neither log has a place for it. */
+    int status = meter_end(&companion->meter, companion->job, 0, &error);
+    if (status == 0 && part_writer_is_whole(writer))
+        return companion->log.parts_path;
+    bool is_alone =
+        companion->announced_ranks >= companion->task.count || !companion->log.is_shared;
+    const char *rescued = is_alone ? part_writer_rescue(writer) : NULL;
+    if (rescued)
+        return rescued;
+    log_warn_line(warnings, "the log lacks some of %s: %s", companion->meter.header.node,
+                  status < 0 ? error.text : "its part was removed");
+    return companion->log.parts_path;
+}
+
+static void finish(struct companion *companion, struct buffer *warnings)
+{
+    struct log_request *log = &companion->log;
+    struct meter *meter = &companion->meter;
+
+    door_shut(companion->door);
+    announce_ranks(companion);
+    log->input = end_part(companion, warnings);
+    log->notes_path = companion->workspace.path;
+    log_hand_on_name(log);
+    while (meter_age_us(meter) < LATECOMER_US && count_ranks(companion) < companion->task.count)
+        usleep(LATECOMER_POLL_US);
+    /* NFS shows other nodes a file's end only once it is closed. */
+    if (log->input == log->parts_path) {
+        meter_release(meter);
+        *meter = (struct meter){0};
+    }
+    /* Where the folder has been removed, there may still be a copy in memory. */
+    if (!gathering_leave(&companion->gathering) && log->input == log->parts_path)
+        return;
+    log->ranks = count_ranks(companion);
+    log->launched_ranks = companion->task.count;
+    umask(companion->given_umask);
+    log_write(log, warnings);
+}
+
+static void refuse(struct companion *companion, bool has_gathered, const struct error *error,
+                   struct buffer *warnings)
+{
+    log_warn_line(warnings, "no %s log: %s",
+                  companion->log.kind == COMPANION_DARSHAN ? "Darshan" : "MPE", error->text);
+    if (companion->meter.writer)
+        unlink(part_writer_path(companion->meter.writer));
+    /* Other nodes' parts stay, if they have left already. */
+    if (has_gathered && gathering_leave(&companion->gathering))
+        rmdir(companion->log.parts_path);
 }
 
 int companion_run(const struct companion_options *options)
 {
+    /* A log tells of a user's files, in a folder that all users may share. */
     struct companion companion = {
-        .options = options, .allocation = scheduler_allocation(), .listener = -1};
-    int answer_fd = STDOUT_FILENO;
+        .options = options, .allocation = scheduler_allocation(), .given_umask = umask(077)};
+    struct door_reply reply = {.answer = DOOR_REFUSED};
+    struct buffer warnings = {0};
     struct error error;
-    sigset_t all;
 
-    /* A scheduler's SIGTERM is for the program, whose log is still wanted. */
-    sigfillset(&all);
-    sigprocmask(SIG_SETMASK, &all, NULL);
-    launch_drop_descriptors(STDOUT_FILENO);
-    launch_raise_descriptor_limit();
-    int status = start(&companion, &error);
-    if (status == 0) {
-        announce(companion.preload.workspace.path);
-        answer_fd = follow_leader(&companion);
-        status = finish(&companion, &error);
+    outpost_detach();
+    /* A launcher brings along the scheduler's name for its own node. */
+    companion.allocation.node = NULL;
+    bool has_gathered = read_request(&companion, &error) == 0 && gather(&companion, &error) == 0;
+    if (!has_gathered || start(&companion, &error) < 0) {
+        refuse(&companion, has_gathered, &error, &warnings);
+    } else if ((companion.door = door_create(STDIN_FILENO))) {
+        follow_members(&companion);
+        finish(&companion, &warnings);
+        reply.answer = DOOR_LEFT;
     }
-    workspace_remove(&companion.preload.workspace);
-    if (companion.parts_path)
-        parts_remove(companion.parts_path);
-    if (status < 0) {
-        text_make_printable(error.text);
-        dprintf(answer_fd, "sonde: no Darshan log: %s\n", error.text);
-    }
+    workspace_remove(&companion.workspace);
+    snprintf(reply.text, sizeof(reply.text), "%s", buffer_text(&warnings));
+    if (companion.door)
+        door_destroy(companion.door, &reply);
+    else
+        door_turn_away(STDIN_FILENO, &reply);
     meter_release(&companion.meter);
+    gathering_release(&companion.gathering);
     job_destroy(companion.job);
-    free(companion.log_path);
-    free(companion.parts_path);
-    return status < 0 ? EXIT_FAILURE : EXIT_SUCCESS;
+    buffer_release(&warnings);
+    free(companion.folder);
+    return companion.door ? EXIT_SUCCESS : EXIT_FAILURE;
 }

@@ -1,18 +1,17 @@
-/* The recorder of a program that was started with LD_PRELOAD=libdarshan.so: see wire/companion.h.
+/* The recorder of a node whose programs have a stand-in for Darshan or MPE: see wire/companion.h.
  */
 #pragma once
 
-#include <sys/types.h>
-
-#include "model/job.h"
+#include "record/companion_log.h"
 
 struct companion_options {
-    pid_t leader;
-    char **command; /* its arguments */
+    const char *request; /* the value of its option */
+    char **command;      /* of the process that started it */
     bool trace;
     int64_t trace_limit_bytes;
-    int (*write_log)(const struct job *job, const char *path, struct error *error);
+    log_writer *write_log;
 };
 
-/* Records until the leader ends, and leaves the log. Gives the status to exit with. */
+/* Records until the node's processes have left, and leaves the log if no other node still records.
+ * The door must be standard input. Gives the status to exit with. */
 int companion_run(const struct companion_options *options);

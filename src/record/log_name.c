@@ -1,8 +1,10 @@
 #include "record/log_name.h"
 
 #include <limits.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -28,55 +30,96 @@ long long log_name_job_id(pid_t pid)
     return number > 0 ? number : pid;
 }
 
-static int add_absolute(struct buffer *path, const char *given, struct error *error)
-{
-    char here[PATH_MAX];
-
-    if (*given != '/' && !getcwd(here, sizeof(here)))
-        return error_errno(error, "cannot find %s", given);
-    if (*given != '/')
-        buffer_printf(path, "%s/", here);
-    buffer_add(path, given);
-    return 0;
-}
-
-/* Ranks share the variable, and each leaves a log of its own. */
-static void add_rank(struct buffer *path)
+long log_name_launcher_rank(void)
 {
     static const char *const variables[] = {"OMPI_COMM_WORLD_RANK", "PMIX_RANK", "PMI_RANK"};
-    long rank = 0;
 
-    for (size_t i = 0; !rank && i < ARRAY_LENGTH(variables); i++)
-        rank = setting(variables[i]) ? strtol(setting(variables[i]), NULL, 10) : 0;
-    if (rank > 0)
-        buffer_printf(path, ".%ld", rank);
+    for (size_t i = 0; i < ARRAY_LENGTH(variables); i++)
+        if (setting(variables[i]))
+            return strtol(setting(variables[i]), NULL, 10);
+    return -1;
 }
 
-char *log_name_choose(const char *user, const char *program, pid_t pid, struct error *error)
+/* Of the first `length` bytes of a path. */
+static char *make_absolute(const char *given, size_t length, struct error *error)
+{
+    char here[PATH_MAX] = "";
+    struct buffer path = {0};
+
+    if (*given != '/' && !getcwd(here, sizeof(here))) {
+        error_format_errno(error, "cannot find the working directory");
+        return NULL;
+    }
+    buffer_printf(&path, "%s%s%.*s", here, *here && length ? "/" : "", (int)length, given);
+    if (path.failed)
+        error_format(error, "out of memory");
+    return buffer_take(&path);
+}
+
+static char *folder_of(const char *file, struct error *error)
+{
+    const char *slash = strrchr(file, '/');
+
+    return make_absolute(file, !slash ? 0 : slash == file ? 1 : (size_t)(slash - file), error);
+}
+
+char *log_name_folder(struct error *error)
 {
     const char *file = setting("DARSHAN_LOGFILE"), *folder = setting("DARSHAN_LOG_DIR_PATH");
-    const char *given = file ? file : folder ? folder : setting("DARSHAN_LOGPATH");
+    const char *tree = setting("DARSHAN_LOGPATH");
     time_t now = time(NULL);
-    struct buffer path = {0};
+    char dated[PATH_MAX];
+    struct stat status;
     struct tm date = {0};
 
-    if (!given) {
+    if (file && stat(file, &status) == 0 && !S_ISREG(status.st_mode)) {
+        error_format(error, "DARSHAN_LOGFILE, %s, is not a regular file", file);
+        return NULL;
+    }
+    if (file)
+        return folder_of(file, error);
+    if (folder)
+        return make_absolute(folder, strlen(folder), error);
+    if (!tree) {
         error_format(error, "set DARSHAN_LOG_DIR_PATH or DARSHAN_LOGFILE to say where it goes");
         return NULL;
     }
-    if (add_absolute(&path, given, error) < 0)
-        return NULL;
     localtime_r(&now, &date);
-    if (!file && !folder)
-        buffer_printf(&path, "/%d/%d/%d", date.tm_year + 1900, date.tm_mon + 1, date.tm_mday);
+    snprintf(dated, sizeof(dated), "%s/%d/%d/%d", tree, date.tm_year + 1900, date.tm_mon + 1,
+             date.tm_mday);
+    return make_absolute(dated, strlen(dated), error);
+}
+
+char *log_name_mpe_folder(struct error *error)
+{
+    const char *const spares[] = {setting("MPE_TMPDIR"), setting("TMPDIR"), "/tmp"};
+    char *folder = folder_of(setting("MPE_LOGFILE_PREFIX") ?: "", error);
+
+    for (size_t i = 0; i < ARRAY_LENGTH(spares) && (!folder || access(folder, W_OK) < 0); i++) {
+        if (spares[i]) {
+            free(folder);
+            folder = make_absolute(spares[i], strlen(spares[i]), error);
+        }
+    }
+    return folder;
+}
+
+char *log_name_choose(const char *folder, const struct job *job, const char *program, pid_t pid,
+                      long first_rank)
+{
+    const char *file = setting("DARSHAN_LOGFILE");
+    time_t start = (time_t)job->start_unix_s;
+    struct buffer path = {0};
+    struct tm date = {0};
+
+    localtime_r(&start, &date);
     if (file)
-        add_rank(&path);
+        buffer_printf(&path, first_rank > 0 ? "%s/%s.%ld" : "%s/%s", folder, basename(file),
+                      first_rank);
     else
-        buffer_printf(&path, "/%.32s_%.100s_id%lld-%d_%d-%d-%d-%lld_1.darshan", user,
+        buffer_printf(&path, "%s/%.32s_%.100s_id%lld-%d_%d-%d-%d-%lld_1.darshan", folder, job->user,
                       basename(program), log_name_job_id(pid), (int)pid, date.tm_mon + 1,
                       date.tm_mday, date.tm_hour * 3600 + date.tm_min * 60 + date.tm_sec,
                       (long long)clock_unix_ns());
-    if (path.failed)
-        error_format(error, "out of memory");
     return buffer_take(&path);
 }

@@ -73,7 +73,7 @@ static inline int door_read_field(const char *invitation, enum door_field field,
         commas += *invitation == ',';
     }
     for (const char *at = invitation; *at && *at != ','; at++) {
-        int byte = *at;
+        int byte = (unsigned char)*at;
         if (byte == '%' && at[1] && at[2]) {
             byte =
                 ((at[1] & 15) + (at[1] > '9' ? 9 : 0)) * 16 + (at[2] & 15) + (at[2] > '9' ? 9 : 0);

@@ -69,6 +69,22 @@ struct probe_mpi_state {
     char name[128], colour[32], format[64];
 };
 
+/* The id of a state that MPE's events `start` and `end` open and close. */
+static inline int64_t probe_mpi_state_id(int32_t start, int32_t end)
+{
+    return (int64_t)((uint64_t)((uint32_t)end - (uint32_t)start) << 32 | (uint32_t)start);
+}
+
+static inline int32_t probe_mpi_state_start(int64_t id)
+{
+    return (int32_t)(uint32_t)id;
+}
+
+static inline int32_t probe_mpi_state_end(int64_t id)
+{
+    return (int32_t)((uint32_t)id + (uint32_t)((uint64_t)id >> 32));
+}
+
 struct probe_mpi_pair {
     int64_t next;
     int64_t peer, messages, bytes;

@@ -281,7 +281,7 @@ static void write_all(struct gathering *gathering, bool reduce)
 {
     const struct job_io *io = &gathering->job->io;
     const struct darshan_ranks *ranks = &gathering->ranks;
-    int64_t sharers = ranks->mpi_count ? ranks->mpi_count : ranks->count;
+    int64_t sharers = ranks->mpi_count ? ranks->mpi_count : ranks->count > 1 ? ranks->count : 0;
 
     darshan_sharing_write(&gathering->sharing, reduce ? sharers : 0, gathering->builder);
     write_traces(gathering);

@@ -87,7 +87,7 @@ static void write_file(const struct shared_file *file, int64_t ranks,
     for (const struct shared_part *part = file->first; part; part = part->next)
         sharers += is_among(part, ranks);
     for (const struct shared_part *part = file->first; part; part = part->next) {
-        if (ranks < 2 || sharers < ranks || !is_among(part, ranks)) {
+        if (sharers < ranks || !is_among(part, ranks)) {
             write_counts(builder, file->key, part->key.rank, &part->counts);
             continue;
         }

@@ -331,7 +331,7 @@ static int draft_threads(struct writer *writer, struct error *error)
     writer->ids = arena_alloc(&writer->arena, mpi->region_count + 1, sizeof(*writer->ids));
     writer->numbers = arena_alloc(&writer->arena, mpi->communicator_count + 1, sizeof(int32_t));
     writer->selves = arena_alloc(&writer->arena, mpi->process_count, sizeof(*writer->selves));
-    writer->runs = arena_alloc(&writer->arena, mpi->thread_count, sizeof(*writer->runs));
+    writer->runs = arena_alloc(&writer->arena, mpi->thread_count + 1, sizeof(*writer->runs));
     if (writer->arena.failed)
         return error_no_memory(error);
     for (size_t i = 0; i < mpi->communicator_count; i++)
@@ -362,14 +362,17 @@ int clog2_write(const struct job *job, const char *path, struct error *error)
         .mpi = mpi,
         .roster = {.mpi = mpi},
         .totals = {.ranks = mpi->process_count,
+                   .threads = 1,
                    .first_instant_id = MAX(USUAL_FIRST_INSTANT_ID,
                                            CLOG2_FIRST_USER_ID + 2 * (int32_t)mpi->region_count)},
         .number_count = 1,
     };
     struct output output;
-    int status =
-        mpi->thread_count ? draft_threads(&writer, error) : outline_fail_untraced(job, error);
 
+    /* A program that logs only its own states may have had none. */
+    if (!mpi->thread_count && !(mpi->process_count && job->io.traced))
+        return outline_fail_untraced(job, error);
+    int status = draft_threads(&writer, error);
     if (status == 0 && (status = output_open(&output, path, error)) == 0)
         status = output_close(&output, put_file(&writer, output.stream, error), error);
     scratch_release(&writer.drafts);

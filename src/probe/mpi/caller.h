@@ -48,6 +48,7 @@ struct caller {
     int64_t request_room;
     struct communicator *communicators[CACHED_COMMUNICATORS];
     struct cached_type types[CACHED_TYPES];
+    struct map notes; /* see states.c */
     int64_t depth;
     struct entered_state states[PROBE_MPI_STATE_DEPTH];
 };

@@ -107,7 +107,7 @@ SHAPE(finalize)
     struct mpi_call call;
 
     (void)traits;
-    world.calls_are_paused = false;
+    world.calls_are_paused &= world.states_are_paused; /* MPE's pause holds to the end */
     if (!call_open(&call, a, site, entry))
         return FORWARD(finalize);
     ASK(Group_free, &world.group);

@@ -29,6 +29,13 @@ int sonde_probe_leave(int32_t region, const void *payload);
 /* Whether the calling thread is in such a state: for programs that give both ends one id. */
 bool sonde_probe_is_inside(int32_t region);
 void sonde_probe_instant(int32_t region, const void *payload, const void *site);
+/* An instant whose meaning another rank may know. In case it ends a state that the instant `opener`
+ * begins, its row is given the time since the last such. See store/mpi/loose_events.h. */
+void sonde_probe_loose_event(int32_t region, int32_t opener, const void *payload, const void *site);
+
+/* Enter and leave the state of that name, without a lock. include/sonde.h declares them too. */
+void sonde_probe_begin(const char *name);
+void sonde_probe_end(const char *name);
 
 /* One end of an arrow, after MPI_Init. `communicator` is the address of an MPI_Comm, or NULL for
  * the world, and `rank` is one of it. MPI_PROC_NULL is skipped. Marks are only traced, and match
@@ -39,3 +46,5 @@ void sonde_probe_mark_message(bool is_send, const void *communicator, int rank, 
 /* For the whole process: stops or resumes states, marks and MPI calls, as MPI_Pcontrol does for
  * calls. A state counts if it was entered outside a pause. */
 void sonde_probe_pause(bool is_paused);
+/* The same, but MPI calls stay as they are. */
+void sonde_probe_pause_states(bool is_paused);

@@ -237,16 +237,73 @@ bool sonde_probe_is_inside(int32_t index)
     return caller && level_of(caller, index) >= 0;
 }
 
+/* Gives the row that it was counted in, or NULL. */
+static struct probe_mpi_row *add_instant(struct caller *caller, int32_t index, int64_t now,
+                                         const void *payload, const void *site)
+{
+    const struct map_entry *entry =
+        caller && !world.states_are_paused ? row_of(caller, index, site) : NULL;
+
+    if (!entry)
+        return NULL;
+    struct probe_mpi_row *row = entry->address;
+    row->count++;
+    trace_mark(caller, (int32_t)entry->number, MARK_INSTANT, now, payload);
+    return row;
+}
+
 void sonde_probe_instant(int32_t index, const void *payload, const void *site)
 {
     struct caller *caller = idle_caller();
-    const struct map_entry *row =
-        caller && !world.states_are_paused ? row_of(caller, index, site) : NULL;
 
-    if (!row)
+    add_instant(caller, index, probe_ticks(), payload, site);
+}
+
+/* A thread's notes have a name's hash for a key, which is odd, or one of these, which are even. */
+static uint64_t loose_key(int32_t index)
+{
+    return 2 * (uint64_t)index + 2;
+}
+
+void sonde_probe_loose_event(int32_t index, int32_t opener, const void *payload, const void *site)
+{
+    struct caller *caller = idle_caller();
+    int64_t now = probe_ticks();
+    struct probe_mpi_row *row = add_instant(caller, index, now, payload, site);
+    struct map_entry *own = row ? map_get(&caller->notes, loose_key(index)) : NULL;
+
+    if (!own)
         return;
-    ((struct probe_mpi_row *)row->address)->count++;
-    trace_mark(caller, (int32_t)row->number, MARK_INSTANT, probe_ticks(), payload);
+    int64_t call_ticks = caller->shared->busy.ticks;
+    *own = (struct map_entry){own->key, as_pointer((word)call_ticks), now};
+    struct map_entry *start = opener < 0 ? NULL : map_place(&caller->notes, loose_key(opener));
+    if (!start || !start->number || start->number > now)
+        return;
+    row->ticks += now - start->number;
+    row->nested_ticks += call_ticks - (int64_t)(word)start->address;
+    start->number = 0;
+}
+
+static int32_t remembered_region(const char *name)
+{
+    struct caller *caller = name ? idle_caller() : NULL;
+    struct map_entry *note = caller ? map_get(&caller->notes, hash_with_text(0, name)) : NULL;
+
+    if (note && !note->number)
+        note->number = 1 + sonde_probe_region_named(name, false);
+    return note ? (int32_t)note->number - 1 : SONDE_PROBE_NO_REGION;
+}
+
+void sonde_probe_begin(const char *name)
+{
+    if (name && *name)
+        sonde_probe_enter(remembered_region(name), NULL, __builtin_return_address(0));
+}
+
+void sonde_probe_end(const char *name)
+{
+    if (name && *name)
+        sonde_probe_leave(remembered_region(name), NULL);
 }
 
 void sonde_probe_mark_message(bool is_send, const void *handle, int rank, int tag, int64_t bytes)
@@ -273,4 +330,10 @@ void sonde_probe_pause(bool is_paused)
 {
     if (world_prepare())
         world.calls_are_paused = world.states_are_paused = is_paused;
+}
+
+void sonde_probe_pause_states(bool is_paused)
+{
+    if (world_prepare())
+        world.states_are_paused = is_paused;
 }

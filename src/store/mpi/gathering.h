@@ -12,6 +12,8 @@ struct gathered_region {
     int32_t region; /* the job's, or MPI_NONE */
     bool is_instant;
     int64_t state_id;
+    /* For a loose event that turns out to be an end of a state: see loose_events.h. */
+    bool opens, closes, follows_opener;
 };
 
 struct gathered_thread {
@@ -25,6 +27,7 @@ struct gathered_process {
     struct buffer profile;        /* the last one, packed */
     struct mpi_identity identity; /* from that, on the job's clock */
     int32_t world;
+    struct buffer loose_rows; /* of struct mpi_calls */
 
     /* By its own indices. */
     struct gathered_region *regions;

@@ -14,6 +14,7 @@ enum {
 static void release_process(struct gathered_process *process)
 {
     buffer_release(&process->profile);
+    buffer_release(&process->loose_rows);
     free(process->regions);
     free(process->objects.indices);
     free(process->sites.indices);

@@ -5,6 +5,7 @@
 #include "base/hash.h"
 #include "store/mpi/gathering.h"
 #include "store/symbols/symbols.h"
+#include "wire/probe_mpi.h"
 
 enum {
     /* How far past its last region a process may define one: more than MPI has functions. */
@@ -14,6 +15,7 @@ enum {
 enum key_space {
     KEY_REGION,
     KEY_STATE_ID,
+    KEY_STATE_END,
     KEY_INSTANT_ID,
     KEY_OBJECT,
     KEY_SITE,
@@ -183,8 +185,44 @@ static int32_t name_by_id(struct gathering *gathering, const struct gathered_reg
     struct mpi_region region = {.role = state->is_instant ? ROLE_INSTANT : ROLE_STATE};
 
     region.name = arena_printf(&gathering->arena, "%s %lld", state->is_instant ? "event" : "state",
-                               (long long)state->state_id);
+                               (long long)probe_mpi_state_start(state->state_id));
     return intern_region(gathering, &region);
+}
+
+/* What an event id is to the state that some rank has described with it: its region, or the id that
+ * opens or closes it. */
+static int32_t *find_end(struct gathering *gathering, int32_t world, int32_t id, const char *what)
+{
+    static int32_t without_memory;
+
+    without_memory = MPI_NONE;
+    return find(gathering, KEY_STATE_END, world, id, what, NULL) ?: &without_memory;
+}
+
+static void note_ends(struct gathering *gathering, int32_t world,
+                      const struct gathered_region *state)
+{
+    const int32_t ids[] = {probe_mpi_state_start(state->state_id),
+                           probe_mpi_state_end(state->state_id)};
+
+    for (size_t i = 0; i < ARRAY_LENGTH(ids); i++) {
+        *find_end(gathering, world, ids[i], "region") = state->region;
+        *find_end(gathering, world, ids[i], "opens") = ids[0];
+        *find_end(gathering, world, ids[i], "closes") = ids[1];
+    }
+}
+
+static bool take_as_end(struct gathering *gathering, int32_t world, struct gathered_region *event)
+{
+    int32_t id = (int32_t)event->state_id;
+
+    if ((event->region = *find_end(gathering, world, id, "region")) == MPI_NONE)
+        return false;
+    int32_t opener = *find_end(gathering, world, id, "opens");
+    event->opens = id == opener;
+    event->closes = id == *find_end(gathering, world, id, "closes");
+    event->follows_opener = event->closes && (int64_t)opener + 1 == id;
+    return true;
 }
 
 /* The first round collects the descriptions, and the second hands them out. */
@@ -198,7 +236,11 @@ static void join_state(struct gathering *gathering, int32_t world, struct gather
         return;
     if (*shared == MPI_NONE)
         *shared = state->region;
+    if (!is_second_round && !state->is_instant && state->region != MPI_NONE)
+        note_ends(gathering, world, state);
     if (!is_second_round || state->region != MPI_NONE)
+        return;
+    if (*shared == MPI_NONE && state->is_instant && take_as_end(gathering, world, state))
         return;
     if (*shared == MPI_NONE) {
         *shared = name_by_id(gathering, state);

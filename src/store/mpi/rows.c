@@ -1,5 +1,5 @@
 #include "base/array.h"
-#include "store/mpi/gathering.h"
+#include "store/mpi/loose_events.h"
 
 /* One process on its way into the tables. The copiers give 0, -1 or ROW_DAMAGED. */
 struct copy {
@@ -40,16 +40,34 @@ static int32_t map_peer(const struct copy *copy, int32_t rank)
                : MPI_NONE;
 }
 
-static int copy_calls(const struct copy *copy, struct bytes body, struct error *error)
+static int store_calls(const struct copy *copy, struct mpi_calls calls, struct error *error)
 {
-    struct mpi_calls calls = mpi_take_calls(&body);
-
-    if (body.failed || !map_place(copy->process, &calls.region, &calls.site))
+    if (!map_place(copy->process, &calls.region, &calls.site))
         return ROW_DAMAGED;
     return INSERT(copy->gathering, MPI_TABLE_CALLS, error, INTEGER_CELL(copy->index),
                   INTEGER_CELL(calls.region), INTEGER_CELL(calls.site), INTEGER_CELL(calls.count),
                   INTEGER_CELL(calls.bytes), INTEGER_CELL(calls.time_ns),
                   INTEGER_CELL(calls.nested_ns));
+}
+
+static int copy_calls(const struct copy *copy, struct bytes body, struct error *error)
+{
+    struct mpi_calls calls = mpi_take_calls(&body);
+
+    if (body.failed)
+        return ROW_DAMAGED;
+    return loose_events_hold(copy->process, &calls) ? 0 : store_calls(copy, calls, error);
+}
+
+static int store_loose_events(const struct copy *copy, bool with_trace, struct job *job,
+                              struct error *error)
+{
+    const struct buffer *rows = &copy->process->loose_rows;
+    int status = loose_events_settle(copy->gathering, copy->process, with_trace, job, error);
+
+    for (size_t i = 0; status >= 0 && i < rows->length / sizeof(struct mpi_calls); i++)
+        status = store_calls(copy, ((const struct mpi_calls *)rows->data)[i], error);
+    return status < 0 ? -1 : 0;
 }
 
 static int copy_pair(const struct copy *copy, struct bytes body, struct error *error)
@@ -212,6 +230,7 @@ int gathering_store(struct gathering *gathering, bool with_trace, struct job *jo
     for (size_t i = 0; i < gathering->process_count; i++) {
         struct copy copy = {gathering, gathering->processes[i], (int32_t)i};
         if (store_process(&copy, error) < 0 || store_profile(&copy, job, error) < 0 ||
+            store_loose_events(&copy, with_trace, job, error) < 0 ||
             (with_trace && store_trace(&copy, error) < 0))
             return -1;
     }

@@ -1,0 +1,10 @@
+/* The logging part of MPE, as Sonde provides it. MPE's graphics are not here. */
+#ifndef SONDE_MPE_H
+#define SONDE_MPE_H
+
+/* Old programs count on getting this from here. */
+#include <stdio.h>
+
+#include "mpe_log.h"
+
+#endif
