@@ -2,9 +2,6 @@
 #ifndef SONDE_MPE_H
 #define SONDE_MPE_H
 
-/* Old programs count on getting this from here. */
-#include <stdio.h>
-
 #include "mpe_log.h"
 
 #endif
