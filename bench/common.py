@@ -63,8 +63,8 @@ def require(condition: bool, problem: str) -> None:
 
 def output(command: Command, env: Optional[Mapping[str, str]] = None,
            cwd: Optional[Path] = None) -> str:
-    return subprocess.run(command, cwd=cwd, env={**os.environ, **(env or {})}, check=True, text=True,
-                          stdin=subprocess.DEVNULL, stdout=subprocess.PIPE).stdout
+    return subprocess.run(command, cwd=cwd, env={**os.environ, **(env or {})}, check=True,
+                          text=True, stdin=subprocess.DEVNULL, stdout=subprocess.PIPE).stdout
 
 
 def find_peer(variable: str, file: str) -> Optional[Path]:

@@ -9,7 +9,7 @@ from typing import Any, List
 from common import SONDE, figure, heading
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "tests" / "e2e"))
-import hosts as test_hosts  # type: ignore[import-not-found]  # noqa: E402
+import hosts as test_hosts  # type: ignore[import]  # noqa: E402
 
 PAIRS = 9
 RANKS_PER_HOST = 2

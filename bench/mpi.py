@@ -40,8 +40,9 @@ run 5000
 
 
 def added_ns(command: Command, folder: Path, env: Optional[Dict[str, str]] = None) -> float:
-    text = subprocess.run(command, cwd=folder, env={**os.environ, "UCX_TLS": "self,sm", **(env or {})},
-                          check=True, text=True, capture_output=True).stdout
+    env = {**os.environ, "UCX_TLS": "self,sm", **(env or {})}
+    text = subprocess.run(command, cwd=folder, env=env, check=True, text=True,
+                          capture_output=True).stdout
     return float(re.findall(r"^added (\S+)", text, re.MULTILINE)[0])
 
 

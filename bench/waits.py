@@ -16,7 +16,7 @@ def analyse(pattern: str, ranks: int, events: int, nodes: int) -> None:
     require(backward == 0, f"{backward:.0f} messages arrive before they were sent")
     require((unmatched if pattern != "unmatched" else matched) == 0, "messages were mismatched")
     rate = count / (clocks_s + analysis_s)
-    name = f"{pattern}, {count / 1e6:.0f} M events of {ranks:,} ranks on {nodes} node{'s' * (nodes > 1)}"
+    name = f"{pattern}: {count / 1e6:.0f} M events, {ranks:,} ranks, {nodes}-node job"
     figure(name, f"{rate / 1e6:.1f} M/s", "at least 10 M", rate >= 10e6)
     figure("  peak memory", f"{cost.peak_bytes / 1e6:.0f} MB", "under 1 GB", cost.peak_bytes < 1e9)
 

@@ -86,7 +86,8 @@ class Watch:
         """The processes of the last whole profile, with all events before it, in order of rank."""
         path, latest = self.dir / "seen", {}
         lists = collections.defaultdict(lambda: collections.defaultdict(list))
-        for line in (path.read_text() if path.exists() else "").rpartition("null\n")[0].splitlines():
+        text = path.read_text() if path.exists() else ""
+        for line in text.rpartition("null\n")[0].splitlines():
             if line == "null":
                 continue
             number, what, fields = json.loads(line)

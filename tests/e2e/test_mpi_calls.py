@@ -1,4 +1,4 @@
-"""Every call in the probe's table, with the peers and bytes that tests/programs/mpi/calls.c moves."""
+"""Every call in the probe's table, with the peers and bytes of tests/programs/mpi/calls.c."""
 import collections
 import subprocess
 import tempfile
@@ -97,7 +97,8 @@ class Calls(EachMpi):
                 peer: (sum(event.peer == peer for event in sent),
                        sum(event.bytes for event in sent if event.peer == peer))
                 for peer in {event.peer for event in sent}})
-            self.assertEqual({row.size_class: row.count for row in rank.sizes if not row.collective},
+            self.assertEqual({row.size_class: row.count for row in rank.sizes
+                              if not row.collective},
                              collections.Counter(event.bytes.bit_length() for event in sent))
 
     def test_bytes_of_messages(self):

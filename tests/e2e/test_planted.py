@@ -61,7 +61,8 @@ class PlantedTest(SondeTest):
     @unittest.skipUnless(shutil.which("hpcc") and shutil.which("mpirun.openmpi"), "needs hpcc")
     def test_hpcc_under_mpirun(self):
         # Its input: a matrix of 1,000 rows, on one row of two ranks.
-        values = "- - HPL.out 8 1 1000 1 80 0 1 1 2 16.0 1 2 1 4 1 2 1 1 1 1 1 1 2 64 0 0 1 8 - 0 1 0 1"
+        values = ("- - HPL.out 8 1 1000 1 80 0 1 1 2 16.0 "
+                  "1 2 1 4 1 2 1 1 1 1 1 1 2 64 0 0 1 8 - 0 1 0 1")
         self.write("hpccinf.txt", "\n".join(values.split()) + "\n")
         document = self.record(
             *"mpirun.openmpi --allow-run-as-root --oversubscribe -n 2 --mca btl self,vader".split(),

@@ -52,7 +52,8 @@ class HungJob:
     def wait_for_hang(self, ranks):
         wait_until(lambda: len(self.pending()) == ranks, "the hang")
         seen_s = self.json("digest", "job.sonde")["job"]["duration_s"]
-        wait_until(lambda: self.json("digest", "job.sonde")["job"]["duration_s"] > seen_s, "a sample")
+        wait_until(lambda: self.json("digest", "job.sonde")["job"]["duration_s"] > seen_s,
+                   "a sample")
 
 
 @needs_both_mpis
@@ -75,7 +76,8 @@ class OneHost(HungJob, ProbedRunTest):
                 (rank, function, line, count, time_s), = self.query(
                     "SELECT rank, function, line, count, time_s FROM mpi_profile "
                     "WHERE name = 'MPI_Recv'")
-                self.assertEqual((rank, function, line, count), (0, "send_late", line_of("WAIT"), 4))
+                self.assertEqual((rank, function, line, count),
+                                 (0, "send_late", line_of("WAIT"), 4))
                 self.assertGreater(time_s, 0.9 * planted_wait_s(output))
                 self.assertEqual(self.query("SELECT * FROM mpi_pairs"), [(1, 0, 4, 16)])
                 series = self.row("series", "name = 'mpi_time'")
@@ -169,8 +171,8 @@ class FourHosts(HungJob, OneRecord, HostsTest):
 
     def test_the_same_where_the_wall_clocks_differ(self):
         output = self.hosts.run(
-            *self.hosts.mpirun("mpich"), "env", f"LD_PRELOAD={PROGRAMS / 'libwrong_clock.so'}", SONDE,
-            "run", "--quiet", "-o", "job.sonde", ERRAND["mpich"], "wait", "5").stdout
+            *self.hosts.mpirun("mpich"), "env", f"LD_PRELOAD={PROGRAMS / 'libwrong_clock.so'}",
+            SONDE, "run", "--quiet", "-o", "job.sonde", ERRAND["mpich"], "wait", "5").stdout
         planted_s = planted_wait_s(output) - 5 * 3  # the sender's clock is 3 s ahead
         document = self.json("mpi", "job.sonde")
         self.assertIn("Clocks differed", " ".join(document["warnings"]))

@@ -55,7 +55,8 @@ class Listing:
 
     def read_slog2(self, text):
         for start, end, name, shape, rest in re.findall(
-                r"Primitive\[ infobox\[ TimeBBox\((\S+),(\S+)\) .*? name=(.*?), topo=(\w+)(.*)", text):
+                r"Primitive\[ infobox\[ TimeBBox\((\S+),(\S+)\) .*? name=(.*?), topo=(\w+)(.*)",
+                text):
             if shape == "Arrow":
                 self.sent.append(int(re.search(r"msg_size=(\d+)", rest)[1]))
             elif shape == "State" and name.startswith(("MPI_", "User", "outer", "inner")):
@@ -98,7 +99,8 @@ class Reading(SondeTest):
                     self.assertAlmostEqual(found["time_s"], sum(lengths), msg=name,
                                            delta=1e-6 * len(lengths) + 1e-3 * sum(lengths))
                 messages = mpi["messages"]
-                self.assertEqual(messages["matched"] + messages["unmatched_sends"], len(listing.sent))
+                self.assertEqual(messages["matched"] + messages["unmatched_sends"],
+                                 len(listing.sent))
                 if not messages["unmatched"]:
                     self.assertEqual(messages["bytes"], sum(listing.sent))
                 self.assertEqual(messages["backward"], 0)
@@ -153,7 +155,8 @@ class Reading(SondeTest):
     def test_damage_gives_a_digest_or_one_line(self):
         generator = random.Random(1)
         for name, inner in (("comms.clog2", None), ("fpilog.clog", None), ("states.slog2", None),
-                            ("otf2-pingpong", "traces/0.evt"), ("otf2-pingpong-papi", "traces.def")):
+                            ("otf2-pingpong", "traces/0.evt"),
+                            ("otf2-pingpong-papi", "traces.def")):
             copy = self.cut(name, inner, 1)
             file = copy / inner if inner else copy
             data = file.read_bytes()
@@ -163,8 +166,8 @@ class Reading(SondeTest):
                     damaged[generator.randrange(min(len(data), 12000))] = generator.randrange(256)
                 file.write_bytes(damaged)
                 result = self.sonde("mpi", copy, status=None, errors="replace")
-                self.assertIn((result.returncode, len(result.stderr.splitlines())), [(0, 0), (1, 1)],
-                              (name, attempt, result.stderr))
+                self.assertIn((result.returncode, len(result.stderr.splitlines())),
+                              [(0, 0), (1, 1)], (name, attempt, result.stderr))
 
 
 @needs_corpus
@@ -190,7 +193,8 @@ class Writing(SondeTest):
             with self.subTest(trace.name):
                 anchor = self.dir / f"{trace.name}.otf2"
                 self.sonde("export", "--to=otf2", "-o", anchor, trace)
-                printed = subprocess.run(["otf2-print", "-A", "-Werror", anchor], capture_output=True)
+                printed = subprocess.run(["otf2-print", "-A", "-Werror", anchor],
+                                         capture_output=True)
                 self.assertEqual((printed.returncode, printed.stderr), (0, b""))
                 self.assert_same(trace, anchor)
 

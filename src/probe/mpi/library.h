@@ -7,13 +7,19 @@
 #include "wire/probe_mpi.h"
 
 /* What the probe asks MPI. None of these communicates. */
-#define LIBRARY_QUERIES(X)                                                                 \
-    X(Comm_rank)                                                                           \
-    X(Comm_size)                                                                           \
-    X(Comm_test_inter) X(Comm_remote_size) X(Comm_group) X(Comm_remote_group)              \
-        X(Group_translate_ranks) X(Group_free) X(Type_size_x) X(Query_thread) X(Topo_test) \
-            X(Cartdim_get) X(Graph_neighbors_count) X(Dist_graph_neighbors_count)          \
-                X(Get_library_version)
+#define LIBRARY_QUERIES(X)   \
+    X(Comm_rank)             \
+    X(Comm_size)             \
+    X(Comm_test_inter)       \
+    X(Comm_remote_size)      \
+    X(Comm_group)            \
+    X(Comm_remote_group)     \
+    X(Group_translate_ranks) \
+    X(Group_free)            \
+    X(Type_size_x)           \
+    X(Query_thread)          \
+    X(Topo_test)             \
+    X(Cartdim_get) X(Graph_neighbors_count) X(Dist_graph_neighbors_count) X(Get_library_version)
 
 #define QUERY_ENUMERATOR(name) QUERY_##name,
 enum library_query {

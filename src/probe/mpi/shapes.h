@@ -64,14 +64,14 @@ enum file_kind {
 
 /* How many words each shape takes and passes on. On x86-64 and aarch64 a function cannot tell that
  * it was given more than it has parameters, so one width serves several. */
-#define SHAPES(X)                                                                                  \
-    X(init)                                                                                        \
-    X(finalize)                                                                                    \
-    X(timed) X(control) X(type_free) X(send) X(start_send) X(receive) X(start_receive) X(exchange) \
-        X(prepare) X(start) X(probe) X(receive_matched) X(wait) X(wait_any) X(wait_all)            \
-            X(wait_some) X(test) X(test_any) X(test_all) X(test_some) X(peek) X(cancel)            \
-                X(request_free) X(collective) X(comm_create) X(comm_free) X(win_create) X(access)  \
-                    X(file_open) X(file_other) X(file_transfer)
+// clang-format off
+#define SHAPES(X) \
+    X(init) X(finalize) X(timed) X(control) X(type_free) X(send) X(start_send) X(receive) \
+    X(start_receive) X(exchange) X(prepare) X(start) X(probe) X(receive_matched) X(wait) \
+    X(wait_any) X(wait_all) X(wait_some) X(test) X(test_any) X(test_all) X(test_some) X(peek) \
+    X(cancel) X(request_free) X(collective) X(comm_create) X(comm_free) X(win_create) X(access) \
+    X(file_open) X(file_other) X(file_transfer)
+// clang-format on
 
 #define WIDTH_init 6
 #define WIDTH_finalize 6
