@@ -56,9 +56,9 @@ class Calls:
 
     def build(self, name: str, *libraries: str) -> List[str]:
         fortran = self.language == "Fortran"
-        output(["mpif90.mpich" if fortran else "mpicc.mpich", "-O2", "-g", "-w", "-o", name,
-                HERE / "mpi_calls.c", *[HERE / "mpi_calls.f90"] * fortran, *libraries, "-ldl"],
-               cwd=self.folder)
+        output(["mpif90.mpich" if fortran else "mpicc.mpich", "-O2", "-g", "-w", "-D_GNU_SOURCE",
+                "-o", name, HERE / "mpi_calls.c", *[HERE / "mpi_calls.f90"] * fortran, *libraries,
+                "-ldl"], cwd=self.folder)
         return [f"./{name}", *self.arguments]
 
     def sonde(self, program: List[str], traced: bool) -> float:

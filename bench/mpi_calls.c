@@ -2,7 +2,6 @@
  * take turns, and the bare ones go through addresses that no tool redirects.
  *
  *     mpi_calls messages|polls|collectives BATCHES ROUNDS_IN_EACH */
-#define _GNU_SOURCE
 #include <dlfcn.h>
 #include <mpi.h>
 #include <stdio.h>

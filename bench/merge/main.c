@@ -79,7 +79,8 @@ static void describe(struct part_writer *writer, int64_t age_us, double work)
     struct node *node = job ? job_node(job, "any") : NULL;
     struct buffer times = {0};
 
-    check(node);
+    if (!node)
+        abort();
     node->cores = CORES;
     node->threads_per_core = 1;
     node->memory_total_bytes = 128e9;

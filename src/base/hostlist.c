@@ -123,7 +123,7 @@ static bool expand_rest(struct expansion *expansion, size_t length, const char *
 
 long hostlist_expand(struct buffer *names, const char *list)
 {
-    struct expansion expansion = {.names = names};
+    struct expansion expansion = {.names = names, .end = list};
 
     for (; *(list += strspn(list, ", ")); list = expansion.end)
         if (!expand_rest(&expansion, 0, list))

@@ -52,6 +52,7 @@ struct process_memory {
     int64_t measured_sample; /* when the pages were last looked at, or 0 */
 };
 
+/* NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding): grouped by the file that keeps them */
 struct process {
     pid_t pid;
     struct process_stat stat;

@@ -269,6 +269,7 @@ void ranks_forget_ended(struct ranks *ranks)
 
     HASH_ITER (hh, ranks->items, rank, next) {
         if (rank->ended) {
+            /* NOLINTNEXTLINE(clang-analyzer-unix.Malloc): it loses track of uthash's head */
             HASH_DEL(ranks->items, rank);
             free(rank);
         }

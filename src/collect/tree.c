@@ -386,6 +386,7 @@ void tree_close(struct tree *tree)
     if (!tree->root)
         return;
     while (tree->processes)
+        /* NOLINTNEXTLINE(clang-analyzer-unix.Malloc): it loses track of uthash's head */
         remove_process(tree, tree->processes);
     threads_release(tree->root, &tree->recorder, &tree->thread_totals);
     process_release_files(tree->root, &tree->recorder);

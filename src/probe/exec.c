@@ -22,9 +22,11 @@ static int start_cb(void *context, char *const *arguments, char *const *environm
 {
     const struct start *start = context;
 
-    return start->exec ? start->exec(start->path, arguments, environment)
-                       : start->spawn(start->pid, start->path, start->actions, start->attributes,
-                                      arguments, environment);
+    if (start->exec)
+        return start->exec(start->path, arguments, environment);
+    /* NOLINTNEXTLINE(clang-analyzer-core.CallAndMessage): one of the two is set */
+    return start->spawn(start->pid, start->path, start->actions, start->attributes, arguments,
+                        environment);
 }
 
 static int start_program(struct start start, char *const *arguments, char *const *environment)

@@ -266,7 +266,7 @@ int probe_heritage_start_program(int (*start)(void *context, char *const *argume
     add_libraries(end, own_preload, true);
     replace_entries(copy, environment,
                     (char *[]){preload, (char *)invitation_entry, folder_entry,
-                               DOOR_MEMBER_VARIABLE "=0", (char *)recorder_entry,
+                               (DOOR_MEMBER_VARIABLE "=0"), (char *)recorder_entry,
                                probe.settings.trace ? PROBE_TRACE_VARIABLE "=1" : NULL, NULL});
     return launch(start, context, arguments, copy);
 }
@@ -277,7 +277,7 @@ static void stay_outside(char **environment)
     for (char **entry = environment; entry && *entry; entry++) {
         if (!words_after(*entry, PRELOAD) || words_length(*entry) >= sizeof(own_preload))
             continue;
-        char given[words_length(*entry) + 1];
+        char given[sizeof(own_preload)] = "";
         words_put(given, *entry);
         add_libraries(words_put(own_preload, PRELOAD), given, false);
         *entry = words_equal(own_preload, PRELOAD) ? DOOR_MEMBER_VARIABLE "=0" : own_preload;

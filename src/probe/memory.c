@@ -52,7 +52,7 @@ static void *map(void *place, size_t bytes, int flags, long fd, int64_t offset)
 {
     long result = KERNEL(mmap, place, bytes, PROT_READ | PROT_WRITE, flags, fd, offset);
 
-    return result < 0 ? NULL : (void *)result; /* NOLINT(performance-no-int-to-ptr) */
+    return result < 0 ? NULL : (void *)result;
 }
 
 void *probe_map_private(size_t bytes)

@@ -19,7 +19,7 @@ struct symbols {
 
 static void *address_of(ElfW(Addr) number)
 {
-    return (void *)number; /* NOLINT(performance-no-int-to-ptr) */
+    return (void *)number;
 }
 
 static struct symbols symbols_of(const struct link_map *library)

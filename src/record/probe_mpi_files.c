@@ -100,10 +100,11 @@ int probe_view_mpi_files(struct probe_view *view, const struct probe_timeline *t
         return 0;
     for (const struct probe_mpi_file *file = probe_view_block(view, head, sizeof(*file)); file;
          file = probe_view_next(view, file, PROBE_LOAD(file->next), sizeof(*file))) {
-        struct filling filling = {view, probe_view_scale(view, timeline),
-                                  .record = {.module = IO_MPIIO,
-                                             .path = name,
-                                             .process = {view->identity.rank, view->identity.pid}}};
+        struct filling filling = {
+            view, probe_view_scale(view, timeline),
+            .record = {.module = IO_MPIIO,
+                       .path = name,
+                       .process = {.rank = view->identity.rank, .pid = view->identity.pid}}};
         if (!probe_view_name(view, PROBE_LOAD(file->file), name))
             continue;
         fill(&filling, *file);

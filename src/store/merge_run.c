@@ -57,6 +57,7 @@ static int read_outlines(struct run *run, struct error *error)
         struct outline *outline = &timeline->outlines[i];
         if (outline_read(outline, outline == timeline->lead, &run->outline, error) < 0)
             return -1;
+        /* NOLINTNEXTLINE(clang-analyzer-core.NullDereference): it takes the array for the lead */
         launchers += outline->watch.launchers;
     }
     launches_settle(&run->outline.launches, job);

@@ -178,7 +178,7 @@ static void abandoned(void)
     signal(SIGSEGV, jump_away);
     stream = fopen("stream", "w");
     if (!sigsetjmp(escape, 1))
-        fprintf(stream, "%s.", (char *)8); /* NOLINT(performance-no-int-to-ptr) */
+        fprintf(stream, "%s.", (char *)8);
     sleep(1);
     write_all();
 }

@@ -15,7 +15,8 @@ static void an_invitation_survives_a_shell(void **state)
 
     (void)state;
     assert_int_equal(invitation_export(&sent, &error), 0);
-    assert_null(strpbrk(getenv(DOOR_RUN_VARIABLE), " '\"$()\n\xc3"));
+    const char *exported = getenv(DOOR_RUN_VARIABLE);
+    assert_true(exported && !strpbrk(exported, " '\"$()\n\xc3"));
     assert_int_equal(invitation_import(&got, &error), 0);
     assert_string_equal(got.head_node, odd);
     assert_string_equal(got.parts_folder, "/");

@@ -158,7 +158,7 @@ static struct id_meaning *define_late(struct event_ids *ids, int32_t id)
     }
     if (is_built_in) {
         *definition = (struct id_definition){id & ~1, id | 1, .is_built_in = true};
-        strcpy(definition->name, call.text);
+        snprintf(definition->name, sizeof(definition->name), "%s", call.text);
     } else {
         *definition = (struct id_definition){id, .is_instant = true};
         snprintf(definition->name, sizeof(definition->name), "event %d", id);

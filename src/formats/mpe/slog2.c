@@ -273,7 +273,7 @@ static int read_parts(struct reader *reader)
 {
     struct extent parts[PART_COUNT];
     char version[sizeof(SLOG2_VERSION)];
-    struct fields fields;
+    struct fields fields = {0};
 
     if (load(reader, (struct extent){0, HEADER_BYTES}, &fields) < 0)
         return -1;

@@ -88,7 +88,7 @@ static struct slog2_line *add_communicator(struct slog2_tables *tables, struct s
     for (; end && end->group == first->group; end = end->hh.next) {
         while (count <= (size_t)end->rank && (member = ARRAY_APPEND(members, count)))
             *member = MPI_NONE;
-        if (count > (size_t)end->rank)
+        if (members && count > (size_t)end->rank)
             members[end->rank] = end->world_rank;
         else
             tables->arena.failed = true;

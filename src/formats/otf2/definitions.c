@@ -13,6 +13,7 @@
 
 /* The library's callbacks are given much that is of no use here. */
 #pragma GCC diagnostic ignored "-Wunused-parameter"
+/* NOLINTBEGIN(misc-unused-parameters) */
 
 struct tree_node {
     OTF2_StringRef name, class_name;
@@ -434,3 +435,4 @@ void otf2_address(struct otf2_definitions *definitions, struct otf2_process *use
         detail->peer = world_rank(definitions, peers->ranks[rank]);
     }
 }
+/* NOLINTEND(misc-unused-parameters) */

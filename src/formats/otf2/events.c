@@ -8,6 +8,7 @@
 
 /* The library's callbacks are given much that is of no use here. */
 #pragma GCC diagnostic ignored "-Wunused-parameter"
+/* NOLINTBEGIN(misc-unused-parameters) */
 
 /* What every one of them starts with. */
 #define EVENT_PARAMETERS                                                              \
@@ -275,3 +276,4 @@ void otf2_events_finish(struct otf2_events *events)
     otf2_metrics_forget(&events->metrics);
     table_release(&events->requests);
 }
+/* NOLINTEND(misc-unused-parameters) */

@@ -107,9 +107,9 @@ static int read_location(struct reader *reader, const struct otf2_location *loca
 
 static int open_archive(struct reader *reader)
 {
-    uint64_t definition_chunk_bytes;
-    OTF2_FileSubstrate substrate;
-    OTF2_Compression compression;
+    uint64_t definition_chunk_bytes = 0;
+    OTF2_FileSubstrate substrate = OTF2_SUBSTRATE_UNDEFINED;
+    OTF2_Compression compression = OTF2_COMPRESSION_UNDEFINED;
     char path[PATH_MAX];
 
     if (check(reader, (reader->library = OTF2_Reader_Open(reader->anchor))) < 0 ||

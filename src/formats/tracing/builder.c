@@ -223,8 +223,10 @@ static void hand_over_threads(struct trace_builder *builder)
             continue;
         struct trace_thread *thread = ARRAY_APPEND(mpi->threads, mpi->thread_count);
         struct tape_track *track = ARRAY_APPEND(tape->tracks, tape->track_count);
-        if (!has_memory(builder, thread && track))
+        if (!thread || !track) {
+            has_memory(builder, false);
             return;
+        }
         *track = lane->track;
         lane->track = (struct tape_track){0};
         *thread = (struct trace_thread){.process = tape_process(tape, (int32_t)(lane->key >> 32)),

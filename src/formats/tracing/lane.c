@@ -170,8 +170,10 @@ static void end_unfinished_call(struct lane *lane)
 
 void lane_enter(struct lane *lane, int64_t time_ns, int32_t region, const char *payload)
 {
+    if (!lane)
+        return;
     /* No call runs inside itself, so the end of the first is missing. */
-    if (lane && region != MPI_NONE && region == lane->call)
+    if (region != MPI_NONE && region == lane->call)
         end_unfinished_call(lane);
     if (!advance(lane, time_ns) || region == MPI_NONE)
         return;

@@ -47,7 +47,7 @@ extern HIDDEN struct library library;
 
 static inline void *as_pointer(word value)
 {
-    return (void *)value; /* NOLINT(performance-no-int-to-ptr) */
+    return (void *)value;
 }
 
 static inline word as_handle(word value)

@@ -218,7 +218,8 @@ static struct cell read_cell(sqlite3_stmt *row, int column, enum column_type typ
 
     const uint8_t *data =
         type == TEXT ? sqlite3_column_text(row, column) : sqlite3_column_blob(row, column);
-    return (struct cell){.bytes = {data, data ? (size_t)sqlite3_column_bytes(row, column) : 0}};
+    return (struct cell){
+        .bytes = {data, data ? (size_t)sqlite3_column_bytes(row, column) : 0, false}};
 }
 
 int mpi_tables_scan(struct database *database, enum mpi_table table,

@@ -68,7 +68,7 @@ static bool takes(const struct launch *launch, const struct mpi_identity *proces
 
 static bool join(struct launch *launch, const struct mpi_identity *process)
 {
-    while (launch->rank_room <= (size_t)process->rank)
+    while (!launch->has_rank || launch->rank_room <= (size_t)process->rank)
         if (!ARRAY_APPEND(launch->has_rank, launch->rank_room))
             return false;
     launch->has_rank[process->rank] = true;
