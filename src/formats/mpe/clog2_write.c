@@ -332,10 +332,8 @@ static int draft_threads(struct writer *writer, struct error *error)
     writer->numbers = arena_alloc(&writer->arena, mpi->communicator_count + 1, sizeof(int32_t));
     writer->selves = arena_alloc(&writer->arena, mpi->process_count, sizeof(*writer->selves));
     writer->runs = arena_alloc(&writer->arena, mpi->thread_count + 1, sizeof(*writer->runs));
-    if (!writer->ids || !writer->numbers || !writer->selves || !writer->runs) {
-        error_no_memory(error);
-        return -1;
-    }
+    if (!writer->ids || !writer->numbers || !writer->selves || !writer->runs)
+        return error_no_memory(error);
     for (size_t i = 0; i < mpi->communicator_count; i++)
         writer->numbers[i] = MPI_NONE;
     for (size_t i = 0; i < mpi->thread_count; i++) {
