@@ -18,6 +18,7 @@
 enum {
     RANKS_PER_NODE = 64,
     SITES = 200,
+    ROUND_NS = 26000, /* on average */
     EVENTS_PER_ROUND = 7,
     ROUNDS_PER_BLOCK = TRACE_BLOCK_EVENTS / EVENTS_PER_ROUND,
 };
@@ -65,9 +66,9 @@ static void write_rank(struct mpi_writer *writer, int32_t rank, int32_t ranks, i
             &(struct mpi_region_entry){i, MPI_NO_STATE_ID, {.name = CALLS[i], .role = ROLE_OTHER}});
     mpi_put_object(definitions, &(struct mpi_object_entry){.path = "app"});
     mpi_put_membership(definitions, &(struct mpi_membership){1, ranks, 0, rank});
-    mpi_put_identity(&profile,
-                     &(struct mpi_identity){
-                         .rank = rank, .size = ranks, .is_last = true, .end_ns = rounds * 26000});
+    mpi_put_identity(
+        &profile, &(struct mpi_identity){
+                      .rank = rank, .size = ranks, .is_last = true, .end_ns = rounds * ROUND_NS});
     for (int32_t site = 0; site < SITES; site++) {
         mpi_put_site(definitions, &(struct mpi_site_entry){0, 4096 + 50 * (uint64_t)site});
         mpi_put_calls(&profile,
@@ -94,6 +95,18 @@ static void write_rank(struct mpi_writer *writer, int32_t rank, int32_t ranks, i
     buffer_release(&profile);
 }
 
+static void describe_job(struct part_writer *part, int64_t rounds)
+{
+    struct job *job = job_create();
+
+    if (!job)
+        return;
+    job->state = JOB_COMPLETED;
+    job->duration_s = (double)(rounds * ROUND_NS) / 1e9;
+    part_writer_describe_job(part, job);
+    job_destroy(job);
+}
+
 static int write_parts(const char *folder, int32_t ranks, int64_t events)
 {
     mkdir(folder, 0777);
@@ -111,6 +124,8 @@ static int write_parts(const char *folder, int32_t ranks, int64_t events)
             write_rank(writer, rank, ranks, events / ranks / EVENTS_PER_ROUND);
         mpi_writer_destroy(writer);
         io_writer_destroy(io);
+        if (header.leads)
+            describe_job(part, events / ranks / EVENTS_PER_ROUND);
         part_writer_end(part);
         int status = part_writer_flush(part, &error);
         part_writer_destroy(part);

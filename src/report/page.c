@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
 
 #include "base/json.h"
 #include "report/charts.h"
@@ -51,12 +52,11 @@ static int close_data(FILE *out, struct json *json, int status, struct error *er
     return status;
 }
 
-/* `most_bytes` is for the whole page, of which the rest has a use too. */
+/* `most_bytes` is for the whole page. The charts leave some of it to the heat maps and tiles. */
 static int write_beginning(FILE *out, const struct diagnosis *diagnosis,
                            const struct sheet *timeline, bool is_served, size_t most_bytes,
                            struct error *error)
 {
-    size_t chart_bytes = timeline_tile_count(timeline) ? most_bytes / 3 : most_bytes / 4 * 3;
     struct json json;
 
     open_page(out, &json, is_served);
@@ -64,6 +64,9 @@ static int write_beginning(FILE *out, const struct diagnosis *diagnosis,
     json_bool(&json, "served", is_served);
     timeline_describe(timeline, &json, "timeline");
     rank_maps_write(&json, "rank_maps", diagnosis);
+
+    size_t room_bytes = most_bytes - MIN((size_t)ftell(out) + strlen(page_script), most_bytes);
+    size_t chart_bytes = timeline_tile_count(timeline) ? room_bytes / 3 : room_bytes / 4 * 3;
     int status = charts_write(&json, "charts", diagnosis, chart_bytes, error);
     if (status == 0)
         status = heat_write(&json, "heat", diagnosis, error);

@@ -2,12 +2,20 @@
 // by 10 MB a second from 1 GB. Nothing was measured from 600 to 700 s. Swap stays at zero.
 import assert from "node:assert/strict";
 import { describe } from "node:test";
-import { chart, pageTest, pixels, pointAt, readout, settle, useBrowser } from "./support.mjs";
+import {
+  chart,
+  pageTest,
+  pixels,
+  pointAt,
+  press,
+  readout,
+  settle,
+  useBrowser,
+} from "./support.mjs";
 
 const report = "job";
 const WHOLE = "0 to 16 min 40 s";
 const span = (page) => page.locator(".position .span").textContent();
-const press = (page, name) => page.getByRole("button", { name, exact: true }).click();
 
 function withFinding({ digest }) {
   const stage = (start_s, end_s, label) => ({ ...digest.stages[0], start_s, end_s, label });

@@ -105,7 +105,7 @@ describe("the page", () => {
     });
   }
 
-  for (const report of ["one-row", "files", "llio", "job"]) {
+  for (const report of ["one-row", "files", "llio", "job", "trace", "compared"]) {
     const viewport = { width: 380, height: 700 };
     pageTest(
       `fits "${report}" in a narrow window, with no empty panel`,

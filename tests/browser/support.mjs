@@ -7,6 +7,7 @@ import { pathToFileURL } from "node:url";
 import { launchBrowser } from "../../web/tools/browser.js";
 
 const DATA = /(?<=<script type="application\/json" id="data">).*?(?=<\/script>)/s;
+const TIMEOUT_MS = 120_000;
 let browser, page;
 let visits = 0;
 
@@ -19,7 +20,9 @@ export function useBrowser() {
   after(() => browser.close());
 }
 
+/** The report "served" is that of a running `sonde view`. */
 function reportUrl(name, edit) {
+  if (name === "served") return `${process.env.SONDE_VIEW}?${visits++}`;
   let path = join(process.env.SONDE_REPORTS, `${name}.html`);
   if (edit) {
     const html = readFileSync(path, "utf8");
@@ -38,14 +41,16 @@ function reportUrl(name, edit) {
 export function settle(page) {
   return page.evaluate(async () => {
     await new Promise(requestAnimationFrame);
-    await new Promise(requestAnimationFrame);
+    do await new Promise(requestAnimationFrame);
+    while (document.querySelector('[aria-busy="true"]'));
   });
 }
 
-/** Runs `body` on a report, whose data `edit` may change first. Whatever the body checks, the test
- * fails on a console error, a dialog, a request or a value that was not turned into words. */
-export function pageTest(title, { report, edit, viewport, colorScheme = "light" }, body) {
-  test(title, async () => {
+/** Runs `body` on a report, whose data `edit` may change first, and `view` follows "#" in its
+ * address. Whatever the body checks, the test fails on a console error, a dialog, a request
+ * or a value that was not turned into words. */
+export function pageTest(title, { report, edit, view, viewport, colorScheme = "light" }, body) {
+  test(title, { timeout: TIMEOUT_MS }, async () => {
     const url = reportUrl(report, edit);
     await page.setViewportSize(viewport ?? { width: 1200, height: 900 });
     await page.emulateMedia({ media: null, colorScheme });
@@ -53,13 +58,17 @@ export function pageTest(title, { report, edit, viewport, colorScheme = "light" 
     const problems = [];
     page.on("console", (message) => problems.push(message.text()));
     page.on("pageerror", (error) => problems.push(error.message));
-    page.on("request", (request) => request.url() === url || problems.push(request.url()));
+    const isOwn = (address) =>
+      report === "served"
+        ? address.startsWith(process.env.SONDE_VIEW)
+        : address.split("#")[0] === url;
+    page.on("request", (request) => isOwn(request.url()) || problems.push(request.url()));
     page.on("dialog", (dialog) => {
       problems.push(`dialog: ${dialog.message()}`);
       return dialog.dismiss();
     });
     try {
-      await page.goto(url);
+      await page.goto(view ? `${url}#${view}` : url);
       await settle(page);
       await body(page, problems);
       const text = await page.locator("main").textContent();
@@ -69,6 +78,21 @@ export function pageTest(title, { report, edit, viewport, colorScheme = "light" 
       assert.deepEqual(problems, []);
     }
   });
+}
+
+export function press(page, name) {
+  return page.getByRole("button", { name, exact: true }).click();
+}
+
+/** A table's rows, each as the texts of its cells. */
+export function cells(table) {
+  return table
+    .locator("tbody tr")
+    .evaluateAll((rows) =>
+      rows.map((row) =>
+        [...row.cells].map((cell) => cell.querySelector("[type=text]")?.value ?? cell.textContent),
+      ),
+    );
 }
 
 export function chart(page, metric) {

@@ -1,9 +1,13 @@
-"""sonde report: the file that it writes, and the tests of tests/browser on such files."""
+"""The pages of sonde report, view and compare, and the tests of tests/browser on such pages."""
+import contextlib
+import http.client
 import json
 import re
 import subprocess
+import urllib.parse
 
-from support import CORPUS, SOURCE, SondeTest, needs_corpus, reject_constant
+from support import CORPUS, SONDE, SOURCE, SondeTest, needs_corpus, reject_constant
+from traces import known_trace, wide_trace
 
 HOSTILE = "</script><script>alert(1)</script><img src=x onerror=alert(2)><!--"
 SIZE_LIMIT_BYTES = 20e6
@@ -146,6 +150,93 @@ class ReportTest(SondeTest):
                 mapped = sum(sum(row[key]) for row in heat["rows"])
                 self.assertAlmostEqual(mapped / total[f"{key}_bytes"], 1, delta=0.001)
 
+    def trace(self, name="trace", contents=None):
+        (self.dir / f"{name}.clog2").write_bytes(contents or known_trace())
+        return f"{name}.clog2"
+
+    @contextlib.contextmanager
+    def view(self, *arguments):
+        """Gives the address of a `sonde view`, which must end well when it is told to."""
+        with subprocess.Popen([SONDE, "view", *arguments], cwd=self.dir, env=self.env, text=True,
+                              stdout=subprocess.PIPE, stderr=subprocess.DEVNULL) as server:
+            try:
+                yield server.stdout.readline().strip()
+            finally:
+                server.terminate()
+        self.assertEqual(server.returncode, 0)
+
+    def coarse_report(self, trace):
+        """Lowers --max-size until only the first mix is left. Gives that size, and stderr."""
+        size = SIZE_LIMIT_BYTES
+        while True:
+            result = self.sonde("report", trace, "-o", "coarse.html", "--max-size", int(size))
+            page = (self.dir / "coarse.html").read_bytes()
+            _, *finer = re.findall(rb'<script type="text/plain".*?</script>\n', page)
+            if not finer:
+                return size, result.stderr
+            size = len(page) - sum(map(len, finer))
+
+    def test_drops_the_timelines_finest_detail_to_fit_and_says_so(self):
+        self.assertEqual(self.sonde("report", self.trace()).stderr, "")
+        room, stderr = self.coarse_report("trace.clog2")
+        self.assertIn("finest detail did not fit", stderr)
+        self.assertLessEqual((self.dir / "coarse.html").stat().st_size, room)
+        self.assertIn("larger than 1 kB",
+                      self.sonde("report", "trace.clog2", "--max-size", "1kB").stderr)
+        self.sonde("report", "trace.clog2", "--max-size", "much", status=2)
+
+    def test_charts_make_do_with_a_smaller_size(self):
+        self.sonde("report", self.write("wide.csv", wide_table()), "--max-size", "250kB")
+        self.assertLess((self.dir / "wide.html").stat().st_size, 250e3)
+        self.assertEqual(self.data("wide.html")["charts"]["nodes"][0]["name"], "n299")
+
+    @needs_corpus
+    def test_the_timeline_counts_what_sonde_mpi_counts(self):
+        for name in "ring.clog2", "waits.slog2", "states.clog2", "otf2-stencil4d-32":
+            self.sonde("report", CORPUS / "traces" / name, "-o", "trace.html")
+            data = self.data("trace.html")
+            timeline, mpi = data["timeline"], data["digest"]["mpi"]
+            counts = {}
+            for _, index, count, _ in timeline["kinds"][1:]:
+                category = timeline["categories"][index]
+                if category["type"] != "wait":
+                    counts[category["name"]] = counts.get(category["name"], 0) + count
+            entries = {**mpi["calls"], **mpi["states"]}
+            self.assertEqual(counts, {key: it["count"] for key, it in entries.items()}, name)
+            self.assertEqual(timeline["kinds"][0][2], mpi["messages"]["matched"], name)
+
+    def test_view_answers_only_at_its_whole_address(self):
+        with self.view(self.trace()) as first, self.view("trace.clog2") as second:
+            self.assertRegex(first, r"^http://127\.0\.0\.1:\d+/[0-9a-f]{32}/$")
+            own, other = map(urllib.parse.urlsplit, (first, second))
+
+            def ask(path, method="GET", **headers):
+                with contextlib.closing(http.client.HTTPConnection(own.netloc)) as connection:
+                    connection.request(method, path, headers=headers)
+                    reply = connection.getresponse()
+                    return reply.status, reply.read()
+
+            self.assertIn(b"default-src 'none'", ask(own.path)[1])
+            self.assertEqual(ask(own.path + "tiles/0,1")[1],
+                             ask(own.path + "tiles/0")[1] + ask(own.path + "tiles/1")[1])
+            for path in "/", "/tiles/0", other.path, own.path[:-2] + "/":
+                self.assertEqual(ask(path)[0], 403, path)
+            for name in "", "0,", "-1", "99999", "x", ",".join("0" * 65):
+                self.assertEqual(ask(f"{own.path}tiles/{name}")[0], 404, name)
+            self.assertEqual(ask(own.path, Host="elsewhere.invalid")[0], 403)
+            self.assertEqual(ask(own.path, Host="localhost:8000")[0], 200)
+            self.assertEqual(ask(own.path, "POST")[0], 405)
+            self.assert_fails(["view", "trace.clog2", "--port", own.port], "cannot listen")
+        self.assert_fails(["view", "absent.clog2"], "absent.clog2")
+
+    def test_compare_replaces_only_a_page(self):
+        runs = [self.write(name, job_table()) for name in ("a.csv", "b.csv")]
+        self.assert_fails(["compare", *runs, "-o", "b.csv"], "b.csv is an input")
+        self.sonde("compare", *runs, "-o", "both.html", "--json", status=2)
+        self.assertEqual(self.sonde("compare", *runs, "-o", "both.html").stdout,
+                         "Wrote both.html\n")
+        self.assertEqual(self.data("both.html")["comparison"], self.json("compare", *runs))
+
     def test_in_chromium(self):
         self.report("job", job_table())
         self.report("wide", wide_table())
@@ -158,11 +249,17 @@ class ReportTest(SondeTest):
                    dd("<script>", 3) + dd("b", 2) + dd("c", 1) + ": >d; sleep 0.5")
         self.sonde("report", "files.sonde")
         self.sonde("report", self.write("llio.llio_perf", llio_file()))
+        self.sonde("report", self.trace())
+        self.coarse_report("trace.clog2")
+        self.sonde("report", self.trace("ranks", wide_trace()))
+        self.write("<b>.csv", table(["time", "cpu_user"], [(at, 96) for at in range(0, 500, 10)]))
+        self.sonde("compare", "job.csv", "<b>.csv", "-o", "compared.html")
 
         subprocess.run(["npm", "--prefix", SOURCE / "web", "run", "--silent", "tools"], check=True)
         tests = sorted((SOURCE / "tests" / "browser").glob("*.test.mjs"))
         self.assertTrue(tests)
-        result = subprocess.run(["node", "--test", *tests], text=True, stdout=subprocess.PIPE,
-                                stderr=subprocess.STDOUT,
-                                env={**self.env, "SONDE_REPORTS": str(self.dir)})
+        with self.view("trace.clog2") as address:
+            env = {**self.env, "SONDE_REPORTS": str(self.dir), "SONDE_VIEW": address}
+            result = subprocess.run(["node", "--test", *tests], text=True, env=env,
+                                    stdout=subprocess.PIPE, stderr=subprocess.STDOUT)
         self.assertEqual(result.returncode, 0, result.stdout)

@@ -22,6 +22,8 @@ const SPARSE_PX = 8;
 /** For a span without length, which a coarse clock gives. */
 const LEAST_PX = 1e-4;
 const NEAR_PX = 2;
+/** Of the segments in one pixel. */
+const MOST_TOLD_APART = 5;
 
 /** Where a lane's drawing goes. A row that is too low or too crowded has no segments. */
 interface Sink {
@@ -57,8 +59,7 @@ export class Picture {
     const { rows, scene, categories } = this.timeline;
     const [first, end] = rows.inSight;
     const together = Math.max(Math.round(1 / rows.row_px), 1);
-    const gap_px = rows.row_px >= 16 ? 2 : rows.row_px >= 5 ? 1 : 0;
-    const height = Math.max(rows.row_px, 1) - gap_px;
+    const height = Math.max(rows.row_px, 1) - rows.gap_px;
     const trimmed: [top: number, Trimmings][] = [];
 
     raster.clear(themeColour(scene.palette.value, "track"));
@@ -172,14 +173,20 @@ export class Picture {
       this.piecesOf(lane).find((it) => it.start_ns <= time_ns && time_ns <= it.end_ns)?.tile;
     if (!row) return null;
     const mix = row.lanes.map(tileOf).find((tile) => tile instanceof MixTile);
-    if (!mix && row.processes.length === 1) {
+    const pixel = { start_ns: time_ns, end_ns: time_ns + 1 / this.px_per_ns };
+    const isCrowded = (lane: number) => {
+      const tile = tileOf(lane);
+      let segments = 0;
+      if (tile instanceof EventTile) tile.eachSegment(lane, pixel, () => segments++);
+      return segments > MOST_TOLD_APART;
+    };
+    if (!mix && row.processes.length === 1 && !row.lanes.some(isCrowded)) {
       const spans = row.lanes.flatMap((lane) => {
         const tile = tileOf(lane);
         return (tile instanceof EventTile && this.spanAt(tile, lane, time_ns)) || [];
       });
       return spans.sort((a, b) => a.end_ns - a.start_ns - (b.end_ns - b.start_ns))[0] ?? null;
     }
-    const pixel = { start_ns: time_ns, end_ns: time_ns + 1 / this.px_per_ns };
     return this.mixIn(row, mix ? mix.cell(mix.cellsIn(pixel)[0]) : pixel);
   }
 

@@ -21,10 +21,15 @@ export interface Choice {
   isCoarse: boolean;
 }
 
-export function choosePieces({ rows, store }: Timeline, view: Stretch, width_px: number): Choice {
+export function choosePieces(
+  { rows, store }: Timeline,
+  view: Stretch,
+  width_px: number,
+  fineness = 1,
+): Choice {
   const lanes = rows.list.slice(...rows.inSight).flatMap((row) => row.lanes);
   const cell_px = Math.max(FINEST_CELL_PX, (lanes.length * width_px) / USUAL_CELLS);
-  const longest_ns = (TILE_CELLS * cell_px * (view.end_ns - view.start_ns)) / width_px;
+  const longest_ns = (TILE_CELLS * cell_px * (view.end_ns - view.start_ns)) / width_px / fineness;
   const choice: Choice = { pieces: new Map(), missing: [], isCoarse: false };
   let tileCount = 0;
 

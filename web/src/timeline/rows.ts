@@ -70,6 +70,11 @@ export class Rows {
     return Math.ceil(this.list.length * this.row_px);
   }
 
+  /** The part of a row's height that parts it from the next. */
+  get gap_px(): number {
+    return this.row_px >= 16 ? 2 : this.row_px >= 5 ? 1 : 0;
+  }
+
   get view_px(): number {
     return Math.min(this.total_px, MOST_VIEW_PX);
   }

@@ -18,7 +18,8 @@ function classBounds(rows: MapContents["rows"], negligible: number): number[] {
   // Differences of no weight must not look like large ones.
   const least = Math.max(high - low, 0.05 * Math.abs(high), negligible) / CLASSES || 1;
   const power = 10 ** Math.floor(Math.log10(least));
-  const step = power * ([1, 1.5, 2, 2.5, 3, 4, 5, 6, 8].find((it) => it * power >= least) ?? 10);
+  const step =
+    power * ([10, 8, 6, 5, 4, 3, 2.5, 2, 1.5].find((it) => it * power <= 1.05 * least) ?? 1);
   const highestFirst = Math.ceil(high / step) - CLASSES + 1; // so that no class lies above them all
   const first = Math.max(
     Math.min(Math.floor(low / step) + 1, highestFirst),

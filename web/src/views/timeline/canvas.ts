@@ -9,7 +9,9 @@ import { el } from "../../ui/dom";
 import { Signal } from "../../ui/signal";
 
 /** Tiles that come sooner than this spare the drawing of a coarser picture before them. */
-const PATIENCE_MS = 60;
+const PATIENCE_MS = 80;
+/** After this long without a change, the tiles of the next zoom are fetched ahead. */
+const IDLE_MS = 80;
 
 export class TimelineCanvas {
   readonly element = el("canvas", "");
@@ -25,7 +27,8 @@ export class TimelineCanvas {
   /** Whether the picture is of an earlier state. */
   private isStale = true;
   private staleSince_ms = 0;
-  private awaited = 0;
+  private isFetching = false;
+  private idleTimer: number | undefined;
 
   constructor(private readonly timeline: Timeline) {
     const { scene, rows, categories, selected } = timeline;
@@ -51,6 +54,7 @@ export class TimelineCanvas {
 
   private invalidate(): void {
     if (!this.isStale) this.staleSince_ms = performance.now();
+    clearTimeout(this.idleTimer);
     this.isStale = true;
     this.isBusy.set(true);
     this.plan();
@@ -76,13 +80,13 @@ export class TimelineCanvas {
 
   /** One lot at a time, or a quick zoom would queue up the tiles of every view on its way. */
   private fetch({ missing }: Choice): void {
-    if (this.awaited > 0 || missing.length === 0 || this.width_px === 0) return;
+    if (this.isFetching || missing.length === 0 || this.width_px === 0) return;
     const { store, failure, fail } = this.timeline;
-    this.awaited = missing.length;
+    this.isFetching = true;
     void Promise.all(missing.map((place) => store.load(place)))
       .then(() => failure.set(null), fail)
       .then(() => {
-        this.awaited = 0;
+        this.isFetching = false;
         if (failure.value === null) this.plan();
         else this.draw(this.choose());
       });
@@ -92,6 +96,7 @@ export class TimelineCanvas {
     const choice = this.choose();
     const isWhole = choice.missing.length === 0;
     this.isPlanned = false;
+    this.fetch(choice);
     if (isWhole || (this.isStale && performance.now() - this.staleSince_ms > PATIENCE_MS))
       this.draw(choice);
     else if (this.isStale) this.plan();
@@ -126,18 +131,32 @@ export class TimelineCanvas {
     this.isStale = false;
     this.isCoarse.set(choice.isCoarse);
     this.isBusy.set(choice.missing.length > 0 && timeline.failure.value === null);
+    clearTimeout(this.idleTimer);
+    if (choice.missing.length === 0) this.idleTimer = setTimeout(() => this.fetchAhead(), IDLE_MS);
+  }
+
+  /** Those twice as fine as the picture's serve a zoom to any place. A failure can wait until they are
+   * needed. */
+  private fetchAhead(): void {
+    const { scene, store } = this.timeline;
+    const { missing } = choosePieces(
+      this.timeline,
+      stretchOf(scene.axis.view.value),
+      this.width_px,
+      2,
+    );
+    void Promise.allSettled(missing.map((place) => store.load(place)));
   }
 
   private drawNodeEdges(context: CanvasRenderingContext2D): void {
     const { rows, scene } = this.timeline;
     const [first, end] = rows.inSight;
-    const fewestApart_px = 12;
+    if (rows.gap_px === 0) return; // a line would hide a rank
     context.fillStyle = scene.palette.value("muted");
-    for (let index = first + 1, last_px = -Infinity; index < end; index++) {
+    for (let index = first + 1; index < end; index++) {
       const top_px = Math.round(rows.topOf(index));
       if (rows.list[index]?.node === rows.list[index - 1]?.node) continue;
-      if (top_px - last_px >= fewestApart_px) context.fillRect(0, top_px - 1, this.width_px, 1);
-      last_px = top_px;
+      context.fillRect(0, top_px - 1, this.width_px, 1);
     }
   }
 
