@@ -203,7 +203,7 @@ describe("the timeline", () => {
     assert.deepEqual((await rows()).slice(0, 4), [
       ["Messages", "Arrow", "2010", "", ""],
       ["solve", "State", "4", "6.667 min100%", "3.908 min59%"],
-      ["MPI_Recv", "MPI call", "10", "80.5 s20%", "10 s3%"],
+      ["MPI_Recv", "MPI call", "10", "80.5 s20%", "10 s2%"],
       ["Waiting: late sender", "Wait", "10", "70.5 s18%", "70.5 s18%"],
     ]);
     await page.locator("#legend").getByRole("button", { name: "Count" }).click();

@@ -23,9 +23,16 @@ struct recent_text {
     int64_t place;
 };
 
+struct last_call {
+    bool is_pending;
+    int32_t region;
+    int64_t since_ns;
+};
+
 struct gather {
     struct sheet *sheet;
     struct lanes lanes;
+    struct last_call *pending; /* by lane */
     struct buffer payload;
     struct recent_text recent[RECENT_TEXTS];
 };
@@ -69,6 +76,18 @@ static int set_text(struct gather *gather, struct item *item, const char *text, 
     return 0;
 }
 
+/* A call that never returned ends with the trace, and only the profile tells it from the others.
+ * The two starts can differ by a correction of the clock. */
+static bool is_unfinished(const struct gather *gather, const struct trace_span *span)
+{
+    uint32_t lane = gather->lanes.of_thread[span->thread];
+    const struct last_call *call = lane == NO_LANE ? NULL : &gather->pending[lane];
+
+    return span->unfinished || (call && call->is_pending && call->region == span->region &&
+                                fabs((double)span->start_ns - (double)call->since_ns) <
+                                    ((double)span->end_ns - (double)span->start_ns) / 2);
+}
+
 static int add_marked(struct gather *gather, const struct trace_span *span, enum item_type type,
                       struct error *error)
 {
@@ -78,7 +97,7 @@ static int add_marked(struct gather *gather, const struct trace_span *span, enum
         .details = {[DETAIL_BYTES] = MAX(span->bytes, 0),
                     [DETAIL_SITE] = span->site + 1,
                     [DETAIL_FOLDED] = MAX(span->count, 1) - 1,
-                    [DETAIL_UNFINISHED] = span->unfinished},
+                    [DETAIL_UNFINISHED] = is_unfinished(gather, span)},
         .lane = gather->lanes.of_thread[span->thread],
         .category = FIRST_REGION_CATEGORY + (uint32_t)span->region,
         .depth = (uint32_t)span->depth,
@@ -146,20 +165,15 @@ static int message_cb(void *context, const struct trace_message *message, struct
     return 0;
 }
 
-/* A call that never returned is in no trace, and is what a hung job is looked at for. */
 static int pending_cb(void *context, const struct mpi_pending *call, struct error *error)
 {
     struct gather *gather = context;
-    double end_ns = fmin(gather->sheet->job->duration_s * 1e9, (double)most_time_ns);
-    struct item item = {
-        .start_ns = call->since_ns,
-        .end_ns = MAX(llround(end_ns), call->since_ns),
-        .details = {[DETAIL_SITE] = call->site + 1, [DETAIL_UNFINISHED] = 1},
-        .lane = lanes_of_calls(&gather->lanes, call->process, call->thread),
-        .category = FIRST_REGION_CATEGORY + (uint32_t)call->region,
-    };
+    uint32_t lane = lanes_of_calls(&gather->lanes, call->process, call->thread);
 
-    return item.lane == NO_LANE ? 0 : add(gather->sheet, &item, error);
+    (void)error;
+    if (lane != NO_LANE)
+        gather->pending[lane] = (struct last_call){true, call->region, call->since_ns};
+    return 0;
 }
 
 static int operation_cb(void *context, const struct io_operation *operation, struct error *error)
@@ -198,8 +212,11 @@ static int read_job(struct gather *gather, struct error *error)
         return -1;
     if (!sheet->lane_count)
         return 0;
-    if (trace_replay(&sheet->job->mpi, &calls, NULL, error) < 0 ||
-        mpi_visit(&sheet->job->mpi, &profile, error) < 0 || io_visit(sheet->job, &files, error) < 0)
+    if (!(gather->pending = calloc(sheet->lane_count, sizeof(*gather->pending))))
+        return error_no_memory(error);
+    if (mpi_visit(&sheet->job->mpi, &profile, error) < 0 ||
+        trace_replay(&sheet->job->mpi, &calls, NULL, error) < 0 ||
+        io_visit(sheet->job, &files, error) < 0)
         return -1;
     return gather->payload.failed ? error_no_memory(error) : sorter_finish(sheet->sorter, error);
 }
@@ -213,6 +230,7 @@ int sheet_gather(struct sheet *sheet, struct error *error)
     int status = read_job(&gather, error);
     for (size_t i = 0; i < RECENT_TEXTS; i++)
         free(gather.recent[i].text);
+    free(gather.pending);
     buffer_release(&gather.payload);
     lanes_release(&gather.lanes);
     return status;

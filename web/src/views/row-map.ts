@@ -40,6 +40,25 @@ function shortened(label: string): string {
   return label.length > LABEL_LETTERS ? `…${label.slice(1 - LABEL_LETTERS)}` : label;
 }
 
+/** These two are for cells that share a pixel. A burst of bytes must show, and so must a dip. */
+function highestClass(classes: Uint8Array, first: number, end: number): number {
+  let highest = CLASSES;
+  for (let bin = first; bin < end; bin++) highest = Math.min(highest, classes[bin] ?? CLASSES);
+  return highest;
+}
+
+function meanClass(classes: Uint8Array, first: number, end: number): number {
+  let sum = 0;
+  let count = 0;
+  for (let bin = first; bin < end; bin++) {
+    const own = classes[bin] ?? CLASSES;
+    if (own === CLASSES) continue;
+    sum += own;
+    count++;
+  }
+  return count > 0 ? Math.round(sum / count) : CLASSES;
+}
+
 /** Row i spans the values -i to -i - 1. */
 export class RowMap {
   readonly element: HTMLElement;
@@ -113,10 +132,10 @@ export class RowMap {
     });
   }
 
-  /** Where several cells share a pixel, the highest shows. */
   private paint(surface: Surface): void {
     const { context, palette, view, box } = surface;
     const { grid, rows } = this.contents;
+    const classIn = this.contents.combine === "sum" ? highestClass : meanClass;
     const width = Math.round(box.width);
     const [image, tones] = [new ImageData(width, rows.length), new Uint32Array(CLASSES + 1)];
     const pixels = new Uint32Array(image.data.buffer);
@@ -132,10 +151,7 @@ export class RowMap {
     for (const [row, classes] of this.classes.entries())
       for (let x = 0; x < width; x++) {
         const [first, end] = [edges[x] ?? 0, edges[x + 1] ?? 0];
-        let highest = classes[first] ?? CLASSES;
-        for (let bin = first + 1; bin < end; bin++)
-          highest = Math.min(highest, classes[bin] ?? CLASSES);
-        pixels[row * width + x] = tones[highest] ?? 0;
+        pixels[row * width + x] = tones[classIn(classes, first, Math.max(end, first + 1))] ?? 0;
       }
     const sheet = Object.assign(document.createElement("canvas"), { width, height: rows.length });
     sheet.getContext("2d")?.putImageData(image, 0, 0);

@@ -38,7 +38,7 @@ export function figureColumns(whole_ns: number): Column<Entry>[] {
   ];
 }
 
-export function legendView({ categories, data, rows }: Timeline): HTMLElement {
+export function legendView({ categories, data, rows, scene }: Timeline): HTMLElement {
   const figures = categories.addUp(data.kinds.map(([, , count, ns], kind) => [kind, count, ns]));
   const entries = [...figures].sort((a, b) => b[1].inclusive_ns - a[1].inclusive_ns);
   const rank = ([category]: Entry) => Number(category === categories.messages);
@@ -100,7 +100,7 @@ export function legendView({ categories, data, rows }: Timeline): HTMLElement {
       cell: ([it]) => TYPE_WORDS[it.given.type],
       key: ([it]) => TYPE_WORDS[it.given.type],
     },
-    ...figureColumns(processes * Math.max(data.last_ns - data.first_ns, 1)),
+    ...figureColumns(processes * (scene.axis.whole.to_s - scene.axis.whole.from_s) * 1e9),
     switchColumn("Search", "isSearched"),
   ];
 
@@ -131,7 +131,7 @@ export function legendView({ categories, data, rows }: Timeline): HTMLElement {
   const note = el(
     "p",
     "footnote",
-    "Over the whole trace. Inclusive time has what lies inside a state or call, its waiting too. Shares are of all ranks' time.",
+    "Over the whole trace. Inclusive time has what lies inside a state or call, its waiting too. Shares are of the job's time, over all rows.",
   );
   const element = el("div", "", head, table(entries, columns, MOST_ROWS), note);
   element.id = "legend";

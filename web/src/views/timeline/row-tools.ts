@@ -8,8 +8,9 @@ import { shortList } from "../../ui/words";
 /** The ways to arrange all rows. One that would change nothing is left out. */
 function arrangements({ rows, data }: Timeline): Child {
   const all = [...rows.lanesOf.keys()];
+  const noun = data.processes.some(([, rank]) => rank >= 0) ? "rank" : "process";
   const choices: [string, () => void][] = [
-    ["A row for each rank", () => rows.layout.set(PLAIN_LAYOUT)],
+    [`A row for each ${noun}`, () => rows.layout.set(PLAIN_LAYOUT)],
   ];
   const opened = all.filter((process) => (rows.lanesOf[process]?.length ?? 0) > 1);
   if (opened.length > 0)
