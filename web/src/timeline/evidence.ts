@@ -24,7 +24,7 @@ const TESTS: [id: RegExp, Test][] = [
 ];
 
 /** Goes down the tiles that have the most time in fitting kinds, and takes the longest event there.
- * If the finding names files or ranks, that event is in such a file, or of or for such a rank. */
+ * It keeps to the files and call sites that the finding names, and is of or for one of its ranks. */
 export async function findEvidence(
   timeline: Timeline,
   subject: Subject,
@@ -33,8 +33,29 @@ export async function findEvidence(
   const test = TESTS.find(([id]) => id.test(subject.findingId ?? ""))?.[1];
   if (!test) return null;
   const stretch = stretchOf(subject.span);
-  const { ranks, files } = scene.marks.value;
-  const fits = data.kinds.map((_, kind) => kind > 0 && test(categories.ofKind(kind).given));
+  const { ranks, files, sites } = scene.marks.value;
+  // A site is named as "MPI_Recv at solver.f90:212", or by its call alone.
+  const sitesOf = (kind: number) => {
+    const call = categories
+      .nestingOf(kind)
+      .reverse()
+      .find((it) => it.given.type === "call");
+    return sites.filter((site) => site.split(" ")[0] === call?.given.name);
+  };
+  const sitesByKind = data.kinds.map((_, kind) => sitesOf(kind));
+  const fitting = data.kinds.map((_, kind) => kind > 0 && test(categories.ofKind(kind).given));
+  const keepsToSites = fitting.some((fit, kind) => fit && sitesByKind[kind]?.length);
+  const fits = fitting.map(
+    (fit, kind) => fit && (!keepsToSites || Boolean(sitesByKind[kind]?.length)),
+  );
+  const isAtSite = (kind: number, { site }: Details) => {
+    const name = data.sites[site];
+    return (
+      !keepsToSites ||
+      name === undefined ||
+      sitesByKind[kind]?.some((it) => it.endsWith(` ${name}`))
+    );
+  };
   const isNamed = (process: number) => ranks.includes(data.processes[process]?.[1] ?? NaN);
   let tilesLeft = MOST_TILES;
 
@@ -44,7 +65,7 @@ export async function findEvidence(
       const all = tile.details(lane);
       tile.eachSpan(lane, (kind, start_ns, end_ns, index) => {
         const [details, { given }] = [all[index], categories.ofKind(kind)];
-        if (!details || !fits[kind] || !test(given, details)) return;
+        if (!details || !fits[kind] || !test(given, details) || !isAtSite(kind, details)) return;
         if (given.type === "file" && files.length > 0 && !scene.marksFile(details.text)) return;
         if (ranks.length > 0 && !isNamed(rows.processOf(lane)) && !isNamed(details.culprit)) return;
         const length_ns = overlap_ns({ start_ns, end_ns }, stretch);

@@ -10,6 +10,7 @@ import { describe } from "./details";
 import { gutterView, toggleChosen, toggleNode, toggleProcess } from "./gutter";
 
 const TOOLTIP_GAP_PX = 14;
+const LETTER_PX = 7;
 
 export class TimelineArea {
   readonly element: HTMLElement;
@@ -80,13 +81,13 @@ export class TimelineArea {
 
   private showRuler(): void {
     const { axis } = this.timeline.scene;
-    const ticks = timeTicks(axis.view.value, parseFloat(this.area.style.width)).map(
-      ({ time_s, label }) => {
-        const tick = el("span", "", label);
-        tick.style.left = percentOf(axis.shareAt(time_s));
-        return tick;
-      },
-    );
+    const width_px = parseFloat(this.area.style.width);
+    const ticks = timeTicks(axis.view.value, width_px).map(({ time_s, label }) => {
+      const tick = el("span", "", label);
+      tick.style.left = percentOf(axis.shareAt(time_s));
+      tick.hidden = (1 - axis.shareAt(time_s)) * width_px < LETTER_PX * label.length; // or it is cut
+      return tick;
+    });
     fill(this.ruler, ...ticks);
   }
 
