@@ -226,7 +226,7 @@ static void take_shapes(struct reader *reader, struct fields *fields)
 
 static int take_node(struct reader *reader, const struct tree_node *node)
 {
-    struct fields fields;
+    struct fields fields = {0};
 
     give_before(reader, node->start_ns);
     if (load(reader, node->extent, &fields) < 0)

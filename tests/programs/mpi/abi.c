@@ -17,6 +17,7 @@ static int failures;
 #define CHECK(condition) (failures += !(condition) && puts(#condition))
 #define HANDLE(value) ((word)(value)&abi.handle_mask)
 
+/* NOLINTBEGIN(misc-redundant-expression): they are equal if the table is right */
 static void check_constants(void)
 {
     CHECK(dlsym(RTLD_DEFAULT, abi.mark));
@@ -42,6 +43,8 @@ static void check_constants(void)
     CHECK(abi.tag_at * sizeof(int) == offsetof(MPI_Status, MPI_TAG));
     CHECK(MPI_MAX_LIBRARY_VERSION_STRING <= ABI_VERSION_BYTES);
 }
+
+/* NOLINTEND(misc-redundant-expression) */
 
 static void check_hidden_fields(void)
 {
