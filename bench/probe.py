@@ -22,9 +22,8 @@ SOURCE = Path(__file__).resolve().parents[1]
 ROUNDS = 5
 START_ROUNDS = 20
 CALL_COUNT = 200000
-BUILT = ("base", "model", "wire")
-BUILD_PAIRS = 6
-STUDENT_T = 2.571  # for a 95% interval from 6 pairs
+BUILD_PAIRS = 3
+STUDENT_T = 4.303  # for a 95% interval from 3 pairs
 
 
 class Bench:
@@ -110,7 +109,7 @@ class Bench:
                added_kb < 1000)
 
     def build(self) -> None:
-        """Some libraries of this project. A parallel build keeps every core busy, so it is slower
+        """Of this project. A parallel build keeps every core busy, so it is slower
         by the CPU time that it gains. The two builds run side by side, to meet the same machine.
         Sampling costs by the second, so this, and any other load, overstates its part."""
         trees = [self.folder / name for name in ("first", "other")]
@@ -122,7 +121,7 @@ class Bench:
             for tree in trees:
                 measure(["ninja", "-C", tree, "-t", "clean"])
             trees.reverse()
-            bare, probed = (["ninja", "-C", str(tree), *BUILT] for tree in trees)
+            bare, probed = (["ninja", "-C", str(tree)] for tree in trees)
             with ThreadPoolExecutor() as pool:
                 without, under = pool.map(measure, [bare, [*self.under_sonde(), *probed]])
             slower.append(100 * (under.cpu_s / without.cpu_s - 1))

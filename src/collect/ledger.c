@@ -91,7 +91,7 @@ void ledger_settle(struct ledger *ledger, const struct root *root, struct proces
                                     unseen[TALLY_READ_BYTES] + unseen[TALLY_WRITTEN_BYTES] == 0;
     charge(process->program, own, 1);
     if (unseen[TALLY_CPU_NS] > 0 || unseen[TALLY_SYSTEM_NS] > 0)
-        charge(find_program(ledger, "children of ", process->stat.name), unseen, 1);
+        charge(find_program(ledger, LEDGER_UNSEEN_PREFIX, process->stat.name), unseen, 1);
     ledger->leaks |= process->stat.discards_children;
     expire_credit(ledger, root, process);
 }

@@ -7,6 +7,8 @@
 
 #include "collect/process.h"
 
+#define LEDGER_UNSEEN_PREFIX "children of "
+
 enum {
     MAX_PROGRAMS = 256,
     PROGRAM_NAME_BYTES = 32,

@@ -6,6 +6,8 @@
 #include <signal.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/prctl.h>
+#include <sys/resource.h>
 
 #include "probe/heritage.h"
 #include "probe/member.h"
@@ -181,6 +183,20 @@ void probe_stop(void)
     stopped = true;
     RELEASE(state, IDLE);
     RELEASE(*probe.epoch, ++last_epoch);
+}
+
+__attribute__((destructor)) void probe_note_exit(void)
+{
+    struct rusage usage;
+
+    /* A forked child that has done no I/O still has its parent's header. */
+    if (ACQUIRE(state) != RUNNING || ACQUIRE(*probe.epoch) <= 0 || !probe_header() ||
+        probe_is_guest() || KERNEL(getrusage, RUSAGE_SELF, &usage) != 0)
+        return;
+    struct probe_exit *exit = &probe_header()->exit;
+    exit->user_us = usage.ru_utime.tv_sec * INT64_C(1000000) + usage.ru_utime.tv_usec;
+    exit->system_us = usage.ru_stime.tv_sec * INT64_C(1000000) + usage.ru_stime.tv_usec;
+    KERNEL(prctl, PR_GET_NAME, exit->name);
 }
 
 bool probe_is_stopped(void)

@@ -29,6 +29,8 @@ bool probe_is_running(void);
 /* For good: the probe makes no more system calls in this program. */
 void probe_stop(void);
 bool probe_is_stopped(void);
+/* Leaves the CPU time of a process that has a file, for it may be too short for any sample. */
+void probe_note_exit(void);
 /* In a child of vfork, which has its parent's memory but descriptors of its own. A system call. */
 bool probe_is_guest(void);
 

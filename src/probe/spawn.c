@@ -7,6 +7,7 @@
 
 #include "probe/environment.h"
 #include "probe/next.h"
+#include "probe/process.h"
 
 static void (*callbacks[2])(void);
 
@@ -70,6 +71,7 @@ void probe_at_exit(void (*callback)(void))
 #define QUICK_EXIT(name)              \
     WRAPPER(void, name, (int status)) \
     {                                 \
+        probe_note_exit();            \
         exit_cb(status, NULL);        \
         NEXT(name)(status);           \
         end_process(status);          \

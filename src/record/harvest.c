@@ -53,6 +53,7 @@ struct harvest {
     struct io_writer *writer;
     struct mpi_harvest mpi;
     struct pool pool;
+    struct exits exits;
     struct watched *processes;
     struct probe_timeline timeline;
     int64_t age_us, due_us, snapshot_due_us;
@@ -254,6 +255,9 @@ static void poll_process(struct harvest *harvest, struct watched *process, bool 
         take_records(harvest, process, true);
     read_losses(harvest, process);
     if (gone || is_last) {
+        const struct probe_exit *exit = gone ? probe_reader_exit(process->reader) : NULL;
+        if (exit)
+            exits_add(&harvest->exits, exit);
         harvest->finished_processes++;
         forget(harvest, process, probe_reader_remove);
     }
@@ -347,6 +351,11 @@ int64_t harvest_due_us(const struct harvest *harvest)
 const struct harvest_sums *harvest_sums(const struct harvest *harvest)
 {
     return &harvest->sums;
+}
+
+const struct exits *harvest_exits(const struct harvest *harvest)
+{
+    return &harvest->exits;
 }
 
 enum probe_presence harvest_presence(const struct harvest *harvest, pid_t pid)

@@ -4,6 +4,7 @@
 
 #include "collect/sampler.h"
 #include "record/crew.h"
+#include "record/exits.h"
 #include "record/probe_reader.h"
 #include "store/io_writer.h"
 
@@ -36,6 +37,7 @@ void harvest_finish(struct harvest *harvest);
 int64_t harvest_due_us(const struct harvest *harvest);
 
 const struct harvest_sums *harvest_sums(const struct harvest *harvest);
+const struct exits *harvest_exits(const struct harvest *harvest);
 /* Unknown for a process that has no file, which may just have done no I/O. */
 enum probe_presence harvest_presence(const struct harvest *harvest, pid_t pid);
 void harvest_note_threads(struct harvest *harvest, struct crew *crew);

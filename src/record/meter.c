@@ -83,10 +83,13 @@ static struct job *observe(const struct meter *meter)
     struct job *seen = job_create();
     struct node *node = seen ? job_node(seen, meter->header.node) : NULL;
 
-    if (node && (!meter->sampler || sampler_describe(meter->sampler, seen, node) == 0))
-        return seen;
-    job_destroy(seen);
-    return NULL;
+    if (!node || (meter->sampler && sampler_describe(meter->sampler, seen, node) < 0)) {
+        job_destroy(seen);
+        return NULL;
+    }
+    if (meter->traffic.harvest)
+        exits_name_children(harvest_exits(meter->traffic.harvest), seen);
+    return seen;
 }
 
 static int add_channel(struct meter *meter, const struct channel *channel, double core_ratio,

@@ -181,6 +181,13 @@ struct probe_identity probe_reader_identity(struct probe_reader *reader)
     return reader->view.identity;
 }
 
+const struct probe_exit *probe_reader_exit(struct probe_reader *reader)
+{
+    const struct probe_header *header = probe_view_refresh(&reader->view);
+
+    return header ? &header->exit : NULL;
+}
+
 static struct probe_thread *first_thread(struct probe_view *view)
 {
     return probe_view_first(view, offsetof(struct probe_header, threads),

@@ -45,6 +45,7 @@ struct probe_losses {
 };
 
 struct probe_reader;
+struct probe_exit;
 
 /* Holds one descriptor, and borrows `folder_fd`. A file that its process is still setting up opens
  * too: it has only a pid, and reads as empty until it is ready. */
@@ -75,3 +76,6 @@ int probe_reader_files(struct probe_reader *reader, const struct probe_timeline 
  * reuse the room. A busy thread can fill 200 MB a second, so call it every 50 ms or so. */
 int probe_reader_drain(struct probe_reader *reader, const struct probe_timeline *timeline,
                        const struct io_visitor *visitor, struct error *error);
+
+/* Of a process that is gone. NULL if its file is not ready. */
+const struct probe_exit *probe_reader_exit(struct probe_reader *reader);

@@ -44,6 +44,16 @@ enum {
 };
 
 /* The process holds a shared flock for as long as it has the header mapped. */
+enum {
+    PROBE_EXIT_NAME_BYTES = 16
+};
+
+/* Written as the process ends, unless a signal ends it. */
+struct probe_exit {
+    char name[PROBE_EXIT_NAME_BYTES]; /* as the kernel has it */
+    int64_t user_us, system_us;
+};
+
 struct probe_header {
     uint64_t magic; /* written last */
     int32_t version, clock;
@@ -53,6 +63,7 @@ struct probe_header {
     int64_t uncounted_calls;
     char program[64];
     int64_t mpi; /* a link: see probe_mpi.h */
+    struct probe_exit exit;
 };
 
 enum probe_layer {

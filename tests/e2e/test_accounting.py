@@ -36,6 +36,14 @@ class ProcessTreeTest(AccountingTest):
                 self.assert_cpu(digest, float(self.output))
                 self.assertIn("children of workload", [row["name"] for row in digest["programs"]])
 
+    def test_children_too_short_for_a_sample_get_their_own_name(self):
+        self.write("data", "x" * 500_000)
+        digest = self.measure("sh", "-c", "for i in $(seq 200); do sha512sum data; done")
+        busiest = max(digest["programs"], key=lambda row: row["cpu_s"])
+        self.assertEqual((busiest["name"], busiest["processes"]), ("sha512sum", 200))
+        self.assertGreater(busiest["cpu_s"], 0.7 * digest["resources"]["cpu_s"])
+        self.assert_cpu(digest, digest["resources"]["cpu_s"])
+
     def test_orphans(self):
         self.assert_cpu(self.measure(WORKLOAD, "orphans", 4, 200), 0.8)
 

@@ -2,7 +2,7 @@
 
 enum {
     UNTIMED_POLLS = 16,   /* a round of 17, a prime, gives each site of a loop its turn */
-    LEAST_POLLS = 32,     /* in a row, before any goes untimed */
+    LEAST_POLLS = 3,      /* in a row, before any goes untimed */
     ROUNDS_PER_MS = 32,   /* a slower round may hide a long call */
     SLOW_ROUND_COST = 64, /* after one, all are timed for this many times its length */
 };
