@@ -187,7 +187,7 @@ void probe_stop(void)
 
 __attribute__((destructor)) void probe_note_exit(void)
 {
-    struct rusage usage;
+    struct rusage usage = {0};
 
     /* A forked child that has done no I/O still has its parent's header. */
     if (ACQUIRE(state) != RUNNING || ACQUIRE(*probe.epoch) <= 0 || !probe_header() ||
