@@ -2,6 +2,7 @@
 #include <argp.h>
 #include <errno.h>
 #include <error.h>
+#include <fcntl.h>
 #include <math.h>
 #include <pthread.h>
 #include <sched.h>
@@ -10,6 +11,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #include "base/array.h"
@@ -63,8 +65,8 @@ static void write_until(const char *folder, double end_s)
     static const char data[MIB];
     char path[4096];
 
-    snprintf(path, sizeof(path), "%s/sonde-phases-XXXXXX", folder);
-    int file = mkstemp(path);
+    snprintf(path, sizeof(path), "%s/checkpoint.%ld", folder, syscall(SYS_gettid));
+    int file = open(path, O_WRONLY | O_CREAT | O_EXCL, 0600);
     if (file < 0)
         error(EXIT_FAILURE, errno, "cannot write in %s", folder);
     unlink(path);

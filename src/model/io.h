@@ -126,8 +126,9 @@ struct job_io {
     const char *source_format; /* lets a writer of the same format recognise `source` */
     double offset_s;           /* added to the source's times by io_visit() */
 
-    size_t chained; /* further logs that `source` takes in; see io_chain() */
-    int64_t ranks;  /* in the MPI job; 0 outside one */
+    size_t chained;        /* further logs that `source` takes in; see io_chain() */
+    int64_t ranks;         /* in the MPI job; 0 outside one */
+    double side_threads_s; /* of the time in calls: that of all but each process's busiest thread */
     bool traced;
     bool truncated;          /* some records were lost; a warning says which */
     const char *unavailable; /* why there are no file records, where that is known */

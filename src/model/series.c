@@ -106,7 +106,9 @@ static struct span counter_span(struct series_cursor *cursor, struct sample *sam
     if (is_share && (span.value - cursor->highest) * length_s <= MAX_BACKLOG_S * cursor->highest) {
         double owed = span.value * length_s + cursor->backlog;
         span.value = fmin(owed / length_s, cursor->highest);
-        cursor->backlog = fmin(owed - span.value * length_s, MAX_BACKLOG_S * cursor->highest);
+        /* Rounding must not leave a debt, which would make an idle span negative. */
+        cursor->backlog =
+            fmin(fmax(owed - span.value * length_s, 0), MAX_BACKLOG_S * cursor->highest);
     }
     return span;
 }

@@ -214,6 +214,8 @@ static void read_totals(struct harvest *harvest, struct watched *process)
 
     own->io_s += io_s;
     sums->io_s += io_s;
+    sums->busiest_thread_s += now.busiest_thread_s - own->busiest_thread_s;
+    own->busiest_thread_s = now.busiest_thread_s;
     process->changed |= read_bytes || written_bytes || meta_calls || io_s > 0;
     if ((read_bytes || written_bytes) &&
         (process->heat || (process->heat = calloc(1, sizeof(*process->heat)))))
@@ -384,6 +386,8 @@ void harvest_flush(struct harvest *harvest, struct io_status status)
     status.lost_events = harvest->lost_events;
     status.lost_files = harvest->lost_files;
     status.uncounted_calls = harvest->uncounted_calls;
+    status.side_threads_ms =
+        llround(1e3 * (harvest->sums.totals.io_s - harvest->sums.totals.busiest_thread_s));
     io_writer_flush(harvest->writer, &status);
     mpi_writer_flush(harvest->mpi.writer);
 }

@@ -241,7 +241,9 @@ struct probe_totals probe_reader_totals(struct probe_reader *reader,
         now.read_bytes = probe_view_sum(view, now.read_bytes, thread->bytes[PROBE_READ]);
         now.written_bytes = probe_view_sum(view, now.written_bytes, thread->bytes[PROBE_WRITE]);
         now.meta_calls = probe_view_sum(view, now.meta_calls, thread->meta_calls);
-        now.io_s += stdio_s + busy_s(reader, &scale, thread, PROBE_POSIX);
+        double io_s = stdio_s + busy_s(reader, &scale, thread, PROBE_POSIX);
+        now.io_s += io_s;
+        totals->busiest_thread_s = fmax(totals->busiest_thread_s, io_s);
         now.stdio_s += stdio_s;
     }
     raise_to(&totals->read_bytes, now.read_bytes);

@@ -34,8 +34,9 @@ struct probe_identity {
  * /sys. */
 struct probe_totals {
     int64_t read_bytes, written_bytes, meta_calls;
-    double io_s;    /* thread-seconds inside I/O calls, with those still in progress */
-    double stdio_s; /* the part of io_s that was in stdio */
+    double io_s;             /* thread-seconds inside I/O calls, with those still in progress */
+    double stdio_s;          /* the part of io_s that was in stdio */
+    double busiest_thread_s; /* and that of one thread, with those that took its place */
 };
 
 struct probe_losses {

@@ -19,6 +19,7 @@ void io_codec_put_status(struct buffer *out, const struct io_status *status)
     fields_put_integer(out, "uncounted_calls", status->uncounted_calls);
     fields_put_integer(out, "lost_events", status->lost_events);
     fields_put_integer(out, "events_past_limit", status->events_past_limit);
+    fields_put_integer(out, "side_threads_ms", status->side_threads_ms);
     fields_put_text(out, "unavailable", status->unavailable);
     fields_put_text(out, "warning", status->warning);
 }
@@ -33,6 +34,7 @@ struct io_status io_codec_read_status(struct bytes fields)
         .uncounted_calls = fields_integer(fields, "uncounted_calls"),
         .lost_events = fields_integer(fields, "lost_events"),
         .events_past_limit = fields_integer(fields, "events_past_limit"),
+        .side_threads_ms = fields_integer(fields, "side_threads_ms"),
         .unavailable = fields_text(fields, "unavailable"),
         .warning = fields_text(fields, "warning"),
     };

@@ -17,6 +17,7 @@ struct io_status {
     int64_t uncounted_calls;   /* for which the probe had no room */
     int64_t lost_events;       /* for want of room in the probe or the part */
     int64_t events_past_limit; /* which the user can raise */
+    int64_t side_threads_ms;   /* see `struct job_io` */
     const char *unavailable;   /* why no process had the probe */
     const char *warning;       /* a sentence on I/O that the probe did not see */
 };

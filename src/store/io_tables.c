@@ -9,7 +9,7 @@
 static const char SCHEMA[] =
     "CREATE TABLE io (node INTEGER, probed INTEGER, traced INTEGER, ranks INTEGER,"
     " lost_files INTEGER, uncounted_calls INTEGER, lost_events INTEGER,"
-    " events_past_limit INTEGER, unavailable TEXT);"
+    " events_past_limit INTEGER, side_threads_ms INTEGER, unavailable TEXT);"
     "CREATE TABLE mounts (path TEXT PRIMARY KEY, type TEXT) WITHOUT ROWID;"
     "CREATE TABLE paths (path_id INTEGER PRIMARY KEY, path TEXT);"
     "CREATE TABLE file_records (number INTEGER PRIMARY KEY, node INTEGER, pid INTEGER,"

@@ -137,6 +137,7 @@ static int read_io(struct bytes row, void *context, struct error *error)
         io->unavailable = arena_text(&reader->job->arena, status.unavailable);
     }
     io->traced |= status.traced;
+    io->side_threads_s += status.side_threads_ms > 0 ? (double)status.side_threads_ms / 1e3 : 0;
     io->truncated |= status.lost_files > 0 || status.uncounted_calls > 0;
     io->ranks = status.ranks > io->ranks ? status.ranks : io->ranks;
     return 0;

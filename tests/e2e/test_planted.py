@@ -49,6 +49,9 @@ class PlantedTest(SondeTest):
     def test_checkpoints(self):
         document = self.assert_top("periodic:10s:1s", "io-bound")
         self.assertAlmostEqual(document["period_s"], 1, delta=0.1)
+        # Both threads write for 0.3 s of each second, and at once.
+        self.assertAlmostEqual(document["findings"][0]["lost_s"], 3, delta=1)
+        self.assertEqual(document["metrics"]["cpu_user"]["dropped"], 0)
 
     def test_a_short_job_says_so(self):
         document = self.record("sleep", "3")

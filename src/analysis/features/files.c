@@ -78,7 +78,9 @@ static const struct io_entry *named_group(const struct scope *scope, int symptom
         return scope->study->io.symptoms[symptom].worst;
     if (symptom == SYMPTOM_COUNT)
         return summary->groups.count ? summary->groups.items : NULL;
-    return scope->study->io.most_written;
+
+    const struct io_entry *most = scope->study->io.most_written;
+    return most && 2 * most->tally.written_bytes >= summary->total.written_bytes ? most : NULL;
 }
 
 enum {
@@ -108,10 +110,11 @@ static double group_files(const struct scope *scope, int symptom)
 static double costliest_percent(const struct scope *scope, int unused)
 {
     const struct io_entry *group = named_group(scope, COSTLIEST);
+    double share =
+        group ? io_tally_time_s(&group->tally) / io_tally_time_s(&summary_of(scope)->total) : 0;
 
     (void)unused;
-    return group ? 100 * io_tally_time_s(&group->tally) / io_tally_time_s(&summary_of(scope)->total)
-                 : NAN;
+    return share >= 0.1 ? 100 * share : NAN;
 }
 
 enum rank_figure {
@@ -226,10 +229,10 @@ const struct feature file_features[] = {
      NO_METRIC},
     {"costliest_files", "", "The files that take most time.", FEATURE_FILES, .text = name_files,
      .argument = COSTLIEST},
-    {"costliest_files_share", "%", "Their share of the time in file calls.",
+    {"costliest_files_share", "%", "Their share of the time in file calls, from 10%.",
      .number = costliest_percent, RECORDS},
-    {"most_written_files", "", "The files that get most data.", FEATURE_FILES, .text = name_files,
-     .argument = MOST_WRITTEN},
+    {"most_written_files", "", "The files that get half the data or more.", FEATURE_FILES,
+     .text = name_files, .argument = MOST_WRITTEN},
     SYMPTOM("metadata", SYMPTOM_METADATA, "opening, closing, inspecting and removing",
             "such calls"),
     SYMPTOM("tiny_file", SYMPTOM_SMALL_FILES, "reading and writing up to 100 KiB for each open",

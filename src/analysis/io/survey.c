@@ -152,6 +152,10 @@ int io_survey(struct diagnosis *diagnosis, struct io_survey *survey, struct erro
                               .workers = {.ranks = diagnosis->job->io.ranks}};
     int status = read_files(diagnosis, &reading, error);
 
+    /* File records add up a process's threads, which wait side by side. */
+    double side_share = reading.io->side_threads_s / io_tally_time_s(&diagnosis->io.total);
+    if (side_share > 0)
+        diagnosis->io.wall_s *= fmax(1 - side_share, 0);
     if (!diagnosis->io.has_files)
         diagnosis->io.wall_s = NAN;
     paths_release(&reading.paths);
