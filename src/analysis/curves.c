@@ -205,9 +205,29 @@ static void find_unused_nodes(struct study *study)
         node->unused =
             node->node->status == NODE_RAN_NOTHING ||
             (fmax(node->busy, node->gpu) < fmin(idle_system, busiest / 10) && !(node->load >= 0.8));
-        study->expected_nodes += node->node->status != NODE_RAN_NOTHING;
-        study->used_nodes += !node->unused;
     }
+    /* A rank that sleeps is still one that the others may wait for. */
+    for (size_t i = 0; i < study->job->mpi.process_count; i++) {
+        const struct mpi_process *process = &study->job->mpi.processes[i];
+        if (process->node && process->rank != MPI_NONE)
+            study->nodes[process->node->index].unused = false;
+    }
+    for (size_t i = 0; i < study->job->node_count; i++) {
+        study->expected_nodes += study->nodes[i].node->status != NODE_RAN_NOTHING;
+        study->used_nodes += !study->nodes[i].unused;
+    }
+}
+
+/* Each rank needs its core, also one that mostly sleeps. */
+static void widen_to_ranks(struct study *study)
+{
+    const struct mpi_launch *launch = study->diagnosis->mpi.main_launch;
+    double cores = 0;
+
+    for (size_t i = 0; i < study->job->node_count; i++)
+        cores += study->nodes[i].unused ? 0 : study->nodes[i].node->cores;
+    if (launch && cores > 0 && !isnan(study->width))
+        study->width = fmax(study->width, fmin((double)launch->rank_count / cores, 1));
 }
 
 static void total_cpu(struct study *study)
@@ -285,6 +305,7 @@ int curves_measure(struct study *study, struct rows *rows, struct error *error)
         if (read_node(study, rows, tallies, &study->nodes[i], error) < 0)
             return -1;
     find_unused_nodes(study);
+    widen_to_ranks(study);
     total_cpu(study);
     for (size_t i = 0; i < diagnosis->curve_count; i++)
         finish_curve(study, i, &tallies[i]);

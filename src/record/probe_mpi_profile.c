@@ -91,7 +91,7 @@ static struct probe_mpi_progress with_polls(const struct visit *visit,
     if (polls.count <= 0 ||
         probe_moment_s(&visit->scale, later) - probe_moment_s(&visit->scale, polls.end) > POLLING_S)
         return progress;
-    return (struct probe_mpi_progress){polls.start, polls.row, polls.peer, polls.tag};
+    return (struct probe_mpi_progress){polls.since, polls.row, polls.peer, polls.tag};
 }
 
 static int visit_thread(const struct visit *visit, size_t number, struct error *error)

@@ -32,7 +32,9 @@ static const char *user_name(struct arena *arena)
 void summary_start(struct job *job, char **command, pid_t pid, const struct allocation *allocation)
 {
     job->id = allocation->id ? allocation->id : arena_printf(&job->arena, "%d", (int)pid);
-    job->name = allocation->name ? allocation->name : basename(command[0]);
+    /* srun names a job after its command. */
+    bool is_named = allocation->name && strcmp(allocation->name, "sonde") != 0;
+    job->name = is_named ? allocation->name : basename(command[0]);
     job->command = command_line(&job->arena, command);
     job->user = user_name(&job->arena);
     job->scheduler = allocation->scheduler;

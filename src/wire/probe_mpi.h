@@ -100,6 +100,8 @@ struct probe_mpi_open_state {
 struct probe_mpi_polls {
     int64_t count, start, end;
     int32_t row, peer, tag;
+    int64_t since; /* the start, or that of the spans before it in a spin that was only preempted */
+    int64_t spins; /* polls since then with nothing between them */
 };
 
 struct probe_mpi_thread {

@@ -55,3 +55,13 @@ class Planted(SondeTest):
         finding = self.assert_cause(document, "mpi-hang", "MPI_Ssend")
         self.assertEqual(finding["where"]["ranks"], [0, 1])
         self.assertIn("deadlock", document["verdict"])
+
+    def test_a_deadlock_in_a_loop_of_tests(self):
+        document = self.record("spin", "mpich", "timeout", 4, status=124)
+        self.assert_cause(document, "mpi-hang", "MPI_Test")
+        self.assertGreater(document["time_shares"]["mpi"], 0.8)
+
+    def test_computing_between_tests_is_no_hang(self):
+        document = self.record("overlap", "mpich", "timeout", 4, status=124)
+        self.assertNotIn("mpi-hang", finding_ids(document["findings"]))
+        self.assertGreater(document["time_shares"]["compute"], 0.8)

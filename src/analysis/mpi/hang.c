@@ -24,14 +24,30 @@ static bool is_collective(enum mpi_role role)
     return (role >= ROLE_BARRIER && role <= ROLE_NEIGHBOURS) || role == ROLE_COMMUNICATOR;
 }
 
+/* Whether a loop of tests does nothing else. Many programs compute between theirs. */
+static bool spins(const struct mpi_summary *summary, const struct mpi_pending *call)
+{
+    const struct mpi_rank *rank = &summary->ranks[call->process];
+    double since_s = (double)call->since_ns / 1e9, inside = 0, bins = 0;
+
+    for (size_t i = 0; rank->heat && i < summary->heat_bins; i++) {
+        double start_s = (double)i * summary->heat_bin_s;
+        if (start_s >= since_s && start_s + summary->heat_bin_s <= rank->end_s) {
+            inside += rank->heat[i];
+            bins++;
+        }
+    }
+    return call->peer >= 0 && inside > 0.75 * bins;
+}
+
 /* Another thread may sit in a receive for the whole run, so only a rank's first one counts. MPI-IO
  * waits for storage. */
-static bool blocks(const struct job_mpi *mpi, const struct mpi_pending *call)
+static bool blocks(const struct study *study, const struct mpi_pending *call)
 {
-    enum mpi_role role = mpi->regions[call->region].role;
+    enum mpi_role role = study->job->mpi.regions[call->region].role;
 
-    return call->thread == 0 && role > ROLE_FINALIZE && role != ROLE_START && role != ROLE_TEST &&
-           role != ROLE_FILE && role != ROLE_OTHER;
+    return call->thread == 0 && role > ROLE_FINALIZE && role != ROLE_START && role != ROLE_FILE &&
+           role != ROLE_OTHER && (role != ROLE_TEST || spins(&study->diagnosis->mpi, call));
 }
 
 static bool is_gone(const struct standstill *still, size_t process)
@@ -282,12 +298,13 @@ int hang_find(struct study *study, struct error *error)
     const struct job_mpi *mpi = &study->job->mpi;
     const struct mpi_pending **calls;
 
-    if (!summary->pending_count)
+    /* The others wait for a node that is lost through no fault of the program's. */
+    if (!summary->pending_count || study->job->state == JOB_NODE_FAIL)
         return 0;
     if (!(calls = arena_alloc(&study->scratch, mpi->process_count, sizeof(struct mpi_pending *))))
         return error_no_memory(error);
     for (size_t i = 0; i < summary->pending_count; i++)
-        if (blocks(mpi, &summary->pending[i]))
+        if (blocks(study, &summary->pending[i]))
             calls[summary->pending[i].process] = &summary->pending[i];
     for (size_t i = 0; i < summary->launch_count; i++) {
         const struct mpi_launch *launch = &summary->launches[i];

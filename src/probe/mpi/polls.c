@@ -5,6 +5,9 @@ enum {
     LEAST_POLLS = 3,      /* in a row, before any goes untimed */
     ROUNDS_PER_MS = 32,   /* a slower round may hide a long call */
     SLOW_ROUND_COST = 64, /* after one, all are timed for this many times its length */
+    GAPS_PER_MS = 10000,  /* less than this between polls is the loop's own time, and the probe's */
+    LEAST_SPINS = 4096,   /* a loop that does work between its polls soon makes another call */
+    MOST_PREEMPTED_MS = 200,
 };
 
 /* Gives the untimed polls their time, and says whether the loop is still tight. The back-off keeps
@@ -14,11 +17,15 @@ static bool end_round(struct mpi_call *call, int64_t now)
     struct poll_pacing *pacing = &call->caller->pacing;
     struct probe_mpi_thread *shared = call->caller->shared;
     int64_t round_ticks = now - shared->polls.end;
-    int64_t ticks = (pacing->untimed_planned - pacing->untimed_left) * pacing->poll_ticks;
+    int64_t untimed = pacing->untimed_planned - pacing->untimed_left;
+    int64_t ticks = untimed * pacing->poll_ticks;
     bool is_tight = round_ticks >= 0 && round_ticks < probe.rough_ticks_per_ms / ROUNDS_PER_MS;
 
     if (is_tight) {
-        ticks = ticks < round_ticks ? ticks : round_ticks;
+        bool spins = round_ticks - ticks < (untimed + 1) * probe.rough_ticks_per_ms / GAPS_PER_MS;
+        shared->polls.spins += spins ? untimed + 1 : 0;
+        if (ticks > round_ticks || (spins && shared->polls.spins > LEAST_SPINS))
+            ticks = round_ticks;
         call->row->ticks += ticks;
         own_add(&shared->busy.ticks, ticks);
     } else if (pacing->untimed_planned) {
@@ -46,10 +53,17 @@ void poll_stop_timed(struct mpi_call *call)
         return;
     bool is_tight = polls->count && end_round(call, call->start);
     /* A span ends where the program has computed for a millisecond. */
-    if (!polls->count || call->start - polls->end > probe.rough_ticks_per_ms) {
+    int64_t gap_ticks = call->start - polls->end;
+    if (!polls->count || gap_ticks > probe.rough_ticks_per_ms) {
+        bool goes_on = polls->count && polls->spins > LEAST_SPINS &&
+                       gap_ticks < MOST_PREEMPTED_MS * probe.rough_ticks_per_ms;
         trace_end_polls(call->caller);
-        *polls = (struct probe_mpi_polls){
-            0, call->start, 0, call->row_number, shared->peer, shared->tag};
+        *polls = (struct probe_mpi_polls){.start = call->start,
+                                          .row = call->row_number,
+                                          .peer = shared->peer,
+                                          .tag = shared->tag,
+                                          .since = goes_on ? polls->since : call->start,
+                                          .spins = goes_on ? polls->spins : 0};
     }
     polls->end = call->end;
     RELEASE(polls->count, polls->count + 1);

@@ -4,7 +4,9 @@
  *   turns     each works only while the other waits for its message
  *   receiver  rank 0 sends synchronously before it works, and rank 1 receives afterwards, in turn
  *   chatter   they only exchange single integers
- *   deadlock  each sends synchronously to the other */
+ *   deadlock  each sends synchronously to the other
+ *   spin      each tests for a message that the other never sends
+ *   overlap   the same, but they compute between the tests */
 #include <mpi.h>
 #include <string.h>
 
@@ -29,6 +31,18 @@ static void receive(void)
     MPI_Recv(&value, 1, MPI_INT, !rank, 0, WORLD, MPI_STATUS_IGNORE);
 }
 
+static void test_for_ever(double share_between)
+{
+    MPI_Request request;
+
+    MPI_Irecv(&value, 1, MPI_INT, !rank, 0, WORLD, &request);
+    for (int done = 0; !done;) {
+        MPI_Test(&request, &done, MPI_STATUS_IGNORE);
+        if (share_between > 0)
+            work(share_between);
+    }
+}
+
 static void step(const char *kind, int number)
 {
     int is_my_turn = number % 2 == rank;
@@ -44,6 +58,8 @@ static void step(const char *kind, int number)
             MPI_Sendrecv_replace(&value, 1, MPI_INT, !rank, 0, !rank, 0, WORLD, MPI_STATUS_IGNORE);
     } else if (strcmp(kind, "deadlock") == 0) {
         send();
+    } else if (strcmp(kind, "spin") == 0 || strcmp(kind, "overlap") == 0) {
+        test_for_ever(kind[0] == 's' ? 0 : 1e-5);
     } else {
         work(strcmp(kind, "uneven") == 0 && rank == 0 ? 1 / 3.0 : 1);
     }

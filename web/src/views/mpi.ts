@@ -11,12 +11,12 @@ const MOST_ROWS = 8;
 /** As many as src/report/mpi_json.c lists. */
 const MOST_LISTED = 50;
 const WAIT_WORDS: Record<string, string> = {
-  barrier: "late to a barrier",
-  all_to_all: "late to a collective",
+  barrier: "wait at a barrier",
+  all_to_all: "wait in a collective",
   late_broadcast: "late root",
-  early_reduce: "late to the root",
-  early_scan: "late to a scan",
-  finalize: "late to finish",
+  early_reduce: "wait at the root",
+  early_scan: "wait in a scan",
+  finalize: "wait to finish",
 };
 
 function textColumn<Item>(
