@@ -154,6 +154,7 @@ static void write_waits(const struct writer *writer)
         const struct mpi_wait *wait = &summary->waits[i];
         json_open_object(json, NULL);
         json_text(json, "kind", wait_kind_name(wait->kind));
+        json_text(json, "phrase", wait_kind_phrase(wait->kind));
         json_text(json, "call", writer->mpi->regions[wait->region].name);
         write_site(writer, wait->site);
         write_known(json, "launch",

@@ -7,7 +7,7 @@
 
 enum {
     BANDS = 5,
-    /* They take more than a spool keeps in memory. */
+    /* They take more than a scratch keeps in memory. */
     ITEMS = 400000,
     RUN_ITEMS = 30011,
 };

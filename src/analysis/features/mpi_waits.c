@@ -183,45 +183,25 @@ static double from_imbalance(const struct scope *scope, int class)
                    : NAN;
 }
 
-#define WAIT_FEATURES(name, class, who)                                                             \
-    {name "_call",                                                                                  \
-     "",                                                                                            \
-     "The call and site with the most waiting for " who ".",                                        \
-     FEATURE_SITE,                                                                                  \
-     .text = name_place,                                                                            \
-     .argument = (class)},                                                                          \
-        {name "_rank",                                                                              \
-         "",                                                                                        \
-         "The rank that is waited for most there.",                                                 \
-         FEATURE_RANK,                                                                              \
-         .text = name_culprit,                                                                      \
-         .argument = (class)},                                                                      \
-        {name "_waiter",     "", "Who waits for it.", FEATURE_TEXT, .text = name_waiter,            \
-         .argument = (class)},                                                                      \
-        {name "_rank_time",                                                                         \
-         "s",                                                                                       \
-         "For how long, added up over the ranks that wait.",                                        \
-         .number = culprit_time,                                                                    \
-         .argument = (class),                                                                       \
-         NO_TRACE},                                                                                 \
-        {name "_rank_share",  "%",     "That, against all waiting there.", .number = culprit_share, \
-         .argument = (class), NO_TRACE},                                                            \
-        {name "_rank_in_files",                                                                     \
-         "%",                                                                                       \
-         "How much of that rank's lateness its file calls can explain.",                            \
-         .number = culprit_in_files,                                                                \
-         .argument = (class),                                                                       \
-         NO_TRACE},                                                                                 \
-        {name "_from_imbalance",                                                                    \
-         "",                                                                                        \
-         "1 if uneven work explains most such waiting, or 0.",                                      \
-         .number = from_imbalance,                                                                  \
-         .argument = (class),                                                                       \
-         NO_TRACE},                                                                                 \
-    {                                                                                               \
-        name "_each", "s", "The mean length of a wait there.", .number = each_wait,                 \
-                                                               .argument = (class), NO_TRACE        \
-    }
+/* clang-format off */
+#define WAIT_FEATURES(name, class, who) \
+    {name "_call", "", "The call and site with the most waiting for " who ".", FEATURE_SITE, \
+     .text = name_place, .argument = (class)}, \
+    {name "_rank", "", "The rank that is waited for most there.", FEATURE_RANK, \
+     .text = name_culprit, .argument = (class)}, \
+    {name "_waiter", "", "Who waits for it.", FEATURE_TEXT, .text = name_waiter, \
+     .argument = (class)}, \
+    {name "_rank_time", "s", "For how long, added up over the ranks that wait.", \
+     .number = culprit_time, .argument = (class), NO_TRACE}, \
+    {name "_rank_share", "%", "That, against all waiting there.", .number = culprit_share, \
+     .argument = (class), NO_TRACE}, \
+    {name "_rank_in_files", "%", "How much of that rank's lateness its file calls can explain.", \
+     .number = culprit_in_files, .argument = (class), NO_TRACE}, \
+    {name "_from_imbalance", "", "1 if uneven work explains most such waiting, or 0.", \
+     .number = from_imbalance, .argument = (class), NO_TRACE}, \
+    {name "_each", "s", "The mean length of a wait there.", .number = each_wait, \
+     .argument = (class), NO_TRACE}
+/* clang-format on */
 
 const struct feature mpi_wait_features[] = {
     {"imbalance_call", "", "The call and site in which others wait for the slowest rank.",

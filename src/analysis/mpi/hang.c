@@ -24,7 +24,8 @@ static bool is_collective(enum mpi_role role)
     return (role >= ROLE_BARRIER && role <= ROLE_NEIGHBOURS) || role == ROLE_COMMUNICATOR;
 }
 
-/* Whether a loop of tests does nothing else. Many programs compute between theirs. */
+/* Whether a loop of tests does nothing else. Many programs compute between theirs. Only whole bins
+ * count: heat_between() would lend it the waits from before the loop. */
 static bool spins(const struct mpi_summary *summary, const struct mpi_pending *call)
 {
     const struct mpi_rank *rank = &summary->ranks[call->process];

@@ -4,8 +4,8 @@
 #include <endian.h>
 #include <string.h>
 
+#include "base/scratch.h"
 #include "formats/source.h"
-#include "formats/tracing/scratch.h"
 
 /* Gives all of a source that has only been opened. A plain file is read where it lies; a pipe or a
  * gzipped file is copied. The caller releases `bytes`, also after a failure. */

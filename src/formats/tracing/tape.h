@@ -1,7 +1,7 @@
 /* Where a foreign trace's events wait to be read: packed to about ten bytes each, in blocks. */
 #pragma once
 
-#include "formats/tracing/scratch.h"
+#include "base/scratch.h"
 #include "model/mpi.h"
 
 struct tape_block {

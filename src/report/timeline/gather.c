@@ -57,7 +57,7 @@ static int add(struct sheet *sheet, const struct item *item, struct error *error
 /* A text that was seen a short while ago is stored only once. */
 static int set_text(struct gather *gather, struct item *item, const char *text, struct error *error)
 {
-    struct spool *texts = &gather->sheet->texts;
+    struct scratch *texts = &gather->sheet->texts;
     uint16_t length = (uint16_t)strnlen(text, MOST_TEXT_BYTES);
     unsigned hash;
 
@@ -67,9 +67,9 @@ static int set_text(struct gather *gather, struct item *item, const char *text, 
         free(recent->text);
         if (!(recent->text = strndup(text, length)))
             return error_no_memory(error);
-        recent->place = (int64_t)spool_length(texts) + 1;
-        if (spool_append(texts, &length, sizeof(length), error) < 0 ||
-            spool_append(texts, text, length, error) < 0)
+        recent->place = (int64_t)scratch_length(texts) + 1;
+        if (scratch_append(texts, &length, sizeof(length), error) < 0 ||
+            scratch_append(texts, text, length, error) < 0)
             return -1;
     }
     item->details[DETAIL_TEXT] = length ? recent->place : 0;

@@ -204,20 +204,20 @@ static void drop_ended(struct stack *stack, int64_t time_ns)
 /* Copies a text into the tile, and gives its number there, from 1. */
 static int64_t take_text(struct leaf_maker *maker, int64_t place)
 {
-    const struct spool *spool = &maker->sheet->texts;
+    const struct scratch *spool = &maker->sheet->texts;
     __auto_type recent = &maker->recent_texts[(uint64_t)place * 2654435761u / 64 % RECENT_TEXTS];
     uint16_t length = 0;
 
     if (recent->place == place || maker->failed)
         return recent->number;
     maker->failed =
-        spool_read(spool, (uint64_t)place - 1, &length, sizeof(length), maker->error) < 0;
+        scratch_read(spool, (uint64_t)place - 1, &length, sizeof(length), maker->error) < 0;
     bytes_put_varint(&maker->texts, length);
 
     char *text = buffer_reserve(&maker->texts, length);
     if (text && !maker->failed) {
-        maker->failed =
-            spool_read(spool, (uint64_t)place - 1 + sizeof(length), text, length, maker->error) < 0;
+        maker->failed = scratch_read(spool, (uint64_t)place - 1 + sizeof(length), text, length,
+                                     maker->error) < 0;
         maker->texts.length += length;
     }
     recent->place = place;

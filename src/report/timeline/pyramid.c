@@ -63,11 +63,11 @@ static int store(struct pyramid *pyramid, size_t index, enum tile_type type)
     if (pyramid->encoded.failed)
         return error_no_memory(pyramid->error);
     tile->type = (char)(pyramid->encoded.length ? type : TILE_EMPTY);
-    tile->offset = spool_length(&sheet->contents);
+    tile->offset = scratch_length(&sheet->contents);
     tile->bytes = (uint32_t)pyramid->encoded.length;
 
-    int status =
-        spool_append(&sheet->contents, buffer_text(&pyramid->encoded), tile->bytes, pyramid->error);
+    int status = scratch_append(&sheet->contents, buffer_text(&pyramid->encoded), tile->bytes,
+                                pyramid->error);
     buffer_clear(&pyramid->encoded);
     return status;
 }

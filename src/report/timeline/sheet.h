@@ -1,10 +1,10 @@
 /* What the parts of the timeline share. data.ts and tile.ts in web/src/timeline read the result. */
 #pragma once
 
+#include "base/scratch.h"
 #include "model/job.h"
 #include "model/mpi_wait.h"
 #include "report/timeline/item.h"
-#include "report/timeline/spool.h"
 
 /* A row of the legend. File operations come first, then the waits, then the job's regions. */
 enum {
@@ -63,7 +63,7 @@ struct sheet {
     size_t lane_count;
 
     struct sorter *sorter;
-    struct spool texts; /* each after two bytes of its length */
+    struct scratch texts; /* each after two bytes of its length */
     int64_t first_ns, last_ns;
     int64_t item_count;
     int64_t left_out;  /* events with impossible times, or past a limit */
@@ -74,7 +74,7 @@ struct sheet {
     unsigned root_shift; /* a band's first tile starts at `first_ns`, and lasts 2 to this power */
     struct tile *tiles;  /* each band's tree, parents first */
     size_t tile_count;
-    struct spool contents;
+    struct scratch contents;
 };
 
 /* Finds the lanes, and fills the sorter. */

@@ -5,7 +5,7 @@
 #include <sys/param.h>
 
 #include "base/array.h"
-#include "report/timeline/spool.h"
+#include "base/scratch.h"
 #include "wire/bytes.h"
 
 enum {
@@ -22,7 +22,7 @@ struct entry {
 };
 
 struct run {
-    uint64_t offset, end; /* what is unread in the spool */
+    uint64_t offset, end; /* what is unread in the scratch */
     struct item head;
     uint8_t *buffer;
     struct bytes unread; /* in the buffer */
@@ -32,7 +32,7 @@ struct sorter {
     struct entry *entries, *spare;
     uint32_t entry_count, run_items;
     struct buffer packed; /* each item after a byte of its length, and without its start */
-    struct spool spool;
+    struct scratch spool;
     struct run *runs;
     size_t run_count;
     struct run **heap;
@@ -71,7 +71,7 @@ void sorter_destroy(struct sorter *sorter)
     for (size_t i = 0; i < sorter->run_count; i++)
         free(sorter->runs[i].buffer);
     release_entries(sorter);
-    spool_release(&sorter->spool);
+    scratch_release(&sorter->spool);
     free(sorter->runs);
     free(sorter->heap);
     free(sorter);
@@ -124,7 +124,7 @@ static int write_run(struct sorter *sorter, struct error *error)
     if (!run)
         return error_no_memory(error);
     sort_entries(sorter);
-    run->offset = spool_length(&sorter->spool);
+    run->offset = scratch_length(&sorter->spool);
     for (uint32_t i = 0; i < sorter->entry_count; i++) {
         const struct entry *entry = &sorter->entries[i];
         const uint8_t *packed = (const uint8_t *)sorter->packed.data + entry->offset;
@@ -132,11 +132,11 @@ static int write_run(struct sorter *sorter, struct error *error)
         previous = entry->start;
         if (i + 1 < sorter->entry_count && next + PACKED_ITEM_BYTES < chunk + sizeof(chunk))
             continue;
-        if (spool_append(&sorter->spool, chunk, (size_t)(next - chunk), error) < 0)
+        if (scratch_append(&sorter->spool, chunk, (size_t)(next - chunk), error) < 0)
             return -1;
         next = chunk;
     }
-    run->end = spool_length(&sorter->spool);
+    run->end = scratch_length(&sorter->spool);
     sorter->entry_count = 0;
     buffer_clear(&sorter->packed);
     return 0;
@@ -173,7 +173,7 @@ static int advance(struct sorter *sorter, struct run *run, struct error *error)
     if (in->length < PACKED_ITEM_BYTES && run->offset < run->end) {
         size_t bytes = MIN(RUN_BUFFER_BYTES - in->length, run->end - run->offset);
         memmove(run->buffer, in->data, in->length);
-        if (spool_read(&sorter->spool, run->offset, run->buffer + in->length, bytes, error) < 0)
+        if (scratch_read(&sorter->spool, run->offset, run->buffer + in->length, bytes, error) < 0)
             return -1;
         run->offset += bytes;
         *in = (struct bytes){.data = run->buffer, .length = in->length + bytes};

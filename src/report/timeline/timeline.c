@@ -25,7 +25,7 @@ struct sheet *timeline_create(const struct job *job, struct error *error)
         status = sheet_build_tiles(sheet, error);
     sorter_destroy(sheet->sorter);
     sheet->sorter = NULL;
-    spool_release(&sheet->texts);
+    scratch_release(&sheet->texts);
     if (status == 0)
         return sheet;
     timeline_destroy(sheet);
@@ -36,7 +36,7 @@ void timeline_destroy(struct sheet *sheet)
 {
     if (!sheet)
         return;
-    spool_release(&sheet->contents);
+    scratch_release(&sheet->contents);
     arena_release(&sheet->arena);
     free(sheet->nodes);
     free(sheet->processes);
@@ -59,7 +59,7 @@ int timeline_read_tile(const struct sheet *sheet, size_t index, struct buffer *o
 
     if (!place)
         return error_no_memory(error);
-    if (spool_read(&sheet->contents, tile->offset, place, tile->bytes, error) < 0)
+    if (scratch_read(&sheet->contents, tile->offset, place, tile->bytes, error) < 0)
         return -1;
     out->length += tile->bytes;
     place[tile->bytes] = '\0';

@@ -19,6 +19,7 @@ export interface Site extends Calls {
 
 export interface Wait {
   kind: string;
+  phrase: string;
   call: string;
   site: string | null;
   culprit: number | null;

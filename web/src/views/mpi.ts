@@ -10,14 +10,6 @@ import type { Scene } from "./scene";
 const MOST_ROWS = 8;
 /** As many as src/report/mpi_json.c lists. */
 const MOST_LISTED = 50;
-const WAIT_WORDS: Record<string, string> = {
-  barrier: "wait at a barrier",
-  all_to_all: "wait in a collective",
-  late_broadcast: "late root",
-  early_reduce: "wait at the root",
-  early_scan: "wait in a scan",
-  finalize: "wait to finish",
-};
 
 function textColumn<Item>(
   title: string,
@@ -129,7 +121,7 @@ function sitesCard(scene: Scene, { sites }: Mpi): Child {
 function waitsCard(scene: Scene, { waits: { causes } }: Mpi): Child {
   const columns: Column<Wait>[] = [
     rankColumn("Waited for", (it) => it.culprit),
-    textColumn("Why", (it) => capitalised(WAIT_WORDS[it.kind] ?? it.kind.replace("_", " "))),
+    textColumn("Why", (it) => capitalised(it.phrase)),
     textColumn("Who waited", (it) => (it.waiter === null ? "several" : `rank ${it.waiter}`)),
     textColumn("Call", (it) => it.call),
     textColumn("Site", (it) => it.site, "wrap"),

@@ -1,4 +1,4 @@
-#include "formats/tracing/scratch.h"
+#include "base/scratch.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -45,7 +45,8 @@ static int file_tail(struct scratch *scratch)
 int scratch_append(struct scratch *scratch, const void *data, size_t bytes, struct error *error)
 {
     if (scratch->tail.length + bytes >= MEMORY_BYTES && file_tail(scratch) < 0)
-        return error_errno(error, "cannot write a temporary file in %s (set TMPDIR to move it)",
+        return error_errno(error,
+                           "cannot write a temporary file in %s (TMPDIR names another place)",
                            temporary_folder());
     buffer_append(&scratch->tail, data, bytes);
     return scratch->tail.failed ? error_no_memory(error) : 0;
