@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "base/array.h"
+#include "base/text.h"
 
 struct member {
     const char *name;
@@ -64,6 +65,57 @@ void description_read_job(struct bytes fields, struct job *job)
     for (size_t i = 0; i < ARRAY_LENGTH(job_flags); i++)
         MEMBER(bool, job, job_flags[i]) = fields_integer(fields, job_flags[i].name);
     job->state = state ? job_state_find(state) : JOB_UNKNOWN;
+}
+
+static const char AVERAGE_PREFIX[] = "avg_";
+
+void description_put_account(struct buffer *out, const struct account *account)
+{
+    for (size_t i = 0; i < account_text_count; i++)
+        fields_put_text(out, account_texts[i].name, ACCOUNT_TEXT(account, i));
+    for (size_t i = 0; i < account_number_count; i++)
+        fields_put_number(out, account_numbers[i].name, ACCOUNT_NUMBER(account, i));
+    for (size_t id = 0; id < METRIC_COUNT; id++) {
+        if (!isnan(account->averages[id])) {
+            buffer_add(out, AVERAGE_PREFIX);
+            fields_put_number(out, metric_catalogue[id].name, account->averages[id]);
+        }
+    }
+    fields_put_text(out, "state", job_state_name(account->state));
+}
+
+/* Fields mostly come in the table's order, so the search starts after the last find. */
+static bool find_member(const struct account_member *members, size_t count, const char *name,
+                        size_t *place)
+{
+    for (size_t tried = 0; tried < count; tried++) {
+        *place = *place + 1 < count ? *place + 1 : 0;
+        if (strcmp(members[*place].name, name) == 0)
+            return true;
+    }
+    return false;
+}
+
+void description_read_account(struct bytes fields, struct account *account)
+{
+    size_t text = account_text_count, number = account_number_count;
+    struct field field;
+
+    account_clear(account);
+    while (fields_next(&fields, &field)) {
+        if (field.text && strcmp(field.name, "state") == 0) {
+            account->state = job_state_find(field.text);
+        } else if (field.text) {
+            if (find_member(account_texts, account_text_count, field.name, &text))
+                ACCOUNT_TEXT(account, text) = field.text;
+        } else if (text_starts_with(field.name, AVERAGE_PREFIX)) {
+            enum metric_id id = metric_find(field.name + strlen(AVERAGE_PREFIX));
+            if (id != METRIC_FOREIGN)
+                account->averages[id] = field.number;
+        } else if (find_member(account_numbers, account_number_count, field.name, &number)) {
+            ACCOUNT_NUMBER(account, number) = field.number;
+        }
+    }
 }
 
 void description_put_node(struct buffer *out, const struct node *node)

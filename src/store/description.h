@@ -1,12 +1,16 @@
 /* The model's descriptions as fields: a part's frames and a record's rows use the same names. */
 #pragma once
 
-#include "model/job.h"
+#include "model/account.h"
 #include "wire/fields.h"
 
 /* The readers copy texts into the job's arena. */
 void description_put_job(struct buffer *out, const struct job *job);
 void description_read_job(struct bytes fields, struct job *job);
+
+/* An average goes under "avg_" and its metric's name. The texts that are read stay in `fields`. */
+void description_put_account(struct buffer *out, const struct account *account);
+void description_read_account(struct bytes fields, struct account *account);
 
 void description_put_node(struct buffer *out, const struct node *node);
 void description_read_node(struct bytes fields, struct node *node);

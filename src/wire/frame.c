@@ -1,6 +1,7 @@
 #include "wire/frame.h"
 
 #include <endian.h>
+#include <string.h>
 
 struct head {
     uint32_t payload_bytes, type, checksum; /* little-endian */
@@ -60,4 +61,19 @@ enum frame_result frame_read(FILE *in, struct buffer *storage, struct frame *fra
                              struct error *error)
 {
     return frame_skim(in, storage, 0, frame, error);
+}
+
+enum frame_result frame_take(struct bytes *in, struct frame *frame)
+{
+    struct bytes rest = *in;
+    struct head head;
+
+    if (in->length < sizeof(head))
+        return in->length ? FRAME_TORN : FRAME_NONE;
+    memcpy(&head, bytes_take(&rest, sizeof(head)).data, sizeof(head));
+    *frame = (struct frame){le32toh(head.type), bytes_take(&rest, le32toh(head.payload_bytes))};
+    if (rest.failed || checksum(&head, frame->payload) != head.checksum)
+        return FRAME_TORN;
+    *in = rest;
+    return FRAME_READ;
 }

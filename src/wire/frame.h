@@ -33,6 +33,10 @@ enum frame_type {
     FRAME_PLACEMENT = 35,
     FRAME_PLACEMENT_TIMES = 36,
     FRAME_SEAL = 37,
+    FRAME_SENDER = 48,
+    FRAME_LAYOUT = 49,
+    FRAME_BLOCK = 50,
+    FRAME_NOTE = 51,
 };
 
 enum {
@@ -59,6 +63,9 @@ enum frame_result {
 /* The payload lives in `storage` until that is next used. */
 enum frame_result frame_read(FILE *in, struct buffer *storage, struct frame *frame,
                              struct error *error);
+
+/* The same from memory. A torn frame is left in the input. */
+enum frame_result frame_take(struct bytes *in, struct frame *frame);
 
 #define FRAME_BIT(type) (UINT64_C(1) << (type))
 /* The same, but quicker: frames of the `unchecked` types are not held against their checksums. */

@@ -1,0 +1,64 @@
+#include "model/account.h"
+
+#include <math.h>
+
+#include "base/array.h"
+
+const struct account_member account_texts[] = {
+    {"cluster", offsetof(struct account, cluster)},
+    {"id", offsetof(struct account, id)},
+    {"alias", offsetof(struct account, alias)},
+    {"name", offsetof(struct account, name)},
+    {"command", offsetof(struct account, command)},
+    {"partition", offsetof(struct account, partition)},
+    {"user", offsetof(struct account, user)},
+    {"account", offsetof(struct account, account)},
+    {"scheduler", offsetof(struct account, scheduler)},
+    {"node_list", offsetof(struct account, node_list)},
+};
+const struct account_member account_numbers[] = {
+    {"submit_unix_s", offsetof(struct account, submit_unix_s)},
+    {"start_unix_s", offsetof(struct account, start_unix_s)},
+    {"end_unix_s", offsetof(struct account, end_unix_s)},
+    {"duration_s", offsetof(struct account, duration_s)},
+    {"time_limit_s", offsetof(struct account, time_limit_s)},
+    {"exit_code", offsetof(struct account, exit_code)},
+    {"signal", offsetof(struct account, signal)},
+    {"nodes", offsetof(struct account, nodes)},
+    {"gpus", offsetof(struct account, gpus)},
+    {"cpus", offsetof(struct account, cpus)},
+    {"memory_limit_bytes", offsetof(struct account, memory_limit_bytes)},
+    {"memory_is_default", offsetof(struct account, memory_is_default)},
+    {"shares_nodes", offsetof(struct account, shares_nodes)},
+    {"cpu_s", offsetof(struct account, cpu_s)},
+    {"user_s", offsetof(struct account, user_s)},
+    {"system_s", offsetof(struct account, system_s)},
+    {"memory_peak_bytes", offsetof(struct account, memory_peak_bytes)},
+    {"nodes_used", offsetof(struct account, nodes_used)},
+};
+const size_t account_text_count = ARRAY_LENGTH(account_texts);
+const size_t account_number_count = ARRAY_LENGTH(account_numbers);
+
+void account_clear(struct account *account)
+{
+    *account = (struct account){0};
+    for (size_t i = 0; i < account_number_count; i++)
+        ACCOUNT_NUMBER(account, i) = NAN;
+    for (size_t id = 0; id < METRIC_COUNT; id++)
+        account->averages[id] = NAN;
+}
+
+void account_fill(struct account *account, const struct account *other)
+{
+    for (size_t i = 0; i < account_text_count; i++)
+        if (!ACCOUNT_TEXT(account, i))
+            ACCOUNT_TEXT(account, i) = ACCOUNT_TEXT(other, i);
+    for (size_t i = 0; i < account_number_count; i++)
+        if (isnan(ACCOUNT_NUMBER(account, i)))
+            ACCOUNT_NUMBER(account, i) = ACCOUNT_NUMBER(other, i);
+    for (size_t id = 0; id < METRIC_COUNT; id++)
+        if (isnan(account->averages[id]))
+            account->averages[id] = other->averages[id];
+    if (account->state == JOB_UNKNOWN)
+        account->state = other->state;
+}
