@@ -15,6 +15,7 @@ enum {
     OPTION_JSON = 256,
     LINE_COLUMNS = 80,
     TEXT_COLUMN = 26,
+    PATIENCE_S = 15, /* for a driver that has to wake its GPUs */
 };
 
 static error_t parse_option(int key, char *argument, struct argp_state *state)
@@ -210,7 +211,9 @@ static int doctor_main(int argc, char **argv)
 
     struct sampler *sampler =
         sampler_create(&(struct sampler_options){.root = "/", .ancestor = getpid()}, &error);
-    int status = sampler ? examine(sampler, as_json, &error) : -1;
+    int status = sampler && sampler_warm_up(sampler, PATIENCE_S, &error) == 0
+                     ? examine(sampler, as_json, &error)
+                     : -1;
     sampler_destroy(sampler);
     return status < 0 ? command_fail(&error) : EXIT_SUCCESS;
 }

@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "base/text.h"
+#include "collect/bank.h"
 #include "collect/scan.h"
 
 /* An ancestor that merely waits still wakes now and then, as slurmstepd does to poll. */
@@ -220,7 +221,8 @@ static bool is_other_work(const struct cgroups *cgroups, const struct tree *tree
     }
     for (int depth = 0; depth < MAX_ANCESTORS; depth++) {
         if (stat.parent == tree->recorder.pid)
-            return pid != tree->helper && tree_is_stranger(tree, pid);
+            return pid != tree->helper && !bank_has_helper(tree->bank, pid) &&
+                   tree_is_stranger(tree, pid);
         if (tree_find(tree, stat.parent))
             return false;
         pid = stat.parent;

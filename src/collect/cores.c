@@ -9,8 +9,7 @@ bool cpu_list_has(const struct cpu_list *list, int64_t cpu)
     return cpu >= 0 && cpu < MAX_CPUS && (list->bits[cpu / 64] >> (cpu % 64) & 1);
 }
 
-/* Adds the CPUs of a text such as "0-3,8". False if it names none. */
-static bool add_cpus(struct cpu_list *list, const char *cursor)
+bool cpu_list_add(struct cpu_list *list, const char *cursor)
 {
     bool any = false;
 
@@ -36,8 +35,9 @@ static double count_groups(struct root *root, const struct cpu_list *cpus, const
     for (int cpu = 0; cpu < MAX_CPUS; cpu++) {
         if (!cpu_list_has(cpus, cpu) || cpu_list_has(&covered, cpu))
             continue;
-        if (!add_cpus(&covered,
-                      root_read(root, NULL, "sys/devices/system/cpu/cpu%d/topology/%s", cpu, file)))
+        if (!cpu_list_add(
+                &covered,
+                root_read(root, NULL, "sys/devices/system/cpu/cpu%d/topology/%s", cpu, file)))
             return NAN;
         groups++;
     }
@@ -68,25 +68,43 @@ void cpu_list_format(struct buffer *out, const struct cpu_list *list)
     }
 }
 
-void cores_find(struct cores *cores, struct root *root, pid_t pid, double quota_cores)
+static void count_allowed(struct cores *cores, struct root *root, double quota_cores)
 {
-    struct cpu_list online = {0};
     int cpus = 0;
 
-    *cores = (struct cores){.cpus = NAN, .physical = NAN, .sockets = NAN, .usable = NAN};
-    add_cpus(&cores->allowed,
-             scan_after(root_read(root, NULL, "proc/%d/status", pid), "Cpus_allowed_list:"));
-    /* The affinity can name CPUs that are yet to be plugged in. */
-    bool knows_online = add_cpus(&online, root_read(root, NULL, "sys/devices/system/cpu/online"));
-    for (int word = 0; word < MAX_CPUS / 64; word++) {
-        if (knows_online)
-            cores->allowed.bits[word] &= online.bits[word];
+    for (int word = 0; word < MAX_CPUS / 64; word++)
         cpus += __builtin_popcountll(cores->allowed.bits[word]);
-    }
+    cores->cpus = cores->physical = cores->sockets = cores->usable = NAN;
     if (cpus == 0)
         return;
     cores->cpus = cpus;
     cores->physical = cpu_list_cores(root, &cores->allowed);
     cores->sockets = count_groups(root, &cores->allowed, "core_siblings_list");
     cores->usable = fmin(cores->physical, quota_cores);
+}
+
+static bool add_online(struct cpu_list *list, struct root *root)
+{
+    return cpu_list_add(list, root_read(root, NULL, "sys/devices/system/cpu/online"));
+}
+
+void cores_find(struct cores *cores, struct root *root, pid_t pid, double quota_cores)
+{
+    struct cpu_list online = {0};
+
+    *cores = (struct cores){0};
+    cpu_list_add(&cores->allowed,
+                 scan_after(root_read(root, NULL, "proc/%d/status", pid), "Cpus_allowed_list:"));
+    /* The affinity can name CPUs that are yet to be plugged in. */
+    if (add_online(&online, root))
+        for (int word = 0; word < MAX_CPUS / 64; word++)
+            cores->allowed.bits[word] &= online.bits[word];
+    count_allowed(cores, root, quota_cores);
+}
+
+void cores_find_online(struct cores *cores, struct root *root)
+{
+    *cores = (struct cores){0};
+    add_online(&cores->allowed, root);
+    count_allowed(cores, root, NAN);
 }

@@ -7,7 +7,7 @@
 
 enum {
     DEVICE_NAME_BYTES = 32,
-    DEVICE_COUNTERS = 2,
+    DEVICE_COUNTERS = 3,
 };
 
 struct device {

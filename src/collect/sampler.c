@@ -5,35 +5,35 @@
 
 #include "base/array.h"
 #include "base/clock.h"
-#include "collect/source.h"
+#include "collect/bank.h"
+#include "collect/sources/counters.h"
+#include "collect/sources/gpu.h"
 
 extern const struct source cpu_source, waiting_source, scheduler_source, neighbours_source,
     quota_source, node_memory_source, paging_source, memory_source, io_source, disks_source,
-    network_source, counters_source, gpu_source;
+    network_source, pressure_source, rapl_source, memory_traffic_source, infiniband_source,
+    lustre_source, nfs_source;
 
+/* Those with helpers come last, so that these have the others' time to answer in. */
 static const struct source *const sources[] = {
-    &cpu_source,         &waiting_source,  &scheduler_source, &neighbours_source, &quota_source,
-    &node_memory_source, &paging_source,   &memory_source,    &io_source,         &disks_source,
-    &network_source,     &counters_source, &gpu_source,
+    &cpu_source,        &waiting_source,  &scheduler_source,
+    &neighbours_source, &quota_source,    &node_memory_source,
+    &paging_source,     &memory_source,   &io_source,
+    &disks_source,      &network_source,  &pressure_source,
+    &rapl_source,       &counters_source, &memory_traffic_source,
+    &infiniband_source, &lustre_source,   &nfs_source,
+    &gpu_source,
 };
 
-enum {
-    SOURCE_COUNT = ARRAY_LENGTH(sources),
-    MAX_CHANNELS = SOURCE_COUNT * MAX_SOURCE_CHANNELS,
-};
+/* For each costly source. One that takes a millisecond is read twice a second. */
+static const double BUDGET_CORES = 0.002;
 
 struct sampler {
     struct survey survey;
+    struct root other_root;
+    struct bank bank;
     int64_t start_ns, last_ns;
-
-    void *states[SOURCE_COUNT];
-    const char *reasons[SOURCE_COUNT]; /* NULL for a source in use */
-
-    struct channel channels[MAX_CHANNELS];
-    struct counter {
-        double origin, total;
-    } counters[MAX_CHANNELS];
-    size_t channel_count;
+    bool job_lived; /* at the last sample */
 };
 
 const char *survey_why_no_cores(const struct survey *survey)
@@ -45,36 +45,8 @@ const char *survey_why_no_cores(const struct survey *survey)
 
 int64_t survey_recorder_ns(const struct survey *survey, enum tally tally)
 {
-    return survey->tree.recorder.stat.usage.own[tally];
-}
-
-static void add_channels(struct sampler *sampler, const struct source *source)
-{
-    for (size_t i = 0; i < source->channel_count; i++) {
-        const struct source_channel *row = &source->channels[i];
-
-        sampler->counters[sampler->channel_count].origin = NAN;
-        sampler->channels[sampler->channel_count++] = (struct channel){
-            .name = metric_catalogue[row->metric].name,
-            .scope = row->scope,
-            .kind = row->kind,
-            .factor = row->core_seconds ? 100 / sampler->survey.cores.usable : 1,
-            .quantum = row->quantum,
-        };
-    }
-}
-
-static int open_sources(struct sampler *sampler, struct error *error)
-{
-    for (size_t i = 0; i < SOURCE_COUNT; i++) {
-        sampler->states[i] = calloc(1, sources[i]->state_bytes + 1);
-        if (!sampler->states[i])
-            return error_no_memory(error);
-        sampler->reasons[i] = sources[i]->open(sampler->states[i], &sampler->survey);
-        if (!sampler->reasons[i])
-            add_channels(sampler, sources[i]);
-    }
-    return 0;
+    return survey->tree.recorder.stat.usage.own[tally] +
+           (tally == TALLY_CPU_NS ? survey->helpers.cpu_ns : 0);
 }
 
 struct sampler *sampler_create(const struct sampler_options *options, struct error *error)
@@ -88,14 +60,22 @@ struct sampler *sampler_create(const struct sampler_options *options, struct err
     struct survey *survey = &sampler->survey;
     if (root_open(&survey->root, options->root, error) < 0)
         goto failed;
-    survey->node_shared_bytes = survey->node_huge_faults = -1;
+    survey->hardware = options->hardware_root ? &sampler->other_root : &survey->root;
+    if (options->hardware_root && root_open(survey->hardware, options->hardware_root, error) < 0)
+        goto failed;
+    survey->has_job = true;
+    /* The helpers start before the tree is opened, which keeps them out of the job. */
+    if (bank_start(&sampler->bank, survey, sources, ARRAY_LENGTH(sources), options->skip, error) <
+        0)
+        goto failed;
+    survey->tree.bank = &sampler->bank;
     survey->tree.find_probe = options->find_probe;
     survey->tree.context = options->context;
     survey->tree.helper = options->helper;
     tree_open(&survey->tree, &survey->root, options->ancestor);
     cgroups_open(&survey->cgroups, &survey->tree);
     cores_find(&survey->cores, &survey->root, options->ancestor, survey->cgroups.quota_cores);
-    if (open_sources(sampler, error) < 0)
+    if (bank_open(&sampler->bank, error) < 0)
         goto failed;
     sampler->start_ns = sampler->last_ns = clock_monotonic_ns();
     return sampler;
@@ -109,11 +89,9 @@ void sampler_destroy(struct sampler *sampler)
 {
     if (!sampler)
         return;
-    for (size_t i = 0; i < SOURCE_COUNT; i++) {
-        if (sampler->states[i] && sources[i]->close)
-            sources[i]->close(sampler->states[i], &sampler->survey);
-        free(sampler->states[i]);
-    }
+    bank_release(&sampler->bank);
+    if (sampler->survey.hardware == &sampler->other_root)
+        root_close(&sampler->other_root);
     tree_close(&sampler->survey.tree);
     root_close(&sampler->survey.root);
     free(sampler);
@@ -121,42 +99,41 @@ void sampler_destroy(struct sampler *sampler)
 
 const struct channel *sampler_channels(const struct sampler *sampler, size_t *count)
 {
-    *count = sampler->channel_count;
-    return sampler->channels;
-}
-
-static double steady_total(struct counter *counter, double value)
-{
-    if (isnan(value))
-        return NAN;
-    if (isnan(counter->origin))
-        counter->origin = value;
-    counter->total = fmax(counter->total, value - counter->origin);
-    return counter->total;
+    *count = sampler->bank.channel_count;
+    return sampler->bank.channels;
 }
 
 void sampler_read(struct sampler *sampler, double *values)
 {
     struct survey *survey = &sampler->survey;
     int64_t now_ns = clock_monotonic_ns();
-    double *next = values;
 
     survey->interval_s = (double)(now_ns - sampler->last_ns) / 1e9;
     sampler->last_ns = now_ns;
     tree_update(&survey->tree);
     cgroups_check(&survey->cgroups, &survey->tree, (double)(now_ns - sampler->start_ns) / 1e9);
 
-    for (size_t i = 0; i < sampler->channel_count; i++)
-        values[i] = NAN;
-    for (size_t i = 0; i < SOURCE_COUNT; i++) {
-        if (!sampler->reasons[i]) {
-            sources[i]->read(sampler->states[i], survey, next);
-            next += sources[i]->channel_count;
-        }
+    /* A costly source must not miss the job's end, or its totals would fall short. */
+    bool job_lives = survey->tree.live_threads > 0;
+    survey->budget_cores = sampler->job_lived && !job_lives ? INFINITY : BUDGET_CORES;
+    sampler->job_lived = job_lives;
+    bank_ask(&sampler->bank, clock_monotonic_ns());
+    bank_read(&sampler->bank, values);
+}
+
+int sampler_warm_up(struct sampler *sampler, double most_s, struct error *error)
+{
+    double *values = calloc(sampler->bank.channel_count + 1, sizeof(*values));
+
+    if (!values)
+        return error_no_memory(error);
+    while (bank_is_starting(&sampler->bank) &&
+           (double)(clock_monotonic_ns() - sampler->start_ns) / 1e9 < most_s) {
+        nanosleep(&(struct timespec){.tv_nsec = 10000000}, NULL);
+        sampler_read(sampler, values);
     }
-    for (size_t i = 0; i < sampler->channel_count; i++)
-        if (sampler->channels[i].kind == SERIES_COUNTER)
-            values[i] = steady_total(&sampler->counters[i], values[i]);
+    free(values);
+    return 0;
 }
 
 void sampler_leave_out(struct sampler *sampler, int64_t shared_bytes)
@@ -181,7 +158,10 @@ void sampler_after_reap(struct sampler *sampler, pid_t pid, const struct rusage 
 void sampler_adopt(struct sampler *sampler, pid_t pid, bool fosters)
 {
     struct cgroups *cgroups = &sampler->survey.cgroups;
+    void *counters = bank_state(&sampler->bank, &counters_source);
 
+    if (counters)
+        counters_source_adopt(counters, &sampler->survey, pid, fosters);
     cgroups->memory.shared = cgroups->accounting.shared = "the job may have processes outside it";
     tree_adopt(&sampler->survey.tree, pid, fosters);
 }
@@ -203,15 +183,8 @@ int sampler_describe(const struct sampler *sampler, struct job *job, struct node
     node->cores = survey->cores.usable;
     node->threads_per_core = survey->cores.cpus / survey->cores.physical;
     node->sockets = survey->cores.sockets;
-    for (size_t i = 0; i < SOURCE_COUNT; i++) {
-        const struct source *source = sources[i];
-
-        if (sampler->reasons[i])
-            for (size_t row = 0; row < source->channel_count; row++)
-                job->unavailable[source->channels[row].metric] = sampler->reasons[i];
-        else if (source->describe && source->describe(sampler->states[i], survey, job, node) < 0)
-            return -1;
-    }
+    if (bank_describe(&sampler->bank, job, node) < 0)
+        return -1;
     double limit_bytes = survey->cgroups.memory_limit_bytes;
     node->memory_limit_bytes = limit_bytes > node->memory_total_bytes ? NAN : limit_bytes;
     return job->arena.failed ? -1 : 0;
@@ -256,16 +229,7 @@ struct tree *sampler_tree(struct sampler *sampler)
 
 bool sampler_source(const struct sampler *sampler, size_t index, struct source_status *status)
 {
-    if (index >= SOURCE_COUNT)
-        return false;
-
-    const struct source *source = sources[index];
-    *status = (struct source_status){.name = source->name, .reason = sampler->reasons[index]};
-    if (status->reason)
-        status->remedy = source->remedy;
-    for (size_t i = 0; i < source->channel_count; i++)
-        status->gives[source->channels[i].metric] = true;
-    return true;
+    return bank_source(&sampler->bank, index, status);
 }
 
 struct cgroup_status sampler_cgroup(const struct sampler *sampler)

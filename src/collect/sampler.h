@@ -10,6 +10,8 @@
 #include "base/error.h"
 #include "model/job.h"
 
+#define SOURCE_KEYS "counters, gpu, infiniband, lustre, nfs, power and pressure"
+
 struct sampler;
 
 enum probe_presence {
@@ -19,7 +21,9 @@ enum probe_presence {
 };
 
 struct sampler_options {
-    const char *root; /* "/", or a captured tree that holds proc and sys */
+    const char *root;          /* "/", or a captured tree that holds proc and sys */
+    const char *hardware_root; /* NULL, or another root for devices and network file systems */
+    const char *skip;          /* NULL, or some of SOURCE_KEYS with commas between them */
     /* The recorder. It is a subreaper that does not ignore SIGCHLD, and is not part of the job. */
     pid_t ancestor;
     pid_t helper; /* a brief child that it has already, which makes no cgroup a shared one; or 0 */
@@ -30,12 +34,18 @@ struct sampler_options {
 
 /* One series that the sampler measures. */
 struct channel {
-    const char *name;   /* of a metric in the catalogue */
-    const char *device; /* NULL for the node as a whole */
+    const char *name;    /* of a metric in the catalogue */
+    const char *device;  /* NULL for the node as a whole */
+    size_t device_index; /* counts the devices of its source */
     enum series_scope scope;
     enum series_kind kind; /* SERIES_COUNTER for a running total, SERIES_TRAILING for a gauge */
     double factor;         /* from raw values, or a counter's rate, to the metric's unit */
     double quantum;        /* raw values can be rounded to multiples of this */
+};
+
+/* Of the child processes that read the sources which can block. */
+struct helper_cost {
+    int64_t cpu_ns, memory_bytes;
 };
 
 /* Call this just before the command is forked. A source that is absent or forbidden is no failure:
@@ -102,6 +112,8 @@ struct source_status {
     bool gives[METRIC_COUNT];
 };
 
+/* Samples until each source has answered once, or for this long. */
+int sampler_warm_up(struct sampler *sampler, double most_s, struct error *error);
 /* False past the last source. */
 bool sampler_source(const struct sampler *sampler, size_t index, struct source_status *status);
 

@@ -13,7 +13,8 @@ struct tree {
     enum probe_presence (*find_probe)(void *context, pid_t pid); /* may be NULL */
     void *context;
     struct process recorder;
-    pid_t helper; /* see struct sampler_options */
+    pid_t helper;            /* see struct sampler_options */
+    const struct bank *bank; /* which has helpers too */
     /* Parents come before their children: that is how they are found, and orphans only move up. */
     struct process *processes;
     struct ledger ledger;

@@ -4,6 +4,15 @@
 
 #include "model/metric.h"
 
+static const char WITH_COUNTERS[] =
+    "Where the kernel lets users read the processor's counters, unless the job does so itself.";
+static const char WITH_PRESSURE[] = "On kernels with pressure stall information.";
+static const char WITH_FABRIC[] = "On nodes with an InfiniBand, Omni-Path, RoCE or EFA adapter.";
+static const char WITH_LUSTRE[] =
+    "On Lustre clients; since Lustre 2.12, only for root, as in the agent.";
+static const char WITH_NFS[] = "On nodes that use NFS.";
+static const char WITH_GPUS[] = "For the NVIDIA GPUs that the job is given or uses.";
+
 const struct metric metric_catalogue[METRIC_COUNT] = {
     [METRIC_CPU_USER] =
         {
@@ -95,6 +104,25 @@ const struct metric metric_catalogue[METRIC_COUNT] = {
                       {"held back", 0.5, false},
                       {"mostly held back", INFINITY, false}},
         },
+    [METRIC_CPU_PRESSURE] =
+        {
+            .name = "cpu_pressure",
+            .title = "CPU pressure",
+            .group = "Processor",
+            .unit = "%",
+            .meaning =
+                "Share of the time in which at least one thread on the node waits for a core.",
+            .source = "/proc/pressure/cpu, at every sample.",
+            .availability = WITH_PRESSURE,
+            .highest = 100,
+            .precision = 0.1,
+            .negligible = 10,
+            .averaged = true,
+            .scale = SCALE_PERCENT,
+            .bands = {{"slight", 0.05, false},
+                      {"noticeable", 0.3, false},
+                      {"heavy", INFINITY, false}},
+        },
     [METRIC_LOAD] =
         {
             .name = "load",
@@ -152,9 +180,9 @@ const struct metric metric_catalogue[METRIC_COUNT] = {
             .group = "Processor",
             .unit = "flop/s",
             .meaning = "Floating-point operations a second, of any precision.",
-            .source = "Hardware performance counters.",
+            .source = "Hardware performance counters, in user mode.",
             .availability =
-                "From job archives and tables; sonde run does not read hardware counters.",
+                "As ipc, on Intel since Broadwell, AMD Zen, A64FX, and Neoverse with SVE.",
             .highest = 1e16,
             .precision = 1000,
             .negligible = 1e8,
@@ -172,9 +200,8 @@ const struct metric metric_catalogue[METRIC_COUNT] = {
             .unit = "",
             .meaning = "Instructions completed in each clock cycle. A low value means that the "
                        "cores stall, mostly on memory.",
-            .source = "Hardware performance counters.",
-            .availability =
-                "From job archives and tables; sonde run does not read hardware counters.",
+            .source = "Hardware performance counters, in user mode.",
+            .availability = WITH_COUNTERS,
             .highest = 16,
             .precision = 0.001,
             .negligible = 0.05,
@@ -183,6 +210,34 @@ const struct metric metric_catalogue[METRIC_COUNT] = {
                       {"modest", 1, false},
                       {"good", 2, false},
                       {"excellent", INFINITY, false}},
+        },
+    [METRIC_INSTRUCTIONS] =
+        {
+            .name = "instructions",
+            .title = "Instructions",
+            .group = "Processor",
+            .unit = "1/s",
+            .meaning = "Instructions that the job's own code completes.",
+            .source = "Hardware performance counters, in user mode.",
+            .availability = WITH_COUNTERS,
+            .highest = 1e14,
+            .precision = 1000,
+            .negligible = 2e8,
+            .bands = {{"few", 1e8, false}, {"some", 1e10, false}, {"many", INFINITY, false}},
+        },
+    [METRIC_CYCLES] =
+        {
+            .name = "cycles",
+            .title = "Clock cycles",
+            .group = "Processor",
+            .unit = "1/s",
+            .meaning = "Clock cycles in which the job's own code runs, summed over its threads.",
+            .source = "Hardware performance counters, in user mode.",
+            .availability = WITH_COUNTERS,
+            .highest = 1e14,
+            .precision = 1000,
+            .negligible = 2e8,
+            .bands = {{"few", 1e8, false}, {"some", 1e10, false}, {"many", INFINITY, false}},
         },
     [METRIC_MEMORY_USED] =
         {
@@ -228,9 +283,9 @@ const struct metric metric_catalogue[METRIC_COUNT] = {
             .group = "Memory",
             .unit = "B/s",
             .meaning = "Traffic between the processors and main memory.",
-            .source = "Hardware performance counters.",
-            .availability =
-                "From job archives and tables; sonde run does not read hardware counters.",
+            .source = "The memory controllers' counters, for the whole node.",
+            .availability = "On Intel Xeon, AMD EPYC and NVIDIA Grace, with the right to count the "
+                            "whole node, as in the agent.",
             .highest = 1e14,
             .precision = 1000,
             .negligible = 2e8,
@@ -246,10 +301,10 @@ const struct metric metric_catalogue[METRIC_COUNT] = {
             .title = "Cache misses",
             .group = "Memory",
             .unit = "1/s",
-            .meaning = "Accesses that miss the last-level cache and go to main memory.",
-            .source = "Hardware performance counters.",
-            .availability =
-                "From job archives and tables; sonde run does not read hardware counters.",
+            .meaning =
+                "Accesses that miss the last-level cache or, on AMD processors, the second level.",
+            .source = "Hardware performance counters, in user mode.",
+            .availability = WITH_COUNTERS,
             .highest = 1e13,
             .precision = 1,
             .negligible = 1e6,
@@ -312,6 +367,25 @@ const struct metric metric_catalogue[METRIC_COUNT] = {
             .precision = 4096,
             .negligible = 1e6,
             .bands = {{"none", 10000, false}, {"some", 1e7, false}, {"thrashing", INFINITY, false}},
+        },
+    [METRIC_MEMORY_PRESSURE] =
+        {
+            .name = "memory_pressure",
+            .title = "Memory pressure",
+            .group = "Memory",
+            .unit = "%",
+            .meaning = "Share of the time in which at least one thread on the node waits for "
+                       "memory to be reclaimed or read back.",
+            .source = "/proc/pressure/memory, at every sample.",
+            .availability = WITH_PRESSURE,
+            .highest = 100,
+            .precision = 0.1,
+            .negligible = 10,
+            .averaged = true,
+            .scale = SCALE_PERCENT,
+            .bands = {{"slight", 0.05, false},
+                      {"noticeable", 0.3, false},
+                      {"heavy", INFINITY, false}},
         },
     [METRIC_IO_READ] =
         {
@@ -437,6 +511,122 @@ const struct metric metric_catalogue[METRIC_COUNT] = {
                       {"busy", 0.8, false},
                       {"always busy", INFINITY, false}},
         },
+    [METRIC_IO_PRESSURE] =
+        {
+            .name = "io_pressure",
+            .title = "I/O pressure",
+            .group = "Files",
+            .unit = "%",
+            .meaning = "Share of the time in which at least one thread on the node waits for a "
+                       "block device.",
+            .source = "/proc/pressure/io, at every sample.",
+            .availability = WITH_PRESSURE,
+            .highest = 100,
+            .precision = 0.1,
+            .negligible = 10,
+            .averaged = true,
+            .scale = SCALE_PERCENT,
+            .bands = {{"slight", 0.05, false},
+                      {"noticeable", 0.3, false},
+                      {"heavy", INFINITY, false}},
+        },
+    [METRIC_LUSTRE_READ] =
+        {
+            .name = "lustre_read",
+            .title = "Lustre reads",
+            .group = "Files",
+            .unit = "B/s",
+            .meaning = "Data that programs on the node read from Lustre, cached or not.",
+            .source = "The client's llite statistics.",
+            .availability = WITH_LUSTRE,
+            .highest = 1e13,
+            .precision = 1,
+            .negligible = 1e6,
+            .bands = {{"none", 10000, false},
+                      {"light", 1e7, false},
+                      {"moderate", 5e8, false},
+                      {"heavy", INFINITY, false}},
+        },
+    [METRIC_LUSTRE_WRITE] =
+        {
+            .name = "lustre_write",
+            .title = "Lustre writes",
+            .group = "Files",
+            .unit = "B/s",
+            .meaning = "Data that programs on the node write to Lustre.",
+            .source = "The client's llite statistics.",
+            .availability = WITH_LUSTRE,
+            .highest = 1e13,
+            .precision = 1,
+            .negligible = 1e6,
+            .bands = {{"none", 10000, false},
+                      {"light", 1e7, false},
+                      {"moderate", 5e8, false},
+                      {"heavy", INFINITY, false}},
+        },
+    [METRIC_LUSTRE_META] =
+        {
+            .name = "lustre_meta",
+            .title = "Lustre metadata operations",
+            .group = "Files",
+            .unit = "1/s",
+            .meaning = "Calls on the node that open, close, list, inspect or change Lustre files "
+                       "and folders.",
+            .source = "The client's llite statistics.",
+            .availability = WITH_LUSTRE,
+            .highest = 1e9,
+            .precision = 1,
+            .negligible = 100,
+            .bands = {{"light", 100, false}, {"raised", 5000, false}, {"heavy", INFINITY, false}},
+        },
+    [METRIC_NFS_READ] =
+        {
+            .name = "nfs_read",
+            .title = "NFS reads",
+            .group = "Files",
+            .unit = "B/s",
+            .meaning = "Data that the node fetches from NFS servers.",
+            .source = "/proc/self/mountstats.",
+            .availability = WITH_NFS,
+            .highest = 1e13,
+            .precision = 1,
+            .negligible = 1e6,
+            .bands = {{"none", 10000, false},
+                      {"light", 1e7, false},
+                      {"moderate", 5e8, false},
+                      {"heavy", INFINITY, false}},
+        },
+    [METRIC_NFS_WRITE] =
+        {
+            .name = "nfs_write",
+            .title = "NFS writes",
+            .group = "Files",
+            .unit = "B/s",
+            .meaning = "Data that the node sends to NFS servers.",
+            .source = "/proc/self/mountstats.",
+            .availability = WITH_NFS,
+            .highest = 1e13,
+            .precision = 1,
+            .negligible = 1e6,
+            .bands = {{"none", 10000, false},
+                      {"light", 1e7, false},
+                      {"moderate", 5e8, false},
+                      {"heavy", INFINITY, false}},
+        },
+    [METRIC_NFS_META] =
+        {
+            .name = "nfs_meta",
+            .title = "NFS metadata requests",
+            .group = "Files",
+            .unit = "1/s",
+            .meaning = "Requests from the node to NFS servers that move no file data.",
+            .source = "/proc/self/mountstats.",
+            .availability = WITH_NFS,
+            .highest = 1e9,
+            .precision = 1,
+            .negligible = 100,
+            .bands = {{"light", 100, false}, {"raised", 5000, false}, {"heavy", INFINITY, false}},
+        },
     [METRIC_NET_RECEIVE] =
         {
             .name = "net_receive",
@@ -481,7 +671,7 @@ const struct metric metric_catalogue[METRIC_COUNT] = {
             .unit = "B/s",
             .meaning = "Data that reaches the node over InfiniBand or a similar fabric.",
             .source = "The adapter's port counters.",
-            .availability = "From job archives and tables.",
+            .availability = WITH_FABRIC,
             .highest = 1e13,
             .precision = 1,
             .negligible = 2e6,
@@ -499,7 +689,7 @@ const struct metric metric_catalogue[METRIC_COUNT] = {
             .unit = "B/s",
             .meaning = "Data that leaves the node over InfiniBand or a similar fabric.",
             .source = "The adapter's port counters.",
-            .availability = "From job archives and tables.",
+            .availability = WITH_FABRIC,
             .highest = 1e13,
             .precision = 1,
             .negligible = 2e6,
@@ -537,7 +727,7 @@ const struct metric metric_catalogue[METRIC_COUNT] = {
             .unit = "%",
             .meaning = "Share of the time in which a kernel runs on the GPU.",
             .source = "The GPU's driver, for each device.",
-            .availability = "From job archives and tables.",
+            .availability = WITH_GPUS,
             .highest = 100,
             .precision = 0.1,
             .negligible = 3,
@@ -557,11 +747,25 @@ const struct metric metric_catalogue[METRIC_COUNT] = {
             .unit = "B",
             .meaning = "Memory in use on the GPUs.",
             .source = "The GPU's driver, for each device.",
-            .availability = "From job archives and tables.",
+            .availability = WITH_GPUS,
             .highest = 1e14,
             .precision = 65536,
             .negligible = 6.4e7,
             .bands = {{"none", 1e8, false}, {"little", 4e9, false}, {"much", INFINITY, false}},
+        },
+    [METRIC_GPU_POWER] =
+        {
+            .name = "gpu_power",
+            .title = "GPU power",
+            .group = "Other",
+            .unit = "W",
+            .meaning = "Electrical power that the GPUs draw.",
+            .source = "The GPU's driver, for each device.",
+            .availability = WITH_GPUS,
+            .highest = 100000,
+            .precision = 0.1,
+            .negligible = 20,
+            .bands = {{"low", 100, false}, {"moderate", 600, false}, {"high", INFINITY, false}},
         },
     [METRIC_POWER] =
         {
@@ -570,8 +774,10 @@ const struct metric metric_catalogue[METRIC_COUNT] = {
             .group = "Other",
             .unit = "W",
             .meaning = "Electrical power that the node, or its processors, draw.",
-            .source = "RAPL or the node's management controller.",
-            .availability = "From job archives and tables.",
+            .source =
+                "RAPL, for the processors and their memory. Archives may give the whole node's.",
+            .availability =
+                "On Intel and AMD processors; since Linux 5.10, only for root, as in the agent.",
             .highest = 30000,
             .precision = 0.1,
             .negligible = 10,

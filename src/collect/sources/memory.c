@@ -33,7 +33,8 @@ static bool read_cgroup(struct memory *memory, struct survey *survey, int64_t *a
     const char *text = cgroup_read(&survey->root, cgroup, &memory->stat_file, "memory.stat");
     int64_t anonymous = scan_value(text, cgroup->version == 2 ? "anon " : "total_rss ");
     *shared_bytes = scan_value(text, cgroup->version == 2 ? "shmem " : "total_shmem ");
-    *anonymous_bytes = larger(anonymous - recorder->memory.anonymous_bytes, 0);
+    *anonymous_bytes =
+        larger(anonymous - recorder->memory.anonymous_bytes - survey->helpers.memory_bytes, 0);
     return anonymous >= 0 && *shared_bytes >= 0;
 }
 

@@ -12,7 +12,7 @@ static const char *node_memory_open(void *state, struct survey *survey)
     struct node_memory *memory = state;
     const char *text = root_read(&survey->root, &memory->file, "proc/meminfo");
 
-    memory->total_bytes = scan_value(text, "MemTotal:");
+    survey->node_total_bytes = memory->total_bytes = scan_value(text, "MemTotal:");
     return memory->total_bytes < 0 ? "/proc/meminfo cannot be read" : NULL;
 }
 
@@ -22,7 +22,9 @@ static void node_memory_read(void *state, struct survey *survey, double *values)
     const char *text = root_read(&survey->root, &memory->file, "proc/meminfo");
 
     survey->node_shared_bytes = scan_value(text, "Shmem:");
-    values[0] = number_or_nan(scan_value(text, "MemAvailable:"));
+    survey->node_anonymous_bytes = scan_value(text, "AnonPages:");
+    survey->node_available_bytes = scan_value(text, "MemAvailable:");
+    values[0] = number_or_nan(survey->node_available_bytes);
 }
 
 static int node_memory_describe(const void *state, const struct survey *survey, struct job *job,
