@@ -131,6 +131,43 @@ long hostlist_expand(struct buffer *names, const char *list)
     return names->failed ? -1 : expansion.count;
 }
 
+/* Moves from an opening bracket to its partner. Gives the numbers between them, or -1. */
+static long count_ranges(const char **cursor)
+{
+    long count = 0;
+
+    while (**cursor != ']') {
+        unsigned long long first, last;
+        ++*cursor;
+        if (!take_number(cursor, &first))
+            return -1;
+        last = first;
+        if ((**cursor == '-' && (++*cursor, !take_number(cursor, &last))) || last < first ||
+            last - first >= HOSTLIST_MAX_NAMES || (**cursor != ',' && **cursor != ']') ||
+            (count += (long)(last - first + 1)) > HOSTLIST_MAX_NAMES)
+            return -1;
+    }
+    return count;
+}
+
+long hostlist_count(const char *list)
+{
+    long total = 0, item = 0;
+
+    for (;; list++) {
+        if (!*list || *list == ',' || *list == ' ') {
+            total += item;
+            item = 0;
+        } else {
+            item = (item ? item : 1) * (*list == '[' ? count_ranges(&list) : *list == ']' ? -1 : 1);
+        }
+        if (item < 0 || total + item > HOSTLIST_MAX_NAMES)
+            return -1;
+        if (!*list)
+            return total;
+    }
+}
+
 size_t hostlist_short_length(const char *name)
 {
     return name[strspn(name, "0123456789.")] ? strcspn(name, ".") : strlen(name);

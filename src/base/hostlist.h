@@ -17,6 +17,8 @@ enum {
 /* Appends each name of a list, with its NUL, in the list's order. A name may have several ranges.
  * Gives their number, or -1 if the list is malformed or past a limit above. */
 long hostlist_expand(struct buffer *names, const char *list);
+/* The same number, in a time that does not grow with it. */
+long hostlist_count(const char *list);
 
 /* The length of a name without its domain. An IPv4 address keeps its dots. */
 size_t hostlist_short_length(const char *name);

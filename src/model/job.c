@@ -6,6 +6,7 @@
 
 #include "base/array.h"
 #include "base/buffer.h"
+#include "model/account.h"
 
 const struct node_figure node_figures[] = {
     {"cores", offsetof(struct node, cores)},
@@ -177,11 +178,30 @@ bool job_finished(const struct job *job)
 
 double job_cores(const struct job *job)
 {
-    double cores = job->node_count ? 0 : NAN;
+    double cores = 0;
 
+    if (!job->node_count)
+        return job->accounts ? account_cores(job->accounts) : NAN;
     for (size_t i = 0; i < job->node_count; i++)
         cores += job->nodes[i]->cores;
     return cores;
+}
+
+double job_node_total(const struct job *job)
+{
+    if (job->node_count && job->nodes[0]->name[0])
+        return (double)job->node_count;
+    return job->accounts ? job->accounts->nodes : NAN;
+}
+
+bool job_is_only_accounted(const struct job *job)
+{
+    if (!job->accounts || job->io.visit || job->io.area_count || job->mpi.process_count)
+        return false;
+    for (size_t i = 0; i < job->node_count; i++)
+        if (job->nodes[i]->series_count)
+            return false;
+    return true;
 }
 
 const char *node_status_name(enum node_status status)

@@ -95,6 +95,7 @@ struct job {
     struct job_io io;
     struct job_mpi mpi;
     struct job_launch launch;
+    struct account *accounts; /* the scheduler's figures, or NULL; see account_describe() */
 
     const char *unavailable[METRIC_COUNT]; /* why a metric was not measured, where that is known */
     const char **warnings;                 /* what was lost, skipped or assumed in reading */
@@ -130,8 +131,12 @@ int job_merge(struct job *job, struct job *other, struct error *error);
 /* Whether the job ran to its end, as far as anybody knows. */
 bool job_finished(const struct job *job);
 
-/* The sum over the nodes: NaN unless each is known. */
+/* The sum over the nodes: NaN unless each is known. Without nodes, what its accounts say. */
 double job_cores(const struct job *job);
+/* How many nodes it had, also where they have no names; or NaN. */
+double job_node_total(const struct job *job);
+/* Whether its accounts are all that is known of it: it has no series, file records or calls. */
+bool job_is_only_accounted(const struct job *job);
 
 /* "completed", "out_of_memory" and so on: the names in JSON and in stored files. */
 const char *job_state_name(enum job_state state);

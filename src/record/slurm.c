@@ -1,12 +1,12 @@
 #include "record/slurm.h"
 
 #include <math.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "base/array.h"
 #include "base/text.h"
+#include "model/slurm_words.h"
 
 enum {
     PATIENCE_MS = 2000,
@@ -18,36 +18,19 @@ static const double MAX_SKEW_S = 5;
 /* Slurm's tasks get KillWait, 30 s by default, after the job's official end. */
 static const double MAX_AFTERLIFE_S = 300;
 
-struct ending {
-    const char *word;
-    enum job_state state;
-};
-
-static const struct ending final_states[] = {
-    {"TIMEOUT", JOB_TIMEOUT},     {"DEADLINE", JOB_TIMEOUT},
-    {"CANCELLED", JOB_CANCELLED}, {"OUT_OF_MEMORY", JOB_OUT_OF_MEMORY},
-    {"NODE_FAIL", JOB_NODE_FAIL}, {"PREEMPTED", JOB_KILLED},
-    {"REQUEUED", JOB_KILLED},     {"COMPLETED", JOB_UNKNOWN},
-    {"FAILED", JOB_UNKNOWN},      {0},
-};
-/* While processes are being killed, the state is COMPLETING and only the reason tells why. */
-static const struct ending reasons[] = {
-    {"TimeLimit", JOB_TIMEOUT},
-    {"NodeDown", JOB_NODE_FAIL},
-    {"OutOfMemory", JOB_OUT_OF_MEMORY},
-    {0},
-};
-
 static bool is_word(const char *text, const char *word)
 {
     return text_starts_with(text, word) && strchr(" \n|", text[strlen(word)]);
 }
 
-static const struct ending *find_ending(const struct ending *endings, const char *text)
+/* How a job's own command ended is for the recording to say. */
+static struct slurm_job read_state(const char *text)
 {
-    while (endings->word && !is_word(text, endings->word))
-        endings++;
-    return endings;
+    const struct slurm_state *found = slurm_find_state(text);
+    bool is_over = found && found->is_final;
+    bool by_slurm = is_over && found->state != JOB_COMPLETED && found->state != JOB_FAILED;
+
+    return (struct slurm_job){NAN, NAN, NAN, by_slurm ? found->state : JOB_UNKNOWN, is_over};
 }
 
 static bool is_plain_id(const char *id)
@@ -85,17 +68,6 @@ static double read_time(const char *text)
     return unix_s > 0 && strchr(" \n|", *end) ? (double)unix_s : NAN;
 }
 
-/* "1-02:03:04" or "02:03:04". A year stands for no limit. */
-static double read_limit(const char *text)
-{
-    unsigned days = 0, hours, minutes, seconds;
-
-    if (sscanf(text, "%4u-%2u:%2u:%2u", &days, &hours, &minutes, &seconds) != 4 &&
-        (days = 0, sscanf(text, "%2u:%2u:%2u", &hours, &minutes, &seconds) != 3))
-        return NAN;
-    return days < 364 ? ((days * 24.0 + hours) * 60 + minutes) * 60 + seconds : NAN;
-}
-
 bool slurm_read_job(const char *answer, const char *id, struct slurm_job *job)
 {
     const char *details = find_details(answer, id);
@@ -103,17 +75,15 @@ bool slurm_read_job(const char *answer, const char *id, struct slurm_job *job)
     if (!details)
         return false;
     const char *state = value_of(details, " JobState="), *reason = value_of(details, " Reason=");
-    const struct ending *final = find_ending(final_states, state);
-    *job = (struct slurm_job){
-        .time_limit_s = read_limit(value_of(details, " TimeLimit=")),
-        .start_unix_s = read_time(value_of(details, " StartTime=")),
-        .end_unix_s = read_time(value_of(details, " EndTime=")),
-        .ending = final->state,
-        .is_over = final->word,
-    };
+    double limit_s;
+    slurm_scan_duration(value_of(details, " TimeLimit="), &limit_s);
+    *job = read_state(state);
+    job->time_limit_s = slurm_real_limit_s(limit_s);
+    job->start_unix_s = read_time(value_of(details, " StartTime="));
+    job->end_unix_s = read_time(value_of(details, " EndTime="));
     if (!is_word(state, "COMPLETING"))
         return true;
-    job->ending = find_ending(reasons, reason)->state;
+    job->ending = slurm_ending_of_reason(reason);
     /* A job that is requeued has lost its end time, and one that is preempted says when. */
     if (is_word(reason, "None") && job->end_unix_s >= job->start_unix_s &&
         isnan(read_time(value_of(details, " PreemptTime="))))
@@ -134,11 +104,11 @@ bool slurm_read_accounts(const char *answer, double unix_s, struct slurm_job *jo
     for (const char *line = answer, *end; (end = strchr(line, '\n')); line = end + 1) {
         const char *first = memchr(line, '|', (size_t)(end - line));
         const char *second = first ? memchr(first + 1, '|', (size_t)(end - first - 1)) : NULL;
-        const struct ending *final = find_ending(final_states, line);
         if (!second)
             continue;
-        struct slurm_job run = {NAN, read_time(first + 1), read_time(second + 1), final->state,
-                                final->word};
+        struct slurm_job run = read_state(line);
+        run.start_unix_s = read_time(first + 1);
+        run.end_unix_s = read_time(second + 1);
         if (held(&run, unix_s)) {
             *job = run;
             found = true;
