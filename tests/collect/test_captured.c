@@ -6,7 +6,7 @@
 
 #include "base/buffer.h"
 #include "base/text.h"
-#include "collect/machine.h"
+#include "collect/made_machine.h"
 #include "unit.h"
 
 /* Unpacks the files and links of a ttar archive whose paths hold `part`, without `prefix`. */

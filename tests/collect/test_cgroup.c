@@ -1,4 +1,4 @@
-#include "collect/machine.h"
+#include "collect/made_machine.h"
 #include "unit.h"
 
 #define JOB "sys/fs/cgroup/slurm/job 7"

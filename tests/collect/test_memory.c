@@ -1,4 +1,4 @@
-#include "collect/machine.h"
+#include "collect/made_machine.h"
 #include "unit.h"
 
 static void assert_used_mb(double expected)

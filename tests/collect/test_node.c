@@ -1,6 +1,6 @@
 #include <stdio.h>
 
-#include "collect/machine.h"
+#include "collect/made_machine.h"
 #include "unit.h"
 
 static void cores_are_physical_and_online(void **state)

@@ -1,7 +1,7 @@
 #include <stdio.h>
 #include <unistd.h>
 
-#include "collect/machine.h"
+#include "collect/made_machine.h"
 #include "unit.h"
 
 static void start_job(void)

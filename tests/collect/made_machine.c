@@ -1,4 +1,4 @@
-#include "collect/machine.h"
+#include "collect/made_machine.h"
 
 #include <ftw.h>
 #include <limits.h>
