@@ -68,7 +68,7 @@ const char *source_ahead(const struct source *source, size_t *length)
 
 int source_chunk(struct source *source, char **data, size_t *length, struct error *error)
 {
-    if (source->at.position == source->bytes.length && fetch(source, error) < 0)
+    if (source->at.position == source->bytes.length && !source->ended && fetch(source, error) < 0)
         return -1;
     *data = source->bytes.data + source->at.position;
     *length = source->bytes.length - source->at.position;

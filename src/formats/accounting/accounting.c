@@ -9,7 +9,8 @@
 static int read_source(struct source *source, const struct accounting_options *options,
                        const struct accounting_visitor *visitor, struct error *error)
 {
-    static int (*const readers[])(struct reading *) = {keyed_read};
+    static int (*const readers[])(struct reading *) = {keyed_read, sacct_json_read, swf_read,
+                                                       listing_read};
     struct reading reading = {.source = source,
                               .fields = options ? options->fields : NULL,
                               .visitor = visitor,

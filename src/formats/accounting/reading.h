@@ -32,8 +32,8 @@ void reading_doubt(struct reading *reading, size_t line, const char *message);
 /* A source that reads a copy of the text. source_close() releases it. */
 int reading_open_text(struct source *source, const char *text, struct error *error);
 
-/* Each gives 1, 0 if the source is of another kind, or -1. Only the last takes anything from the
- * source before it gives 0. */
+/* Each gives 1, 0 if the source is of another kind, or -1. One that gives 0 has taken nothing
+ * from it. */
 int keyed_read(struct reading *reading);
 int sacct_json_read(struct reading *reading);
 int swf_read(struct reading *reading);
