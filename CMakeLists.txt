@@ -66,6 +66,7 @@ include(src/compat/compat.cmake OPTIONAL)
 include(src/formats/darshan/links.cmake OPTIONAL)
 include(src/formats/otf2/otf2.cmake)
 include(src/server/server.cmake)
+include(src/agent/agent.cmake)
 include(examples/examples.cmake)
 
 if(SONDE_TESTS)

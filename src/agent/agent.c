@@ -241,9 +241,8 @@ static void attend_exits(struct agent *agent)
 static void scan(struct agent *agent, int64_t now_ns)
 {
     roster_scan(&agent->roster, now_ns);
-    agent->scan_due_ns =
-        cadence_due_ns(now_ns, agent->roster.premises.finder.is_deaf ? DEAF_SCAN_EVERY_NS
-                                                                     : SCAN_EVERY_NS);
+    agent->scan_due_ns = cadence_due_ns(
+        now_ns, agent->roster.premises.finder.is_deaf ? DEAF_SCAN_EVERY_NS : SCAN_EVERY_NS);
 }
 
 /* The node gets a sample at each job's start and end, so that its series can be cut there. */
@@ -442,6 +441,8 @@ enum agent_ending agent_run(const struct agent_options *options, struct error *e
         agent.events[i] = (struct pollfd){.fd = -1, .events = POLLIN};
     srandom((unsigned)moment_now_ns());
     if (start(&agent, error) == 0) {
+        if (!agent.hooks)
+            scan(&agent, moment_now_ns());
         greet(&agent);
         if (agent.hooks)
             hooks_serve(agent.hooks, agent.events[EVENT_SIGNAL].fd);

@@ -18,7 +18,8 @@ struct budget {
     double demand[BUDGET_STEPS]; /* the share of a core that each shortest interval would take */
 };
 
-/* Accounts for the time since the last call, and forgets the demand. `cpu_ns` is a running total. */
+/* Accounts for the time since the last call, and forgets the demand. `cpu_ns` is a running total.
+ */
 void budget_settle(struct budget *budget, int64_t now_ns, int64_t cpu_ns);
 /* Adds a stream whose sample costs `cost_ns`, and that wants one every `interval_ns`. */
 void budget_demand(struct budget *budget, double cost_ns, int64_t interval_ns);

@@ -40,7 +40,8 @@ static int spawn(const char *id, pid_t *pid, struct error *error)
     posix_spawn_file_actions_addopen(&actions, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
     posix_spawn_file_actions_adddup2(&actions, ends[1], STDOUT_FILENO);
     posix_spawn_file_actions_adddup2(&actions, ends[1], STDERR_FILENO);
-    int cause = posix_spawnp(pid, command[0], &actions, &attributes, (char *const *)command, environ);
+    int cause =
+        posix_spawnp(pid, command[0], &actions, &attributes, (char *const *)command, environ);
     posix_spawn_file_actions_destroy(&actions);
     posix_spawnattr_destroy(&attributes);
     close(ends[1]);
@@ -94,8 +95,8 @@ static const char *skip_warnings(const char *text)
 }
 
 enum reply controller_ask(const char *id, int stop,
-                          void (*visit)(void *context, const struct account *account), void *context,
-                          struct error *error)
+                          void (*visit)(void *context, const struct account *account),
+                          void *context, struct error *error)
 {
     struct relay relay = {visit, context};
     struct accounting_visitor visitor = {.account = relay_account, .context = &relay};

@@ -14,5 +14,5 @@ enum reply {
 /* Visits the job of that id, which brings all tasks where it is an array's, or with NULL every job.
  * It gives up as soon as `stop` is a readable descriptor. */
 enum reply controller_ask(const char *id, int stop,
-                          void (*visit)(void *context, const struct account *account), void *context,
-                          struct error *error);
+                          void (*visit)(void *context, const struct account *account),
+                          void *context, struct error *error);

@@ -152,7 +152,8 @@ static void tell(struct courier *courier, struct server *server, long status)
         log_line("%s takes batches again", server->address);
     else if (status < 0)
         log_line("cannot reach %s: %s", server->address,
-                 *courier->curl_error ? courier->curl_error : curl_easy_strerror((CURLcode)-status));
+                 *courier->curl_error ? courier->curl_error
+                                      : curl_easy_strerror((CURLcode)-status));
     else
         log_line("%s answers %ld, so the batches are %s: %.*s", server->address, status,
                  is_rejection(status) ? "set aside" : "kept",
@@ -170,7 +171,8 @@ static void pass_answer_on(struct courier *courier)
     pthread_mutex_unlock(&courier->lock);
 }
 
-/* So that a token can be replaced without a restart. A file that is half written changes nothing. */
+/* So that a token can be replaced without a restart. A file that is half written changes nothing.
+ */
 static void renew_token(struct courier *courier)
 {
     struct error ignored;

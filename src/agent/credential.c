@@ -14,7 +14,8 @@ static int take_word(const char *path, const char *word, char token[CREDENTIAL_B
     size_t length = strcspn(word, BLANKS);
 
     if (length >= CREDENTIAL_BYTES)
-        return error_set(error, "%s: the token is longer than %d bytes", path, CREDENTIAL_BYTES - 1);
+        return error_set(error, "%s: the token is longer than %d bytes", path,
+                         CREDENTIAL_BYTES - 1);
     for (size_t i = 0; i < length; i++)
         if (word[i] < '!' || word[i] > '~')
             return error_set(error, "%s: the token is not plain ASCII", path);

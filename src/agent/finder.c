@@ -116,7 +116,8 @@ static bool leads_to_jobs(struct scan *scan, int level, const char *name)
 {
     if (scan->place.hierarchy == HIERARCHY_UNIFIED)
         return level == 0 ? text_ends_with(name, ".slice") : enter_slurm(scan, name);
-    return level == 0 ? enter_slurm(scan, name) : (scan->place.uid = number_after(name, "uid_")) >= 0;
+    return level == 0 ? enter_slurm(scan, name)
+                      : (scan->place.uid = number_after(name, "uid_")) >= 0;
 }
 
 /* The watch comes before the listing, so that no folder slips in between. */

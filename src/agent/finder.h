@@ -27,7 +27,7 @@ struct place {
     const char *name; /* the job's id, or the opaque one */
     const char *node; /* "" unless the path names it */
     bool is_opaque;
-    int64_t uid;   /* -1 unless the path names it */
+    int64_t uid;    /* -1 unless the path names it */
     uint64_t inode; /* differs when a cgroup is made again */
 };
 

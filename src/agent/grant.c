@@ -60,7 +60,7 @@ static char *read_alias(struct environment environment)
     char alias[48];
 
     snprintf(alias, sizeof(alias), "%lld_%lld", (long long)array, (long long)task);
-    return array >= 0 && task >= 0 ? copy(alias) : NULL;
+    return array >= 0 && task >= 0 ? strdup(alias) : NULL;
 }
 
 static long position_in(const char *node_list, const char *node)
@@ -123,7 +123,8 @@ bool grant_read(struct grant *grant, const char *strings, size_t bytes, const ch
         return false;
 
     /* In a step, SLURM_CPUS_ON_NODE counts only the step's. */
-    double cpus = count_at(text(environment, "SLURM_JOB_CPUS_PER_NODE"), position_in(node_list, node));
+    double cpus =
+        count_at(text(environment, "SLURM_JOB_CPUS_PER_NODE"), position_in(node_list, node));
     double node_bytes = amount(environment, "SLURM_MEM_PER_NODE") * MEBIBYTE;
     double limit_s =
         amount(environment, "SLURM_JOB_END_TIME") - amount(environment, "SLURM_JOB_START_TIME");
@@ -135,7 +136,8 @@ bool grant_read(struct grant *grant, const char *strings, size_t bytes, const ch
         .name = copy(text(environment, "SLURM_JOB_NAME")),
         .partition = copy(text(environment, "SLURM_JOB_PARTITION")),
         .account = copy(text(environment, "SLURM_JOB_ACCOUNT")),
-        .node_list = node_list && strlen(node_list) < MAX_NODE_LIST_BYTES ? strdup(node_list) : NULL,
+        .node_list =
+            node_list && strlen(node_list) < MAX_NODE_LIST_BYTES ? strdup(node_list) : NULL,
         .restarts = larger(number(environment, "SLURM_RESTART_COUNT"), 0),
         .cpus = cpus,
         .gpus = amount(environment, "SLURM_GPUS_ON_NODE"),

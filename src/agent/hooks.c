@@ -22,8 +22,8 @@
 #include "store/description.h"
 
 enum {
-    /* The controller holds a lock while it lists all jobs. That is cheaper than this many questions,
-     * and is asked no more often than squeue is by one impatient user. */
+    /* The controller holds a lock while it lists all jobs. That is cheaper than this many
+     * questions, and is asked no more often than squeue is by one impatient user. */
     MANY_JOBS = 24,
     /* Lets a burst of hooks finish, and an ended job leave the state COMPLETING. */
     GATHER_MS = 500,
@@ -91,7 +91,7 @@ void hooks_close(struct hooks *hooks)
 
     if (!hooks)
         return;
-    HASH_ITER(hh, hooks->jobs, job, next)
+    HASH_ITER (hh, hooks->jobs, job, next)
         forget(hooks, job);
     const int descriptors[] = {hooks->desk.run_folder, hooks->desk.hook_folder, hooks->notices};
     for (size_t i = 0; i < ARRAY_LENGTH(descriptors); i++)
@@ -138,7 +138,8 @@ static void take_call(struct hooks *hooks, const char *file)
         if (strcmp(job->calls[i].file, file) == 0)
             return;
     if (fstatat(hooks->desk.hook_folder, file, &about, AT_SYMLINK_NOFOLLOW) < 0 ||
-        !(job || (job = add_job(hooks, id))) || !(added = ARRAY_APPEND(job->calls, job->call_count)))
+        !(job || (job = add_job(hooks, id))) ||
+        !(added = ARRAY_APPEND(job->calls, job->call_count)))
         return;
     stpcpy(call.file, file);
     call.unix_s = (double)about.st_mtim.tv_sec + (double)about.st_mtim.tv_nsec / 1e9;
@@ -221,7 +222,7 @@ static void ask_about_all(struct hooks *hooks, int stop)
 
     hooks->listed_all_ns = moment_now_ns();
     hooks->list_is_too_long = reply == REPLY_TOO_LONG;
-    HASH_ITER(hh, hooks->jobs, job, next) {
+    HASH_ITER (hh, hooks->jobs, job, next) {
         if (reply == REPLY_READ && job->answers == 1)
             settle(hooks, job);
         else
@@ -244,7 +245,7 @@ static void work(struct hooks *hooks, int stop)
         }
         ask_about_all(hooks, stop);
     }
-    HASH_ITER(hh, hooks->jobs, job, next) {
+    HASH_ITER (hh, hooks->jobs, job, next) {
         if (now_ns < hooks->quiet_until_ns)
             return;
         if (job->due_ns <= now_ns && ask(hooks, job, stop) != REPLY_NONE)

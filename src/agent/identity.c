@@ -46,8 +46,8 @@ static void examine(struct tenant *tenant, pid_t pid)
         size_t bytes = environment ? root->text.length : 0;
 
         environment = environment ? environment : "";
-        is_task = !tenant->grant.id &&
-                  grant_read(&tenant->grant, environment, bytes, tenant->memo.id, tenant->memo.node);
+        is_task = !tenant->grant.id && grant_read(&tenant->grant, environment, bytes,
+                                                  tenant->memo.id, tenant->memo.node);
         tenant->gpus |= machine_gpus_given(machine, environment, bytes);
         if (counts && (counters_named_in(environment, bytes) || counters_wanted_by(root, pid)))
             counters_stop(tenant->counters, "the job uses the hardware counters itself");
@@ -82,8 +82,8 @@ void identity_learn(struct tenant *tenant)
         youngest = process;
     }
     /* GPUs are known only some time after the agent's start. */
-    bool again = tenant->tenancy == TENANT_WAITING || (tenant->grant.gpus > 0 && !tenant->gpus &&
-                                                       members->sample < 64);
+    bool again = tenant->tenancy == TENANT_WAITING ||
+                 (tenant->grant.gpus > 0 && !tenant->gpus && members->sample < 64);
     for (const struct process *process = youngest; process && examined < EXAMINED_PER_SAMPLE;
          process = process->hh.prev) {
         if (!process->stranger &&

@@ -80,8 +80,8 @@ static bool is_unified(const struct job_meter *meter)
 }
 
 /* The file `name` of version 2, or else `old_name` of a controller of version 1. */
-static const char *read_file(const struct job_meter *meter, struct kept_file *kept, const char *name,
-                             enum hierarchy controller, const char *old_name)
+static const char *read_file(const struct job_meter *meter, struct kept_file *kept,
+                             const char *name, enum hierarchy controller, const char *old_name)
 {
     const char *mount = meter->finder->mounts[is_unified(meter) ? HIERARCHY_UNIFIED : controller];
     const char *file = is_unified(meter) ? name : old_name;
@@ -193,8 +193,9 @@ static void survey_quota(struct job_meter *meter)
 
 static void count_oom_kills(struct job_meter *meter, int64_t now_ns)
 {
-    int64_t kills = scan_value(
-        read_file(meter, NULL, "memory.events", HIERARCHY_MEMORY, "memory.oom_control"), "oom_kill ");
+    int64_t kills =
+        scan_value(read_file(meter, NULL, "memory.events", HIERARCHY_MEMORY, "memory.oom_control"),
+                   "oom_kill ");
 
     if (kills > meter->oom_kills) {
         meter->oom_kills = kills;
@@ -237,7 +238,8 @@ static bool needs_listing(struct job_meter *meter, int64_t now_ns, int64_t unkno
 }
 
 /* True if a process has ended. */
-static bool follow_members(struct job_meter *meter, int64_t now_ns, int64_t cgroup_ns, bool thorough)
+static bool follow_members(struct job_meter *meter, int64_t now_ns, int64_t cgroup_ns,
+                           bool thorough)
 {
     struct members *members = &meter->members;
 
@@ -272,7 +274,8 @@ static double split_cpu(struct job_meter *meter, int64_t all_ns, int64_t system_
 }
 
 /* One instant stands for the whole interval, as far as the interval's idle time can hold it. */
-static double estimate_iowait(struct job_meter *meter, double cores, double interval_s, double busy_s)
+static double estimate_iowait(struct job_meter *meter, double cores, double interval_s,
+                              double busy_s)
 {
     const struct members *members = &meter->members;
     double room_s = cores * interval_s;
@@ -330,7 +333,8 @@ bool job_meter_read(struct job_meter *meter, int64_t now_ns, double cores, bool 
                                    : split_cpu(meter, members->totals[TALLY_CPU_NS],
                                                members->totals[TALLY_SYSTEM_NS], values);
     if (!isnan(meter->limits.quota_cores)) {
-        const char *text = read_file(meter, &meter->quota_file, "cpu.stat", HIERARCHY_CPU, "cpu.stat");
+        const char *text =
+            read_file(meter, &meter->quota_file, "cpu.stat", HIERARCHY_CPU, "cpu.stat");
         values[VALUE_CPU_THROTTLED] =
             number_or_nan(scan_value(text, "nr_throttled ")) * meter->quota_period_s * 100;
     }

@@ -163,8 +163,10 @@ int main(int argc, char **argv)
                "  sonde agent --spool /var/spool/sonde --server https://sonde:8080 \\\n"
                "      --token-file /etc/sonde/agent.token",
     };
-    struct agent_options options = {
-        .root = "/", .send_every_ns = 60 * SECOND_NS, .spool_bytes = 256 << 20, .budget_cores = 0.001};
+    struct agent_options options = {.root = "/",
+                                    .send_every_ns = 60 * SECOND_NS,
+                                    .spool_bytes = 256 << 20,
+                                    .budget_cores = 0.001};
     struct error error;
 
     argp_err_exit_status = EXIT_USAGE;

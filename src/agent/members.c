@@ -96,7 +96,7 @@ void members_close(struct members *members, struct census *census)
     struct process *process, *next;
 
     members_dismiss_sentinels(members);
-    HASH_ITER(hh, members->processes, process, next)
+    HASH_ITER (hh, members->processes, process, next)
         release(members, census->root, process);
     footprint_release(&members->footprint);
     *members = (struct members){0};
@@ -204,7 +204,8 @@ static void read_process(struct members *members, struct root *root, struct proc
     process->stranger = strcmp(process->stat.name, "slurmstepd") == 0;
     if (process->stranger)
         return;
-    if (is_new && !root->live && !root_has(root, "proc/%d/task/%d/schedstat", process->pid, process->pid))
+    if (is_new && !root->live &&
+        !root_has(root, "proc/%d/task/%d/schedstat", process->pid, process->pid))
         members->thread_totals.has_schedstat = false;
     threads_update(root, process, &members->thread_totals, is_new);
 }
@@ -234,7 +235,8 @@ void members_update(struct members *members, struct census *census)
 
     members->sample++;
     members->lost_one = false;
-    /* A parent is read first: a child that is then still there is not yet in the parent's totals. */
+    /* A parent is read first: a child that is then still there is not yet in the parent's totals.
+     */
     for (struct process *process = members->processes; process; process = process->hh.next)
         read_process(members, census->root, process);
     bury(members, census->root);

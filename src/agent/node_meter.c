@@ -9,7 +9,8 @@
 #include "collect/scan.h"
 #include "store/description.h"
 
-/* NTP slews both clocks alike, so any difference is a step. Under a sample's length it is harmless. */
+/* NTP slews both clocks alike, so any difference is a step. Under a sample's length it is harmless.
+ */
 static const int64_t CLOCK_STEP_NS = SECOND_NS / 2;
 static const int64_t OWN_MEMORY_EVERY_NS = 30 * SECOND_NS;
 
@@ -134,7 +135,8 @@ void node_meter_sample(struct node_meter *meter, int64_t now_ns)
     read_cpu(meter, own);
     machine_read(meter->machine, meter->values);
     struct machine_memory memory = machine_memory(meter->machine);
-    own[OWN_MEMORY_USED] = number_or_nan(memory.anonymous_bytes) + number_or_nan(memory.shared_bytes);
+    own[OWN_MEMORY_USED] =
+        number_or_nan(memory.anonymous_bytes) + number_or_nan(memory.shared_bytes);
     read_own_cost(meter, now_ns, own);
     stream_add(&meter->stream, now_ns, meter->values);
     for (const char *news; (news = machine_news(meter->machine));)

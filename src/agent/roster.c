@@ -261,7 +261,8 @@ void roster_dispatch(struct roster *roster, enum dispatch dispatch, int64_t now_
 
     if (!shipment.notes)
         return;
-    if (!roster->described_ns || is_settling || now_ns - roster->described_ns >= DESCRIBE_EVERY_NS) {
+    if (!roster->described_ns || is_settling ||
+        now_ns - roster->described_ns >= DESCRIBE_EVERY_NS) {
         node_meter_describe(node, &shipment.node_note);
         fields_put_integer(&shipment.node_note, "lost_bytes", spool_lost_bytes(roster->spool));
         roster->described_ns = now_ns;

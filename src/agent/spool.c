@@ -114,7 +114,8 @@ static int take_folder(struct spool *spool, struct error *error)
     if (flock(spool->folder, LOCK_EX | LOCK_NB) < 0 && errno == EWOULDBLOCK)
         return error_set(error, "another agent uses the spool %s", spool->path);
     spool->news = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
-    return spool->news < 0 ? error_errno(error, "cannot make an eventfd") : list_files(spool, error);
+    return spool->news < 0 ? error_errno(error, "cannot make an eventfd")
+                           : list_files(spool, error);
 }
 
 struct spool *spool_open(const char *path, int64_t bound_bytes, struct error *error)
@@ -173,7 +174,8 @@ static void make_room(struct spool *spool, int64_t bytes)
         for (struct spool_file *file = spool->files; file < spool->files + spool->file_count;
              file++) {
             used_bytes += disk_bytes(file->bytes);
-            if (file->number != spool->lent_number && (!victim || file->rejected > victim->rejected))
+            if (file->number != spool->lent_number &&
+                (!victim || file->rejected > victim->rejected))
                 victim = file;
         }
         if (used_bytes <= spool->bound_bytes || !victim)
@@ -192,7 +194,8 @@ static int start_file(struct spool *spool)
 
     if (!file)
         return -1;
-    file->number = spool->last_number = now_us > spool->last_number ? now_us : spool->last_number + 1;
+    file->number = spool->last_number =
+        now_us > spool->last_number ? now_us : spool->last_number + 1;
     spool->growing =
         openat(spool->folder, name_of(file).text, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
     if (spool->growing < 0)

@@ -155,7 +155,8 @@ static bool measure(struct tenant *tenant, int64_t now_ns, bool is_ending, doubl
         counters_read(tenant->counters, is_ending ? INFINITY : COUNTERS_BUDGET_CORES,
                       values + FIRST_COUNTER);
     read_gpus(tenant, values + FIRST_GPU);
-    tenant->memo.memory_peak_bytes = fmax(tenant->memo.memory_peak_bytes, values[VALUE_MEMORY_USED]);
+    tenant->memo.memory_peak_bytes =
+        fmax(tenant->memo.memory_peak_bytes, values[VALUE_MEMORY_USED]);
     return true;
 }
 
@@ -163,7 +164,8 @@ static void record(struct tenant *tenant, int64_t now_ns, bool is_ending, const 
 {
     for (size_t i = 0; i < tenant->channel_count; i++) {
         if (tenant->channels[i].kind != SERIES_COUNTER) {
-            /* The job has let go of its memory by now, yet the sample stands for time when it ran. */
+            /* The job has let go of its memory by now, yet the sample stands for time when it ran.
+             */
             tenant->values[i] = is_ending ? fmax(tenant->values[i], raw[i]) : raw[i];
             continue;
         }
@@ -218,7 +220,9 @@ static void begin(struct tenant *tenant, int64_t now_ns)
     /* Between two steps a job has no cgroup on the node, and so uses nothing. */
     bool is_back = tenant->is_fresh && memo->end_ns && memo->end_ns + MILLISECOND_NS < start_ns;
     start_ns = larger(start_ns, memo->end_ns + MILLISECOND_NS);
-    int64_t origin_ns = is_back ? memo->end_ns + MILLISECOND_NS : tenant->is_fresh ? start_ns : now_ns;
+    int64_t origin_ns = is_back            ? memo->end_ns + MILLISECOND_NS
+                        : tenant->is_fresh ? start_ns
+                                           : now_ns;
 
     job_meter_survey(&tenant->meter);
     start_counters(tenant);
@@ -363,7 +367,8 @@ static void describe_gaps(const struct tenant *tenant, struct buffer *note)
         else if (tenant->premises->skips_counters)
             reason = "the agent is told to skip the hardware counters";
         if (i == COUNTER_FLOPS || i == COUNTER_IPC || i == COUNTER_CACHE_MISSES)
-            note_put_unavailable(note, metric_find(tenant->channels[FIRST_COUNTER + i].name), reason);
+            note_put_unavailable(note, metric_find(tenant->channels[FIRST_COUNTER + i].name),
+                                 reason);
     }
     for (int i = VALUE_IO_READ; !tenant->meter.members.io_readable && i <= VALUE_DISK_WRITE; i++)
         note_put_unavailable(note, metric_find(tenant->channels[i].name),
@@ -392,7 +397,8 @@ void tenant_describe(const struct tenant *tenant, struct buffer *note)
         .complete = ended,
         .time_limit_s = grant->time_limit_s,
         .memory_is_default = grant->memory_is_default,
-        .shares_nodes = tenant->shares_node || tenant->cores < tenant->premises->node.cores.physical,
+        .shares_nodes =
+            tenant->shares_node || tenant->cores < tenant->premises->node.cores.physical,
     };
 
     fields_put_text(note, "source", "agent");

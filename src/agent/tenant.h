@@ -26,7 +26,7 @@ enum tenancy {
 struct tenant {
     struct premises *premises;
     enum tenancy tenancy;
-    char *name; /* the cgroup's */
+    char *name;    /* the cgroup's */
     bool is_fresh; /* the cgroup was made under the agent's eyes, so that all it holds is new */
     int64_t seen_ns, occupied_ns, looked_ns;
 

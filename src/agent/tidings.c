@@ -85,7 +85,8 @@ static void send_note(const struct tidings *tidings, const struct tidings_desk *
         account.cluster = *desk->cluster ? desk->cluster : NULL;
     fields_put_text(&note, "source", "scheduler");
     description_put_account(&note, &account);
-    fields_put_number(&note, "as_of_unix_s", fmax((double)clock_unix_ns() / 1e9, last_unix_s + 1e-3));
+    fields_put_number(&note, "as_of_unix_s",
+                      fmax((double)clock_unix_ns() / 1e9, last_unix_s + 1e-3));
     batch_put_sender(&batch, account.cluster ? account.cluster : "", desk->node);
     batch_put_note(&batch, bytes_of(&note));
 
@@ -178,7 +179,8 @@ bool tidings_settle(struct tidings *tidings, const struct tidings_desk *desk)
                              &shown);
     qsort(tidings->calls, tidings->call_count, sizeof(*tidings->calls), compare_calls);
     for (size_t i = 0; i < tidings->call_count;) {
-        if (tidings->calls[i].is_end && !(shown.start_unix_s <= tidings->calls[i].unix_s + SKEW_S)) {
+        if (tidings->calls[i].is_end &&
+            !(shown.start_unix_s <= tidings->calls[i].unix_s + SKEW_S)) {
             end_lost_run(tidings, desk, i);
             i = 0;
         } else {

@@ -19,6 +19,8 @@ struct command {
 
 /* Prints the error and gives EXIT_FAILURE. */
 int command_fail(const struct error *error);
+/* Becomes a program that lies beside this one. Returns only on failure, with the exit status. */
+int command_exec(const char *name, char **argv);
 
 /* A command's arguments that are not options. */
 struct operands {

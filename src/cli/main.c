@@ -8,12 +8,12 @@
 
 extern const struct command run_command, digest_command, stages_command, io_command, mpi_command,
     report_command, view_command, compare_command, export_command, metrics_command, rules_command,
-    doctor_command;
+    doctor_command, agent_command;
 
 static const struct command *const commands[] = {
-    &run_command,    &digest_command,  &stages_command, &io_command,
-    &mpi_command,    &report_command,  &view_command,   &compare_command,
-    &export_command, &metrics_command, &rules_command,  &doctor_command,
+    &run_command,    &digest_command, &stages_command,  &io_command,     &mpi_command,
+    &report_command, &view_command,   &compare_command, &export_command, &metrics_command,
+    &rules_command,  &doctor_command, &agent_command,
 };
 
 static void print_usage(FILE *out)

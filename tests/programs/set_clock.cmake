@@ -1,0 +1,1 @@
+add_library(set_clock SHARED programs/set_clock/set_clock.c)
