@@ -94,11 +94,11 @@ rules:
         severity: note
 
   - id: gpu-starved
-    meaning: The GPUs wait for data that the cores or the files cannot supply fast enough.
+    meaning: The GPUs wait for data, because of slow files, too few cores or too few loader processes.
     topic: what GPUs wait for
     applies: gpu_job = 1
     when: used_gpu_util < 40%
-    unless: [idle, gpu-imbalance]
+    unless: [idle, gpu-imbalance, mpi-bound]
     explains: gpu-underused
     gpu_waste: used_gpu_idle
     waste: used_gpu_idle
@@ -110,6 +110,16 @@ rules:
       - when: cpu_user >= 85%
         evidence: Meanwhile all the cores were busy, at {cpu_user}.
         advice: Ask for more cores for each GPU, or move the preparation of its data onto the GPU.
+      - when: [crowding >= 0.9, busy_cores >= 0.5]
+        evidence: Meanwhile {load} threads wanted to run, which is all that the cores can take.
+        advice: Ask for more cores for each GPU, or move the preparation of its data onto the GPU.
+      - when: [working_cores_load >= 70%, busy_cores >= 0.5, unused_cores >= 40%]
+        evidence: >
+          Meanwhile the work on the host kept {working_cores} of the cores busy, and left
+          {unused_cores} of them unused.
+        advice: >
+          Prepare the data in more processes (num_workers of PyTorch's DataLoader, num_parallel_calls
+          in tf.data). If there is none to prepare, give the GPU more work for each launch.
 
   - id: gpu-imbalance
     meaning: Some of the GPUs in use are much busier than others.

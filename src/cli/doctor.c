@@ -8,6 +8,7 @@
 #include "base/text.h"
 #include "base/units.h"
 #include "cli/command.h"
+#include "cli/skip.h"
 #include "collect/sampler.h"
 #include "record/preload.h"
 
@@ -210,7 +211,11 @@ static int doctor_main(int argc, char **argv)
     argp_parse(&parser, argc, argv, 0, NULL, &as_json);
 
     struct sampler *sampler =
-        sampler_create(&(struct sampler_options){.root = "/", .ancestor = getpid()}, &error);
+        sampler_create(&(struct sampler_options){.root = "/",
+                                                 .hardware_root = getenv(HARDWARE_ROOT_VARIABLE),
+                                                 .skip = skip_from_environment(),
+                                                 .ancestor = getpid()},
+                       &error);
     int status = sampler && sampler_warm_up(sampler, PATIENCE_S, &error) == 0
                      ? examine(sampler, as_json, &error)
                      : -1;

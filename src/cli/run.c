@@ -6,6 +6,8 @@
 #include "base/units.h"
 #include "cli/input.h"
 #include "cli/rule_files.h"
+#include "cli/skip.h"
+#include "collect/sampler.h"
 #include "formats/format.h"
 #include "record/companion.h"
 #include "record/outpost.h"
@@ -15,6 +17,7 @@ enum {
     OPTION_INTERVAL = 256,
     OPTION_FORCE,
     OPTION_NO_PROBE,
+    OPTION_SKIP,
     OPTION_TRACE,
     OPTION_TRACE_LIMIT,
     OPTION_COMPANION,
@@ -39,6 +42,8 @@ static const struct argp_option options[] = {
     {"interval", OPTION_INTERVAL, "TIME", 0,
      "Sample every TIME (100ms, 2s, 1m), and not less often as the job ages", 0},
     {"no-probe", OPTION_NO_PROBE, NULL, 0, "Load nothing into the command", 0},
+    {"skip", OPTION_SKIP, "LIST", 0,
+     "Leave these sources alone, with commas between them: " SOURCE_KEYS, 0},
     {"trace", OPTION_TRACE, NULL, 0, "Keep every file operation, and not just counters", 0},
     {"trace-limit", OPTION_TRACE_LIMIT, "SIZE", 0, "Trace until it takes SIZE on a node (1GB)", 0},
     {"quiet", 'q', NULL, 0, "Print no digest", 0},
@@ -82,6 +87,7 @@ static error_t parse_option(int key, char *argument, struct argp_state *state)
 {
     struct run_request *request = state->input;
     struct run_options *run = &request->run;
+    struct error error;
     double bytes = 0;
 
     switch (key) {
@@ -100,6 +106,11 @@ static error_t parse_option(int key, char *argument, struct argp_state *state)
         return 0;
     case OPTION_NO_PROBE:
         run->probe = false;
+        return 0;
+    case OPTION_SKIP:
+        if (sampler_check_skip(argument, &error) < 0)
+            argp_error(state, "%s", error.text);
+        run->skip = argument;
         return 0;
     case OPTION_TRACE:
         run->trace = true;
@@ -186,6 +197,8 @@ static int run_main(int argc, char **argv)
         error_print(&error);
         run->report = NULL;
     }
+    if (!run->skip)
+        run->skip = skip_from_environment();
     return run_and_record(run);
 }
 

@@ -35,19 +35,29 @@ struct memo {
     double last;   /* a counter's total, or a gauge's value */
 };
 
-static int skip_sources(struct bank *bank, const char *list, struct error *error)
+static bool is_named(const struct source *source, const char *word, size_t length)
+{
+    return source->key && strlen(source->key) == length && strncmp(source->key, word, length) == 0;
+}
+
+static bool is_listed(const struct source *source, const char *list)
+{
+    for (size_t length; list && *list; list += length + (list[length] == ','))
+        if (is_named(source, list, length = strcspn(list, ",")))
+            return true;
+    return false;
+}
+
+int bank_check_skip(const struct source *const *sources, size_t count, const char *list,
+                    struct error *error)
 {
     for (size_t length; list && *list; list += length + (list[length] == ',')) {
-        bool known = (length = strcspn(list, ",")) == 0;
+        size_t i = 0;
 
-        for (struct slot *slot = bank->slots; slot < bank->slots + bank->slot_count; slot++) {
-            const char *key = slot->source->key;
-            if (key && strlen(key) == length && strncmp(key, list, length) == 0) {
-                slot->reason = SKIPPED;
-                known = true;
-            }
-        }
-        if (!known)
+        length = strcspn(list, ",");
+        while (i < count && !is_named(sources[i], list, length))
+            i++;
+        if (i == count)
             return error_set(error, "cannot skip \"%.*s\": the sources are " SOURCE_KEYS,
                              (int)length, list);
     }
@@ -76,10 +86,11 @@ int bank_start(struct bank *bank, struct survey *survey, const struct source *co
     for (size_t i = 0; i < count; i++) {
         struct slot *slot = &bank->slots[bank->slot_count++];
         slot->source = sources[i];
+        slot->reason = is_listed(sources[i], skip) ? SKIPPED : NULL;
         if (!(slot->state = calloc(1, sources[i]->state_bytes + 1)))
             return error_no_memory(error);
     }
-    if (skip_sources(bank, skip, error) < 0)
+    if (bank_check_skip(sources, count, skip, error) < 0)
         return -1;
     for (size_t i = 0; i < count; i++)
         if (sources[i]->fetch)
@@ -143,7 +154,7 @@ void bank_release(struct bank *bank)
     for (size_t i = 0; i < bank->slot_count; i++) {
         struct slot *slot = &bank->slots[i];
 
-        helper_stop(&slot->helper);
+        helper_stop(&slot->helper, !bank->survey->has_job);
         if (slot->was_opened && slot->source->close)
             slot->source->close(slot->state, bank->survey);
         free(slot->state);
@@ -161,24 +172,32 @@ void bank_ask(struct bank *bank, int64_t now_ns)
 
 static void note_trouble(struct slot *slot, const char *trouble)
 {
-    if (*slot->trouble)
-        return;
-    snprintf(slot->trouble, sizeof(slot->trouble), "%s", trouble);
-    snprintf(slot->news, sizeof(slot->news), "%s went unmeasured: %s.", slot->source->name,
-             trouble);
+    if (!*slot->trouble)
+        snprintf(slot->trouble, sizeof(slot->trouble), "%s", trouble);
+    /* A source that merely has nothing to give, such as a port without a cable, is no news. */
+    if (!*slot->news && (slot->has_reported || slot->helper.asked || !slot->helper.pid))
+        snprintf(slot->news, sizeof(slot->news), "%s went unmeasured for a time: %s.",
+                 slot->source->name, trouble);
 }
 
 static void read_through_helper(struct bank *bank, struct slot *slot, double *values)
 {
     struct helper *helper = &slot->helper;
     enum helper_answer answer = helper_listen(helper, slot->source, slot->state);
+
+    /* The first report of a slow starter may be a whole interval old. */
+    if (answer == HELPER_REPORTED && slot->source->starts_slowly && !slot->has_reported) {
+        helper_ask(helper, clock_monotonic_ns(), INFINITY);
+        if (helper_listen(helper, slot->source, slot->state) == HELPER_FAILED)
+            answer = HELPER_FAILED;
+    }
     double late_s =
         helper->asked ? (double)(clock_monotonic_ns() - helper->ration.last_ns) / 1e9 : 0;
 
     if (answer == HELPER_REPORTED) {
         slot->has_reported = true;
         slot->source->read(slot->state, bank->survey, values);
-    } else if (*helper->reason) {
+    } else if (answer == HELPER_FAILED) {
         note_trouble(slot, helper->reason);
     } else if (late_s < STALE_S) {
         for (size_t i = 0; i < slot->channel_count; i++)
@@ -249,12 +268,10 @@ int bank_describe(const struct bank *bank, struct job *job, struct node *node)
         for (size_t row = 0; row < source->channel_count; row++)
             if (why_not(slot, row))
                 job->unavailable[source->channels[row].metric] = why_not(slot, row);
-        if (why_nothing(slot))
-            continue;
-        if (*slot->trouble)
-            job_warn(job, "%s went unmeasured for part of the time: %s.", source->name,
-                     slot->trouble);
-        if (source->describe && source->describe(slot->state, bank->survey, job, node) < 0)
+        if (*slot->news)
+            job_warn(job, "%s", slot->news);
+        if (!why_nothing(slot) && source->describe &&
+            source->describe(slot->state, bank->survey, job, node) < 0)
             return -1;
     }
     return job->arena.failed ? -1 : 0;
@@ -276,8 +293,8 @@ bool bank_source(const struct bank *bank, size_t index, struct source_status *st
             status->reason = status->reason ? status->reason : reason;
         }
         if (missing)
-            status->remedy =
-                slot->reason == SKIPPED ? "Take it off the list to skip." : slot->source->remedy;
+            status->remedy = slot->reason == SKIPPED ? "Take it out of --skip or SONDE_SKIP."
+                                                     : slot->source->remedy;
         if (any && index-- == 0)
             return true;
     }
@@ -298,8 +315,10 @@ const char *bank_news(struct bank *bank)
 bool bank_is_outdated(struct bank *bank)
 {
     for (struct slot *slot = bank->slots; slot < bank->slots + bank->slot_count; slot++) {
-        if (!slot->source->fetch || !slot->was_opened || !slot->reason)
+        if (!slot->source->fetch || !slot->was_opened || slot->helper.pid)
             continue;
+        if (!slot->reason) /* its helper has died */
+            return true;
         memset(slot->state, 0, slot->source->state_bytes);
         if (!slot->source->open(slot->state, bank->survey))
             return true;

@@ -12,6 +12,8 @@ struct bank {
     size_t channel_count;
 };
 
+int bank_check_skip(const struct source *const *sources, size_t count, const char *list,
+                    struct error *error);
 /* Opens the sources that need a helper, and starts those. It fails if `skip` has an unknown key.
  * The bank must be zeroed, and needs bank_release() even after a failure. */
 int bank_start(struct bank *bank, struct survey *survey, const struct source *const *sources,

@@ -17,6 +17,8 @@
 /* Enough for a few calls into an adapter's firmware, and less than the usual shortest interval. */
 static const int64_t PATIENCE_NS = 20000000;
 
+static const int MOST_REAPING_MS = 200;
+
 /* It comes before each report. */
 struct preamble {
     int64_t took_ns;
@@ -111,15 +113,21 @@ bool helper_start(struct helper *helper, const struct source *source, void *stat
     return true;
 }
 
-void helper_stop(struct helper *helper)
+/* The caller may have reaped it already, and then its id can be another's. */
+static bool is_reaped(pid_t pid)
 {
     siginfo_t ending = {0};
 
+    return waitid(P_PID, (id_t)pid, &ending, WEXITED | WNOHANG) < 0 || ending.si_pid;
+}
+
+void helper_stop(struct helper *helper, bool reaps)
+{
     if (!helper->pid)
         return;
-    /* The caller may have reaped it already, and then its id can be another's. */
-    if (waitid(P_PID, (id_t)helper->pid, &ending, WEXITED | WNOHANG) == 0 && !ending.si_pid)
-        kill(helper->pid, SIGKILL);
+    if (!is_reaped(helper->pid) && kill(helper->pid, SIGKILL) == 0)
+        for (int ms = 0; reaps && ms < MOST_REAPING_MS && !is_reaped(helper->pid); ms++)
+            usleep(1000);
     close(helper->socket);
     helper->pid = 0;
     helper->asked = false;
@@ -152,14 +160,14 @@ enum helper_answer helper_listen(struct helper *helper, const struct source *sou
     if (bytes < 0 && errno == EAGAIN)
         return HELPER_SILENT;
     if (bytes != (ssize_t)(sizeof(preamble) + source->report_bytes)) {
-        helper_stop(helper);
+        helper_stop(helper, true);
         snprintf(helper->reason, sizeof(helper->reason), "its reader crashed or was killed");
         return HELPER_FAILED;
     }
     /* The first fetch also pays for starting. */
     helper->ration.cost_ns = helper->has_answered ? preamble.cost.cpu_ns - helper->cost.cpu_ns : 0;
     helper->cost = preamble.cost;
-    helper->is_prompt = preamble.took_ns < PATIENCE_NS;
+    helper->is_prompt = preamble.took_ns < PATIENCE_NS || !helper->has_answered;
     helper->asked = false;
     helper->has_answered = true;
     snprintf(helper->reason, sizeof(helper->reason), "%s", preamble.reason);

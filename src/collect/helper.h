@@ -30,8 +30,8 @@ enum helper_answer {
 /* False if there is no room for another process. */
 bool helper_start(struct helper *helper, const struct source *source, void *state,
                   struct root *root);
-/* Kills it, and does not wait for that. */
-void helper_stop(struct helper *helper);
+/* Kills it. A caller that lives on `reaps` it too, unless it is stuck. */
+void helper_stop(struct helper *helper, bool reaps);
 
 /* Asks for a report, unless one is still owed or the budget forbids it. */
 void helper_ask(struct helper *helper, int64_t now_ns, double budget_cores);

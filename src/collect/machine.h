@@ -39,8 +39,9 @@ int machine_describe(const struct machine *machine, struct job *job, struct node
 bool machine_source(const struct machine *machine, size_t index, struct source_status *status);
 /* A line for a log about a source that has hung, crashed or failed, each once. Otherwise NULL. */
 const char *machine_news(struct machine *machine);
-/* Whether a source has appeared since the start, as when Lustre is mounted late. Only a new machine
- * measures it. This looks at a few folders: ask every few minutes. */
+/* Whether a source has appeared since the start, as when Lustre is mounted late. So it is after a
+ * helper has crashed. Only a new machine measures it. This looks at a few folders: ask every few
+ * minutes. */
 bool machine_is_outdated(struct machine *machine);
 
 /* From proc/meminfo, as the last sample read it. -1 where unknown. */

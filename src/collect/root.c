@@ -32,6 +32,16 @@ static int descriptor_budget(void)
     return (int)(limit.rlim_cur / 2) - SPARE_DESCRIPTORS;
 }
 
+/* Unlike a file, an event cannot be opened anew for each sample, so these have their own share. */
+static int event_budget(void)
+{
+    struct rlimit limit;
+
+    if (getrlimit(RLIMIT_NOFILE, &limit) < 0)
+        return 0;
+    return limit.rlim_cur / 4 > INT_MAX ? INT_MAX : (int)(limit.rlim_cur / 4);
+}
+
 static bool holds_procfs(const struct root *root)
 {
     struct statfs system;
@@ -49,6 +59,7 @@ int root_open(struct root *root, const char *path, struct error *error)
     *root = (struct root){
         .descriptor = open(path, O_PATH | O_DIRECTORY | O_CLOEXEC),
         .descriptors_left = descriptor_budget(),
+        .events_left = event_budget(),
         .tick_ns = 1000000000 / sysconf(_SC_CLK_TCK),
         .page_bytes = sysconf(_SC_PAGESIZE),
     };

@@ -10,7 +10,7 @@
 struct root {
     int descriptor;
     bool live; /* proc is the running kernel's, so that system calls agree with it */
-    int descriptors_left;
+    int descriptors_left, events_left; /* for kept files, and for perf events */
     int64_t tick_ns, page_bytes;
     struct buffer text;
 };

@@ -49,6 +49,11 @@ int64_t survey_recorder_ns(const struct survey *survey, enum tally tally)
            (tally == TALLY_CPU_NS ? survey->helpers.cpu_ns : 0);
 }
 
+int sampler_check_skip(const char *skip, struct error *error)
+{
+    return bank_check_skip(sources, ARRAY_LENGTH(sources), skip, error);
+}
+
 struct sampler *sampler_create(const struct sampler_options *options, struct error *error)
 {
     struct sampler *sampler = calloc(1, sizeof(*sampler));
@@ -60,8 +65,9 @@ struct sampler *sampler_create(const struct sampler_options *options, struct err
     struct survey *survey = &sampler->survey;
     if (root_open(&survey->root, options->root, error) < 0)
         goto failed;
-    survey->hardware = options->hardware_root ? &sampler->other_root : &survey->root;
-    if (options->hardware_root && root_open(survey->hardware, options->hardware_root, error) < 0)
+    bool has_other_root = options->hardware_root && *options->hardware_root;
+    survey->hardware = has_other_root ? &sampler->other_root : &survey->root;
+    if (has_other_root && root_open(survey->hardware, options->hardware_root, error) < 0)
         goto failed;
     survey->has_job = true;
     /* The helpers start before the tree is opened, which keeps them out of the job. */

@@ -48,6 +48,11 @@ struct helper_cost {
     int64_t cpu_ns, memory_bytes;
 };
 
+/* The variable that sets `hardware_root` for the commands. */
+#define HARDWARE_ROOT_VARIABLE "SONDE_HARDWARE_ROOT"
+
+int sampler_check_skip(const char *skip, struct error *error);
+
 /* Call this just before the command is forked. A source that is absent or forbidden is no failure:
  * its channels are left out. Descriptors are close-on-exec, and leave room under RLIMIT_NOFILE. */
 struct sampler *sampler_create(const struct sampler_options *options, struct error *error);

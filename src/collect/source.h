@@ -23,7 +23,7 @@ struct survey {
     int64_t job_cpu_ns;
     int64_t node_available_bytes, node_anonymous_bytes, node_shared_bytes, node_total_bytes;
     int64_t node_huge_faults;
-    bool saw_oom_kill;
+    bool node_lacks_swap, saw_oom_kill;
 };
 
 /* Counters may start anywhere and step back: the bank sees to both. */

@@ -93,6 +93,7 @@ static void record_node(const struct deputy *deputy)
         .command = options->command,
         .interval_s = options->interval_s,
         .probe = options->probe,
+        .skip = options->skip,
         .trace_limit_bytes = options->trace ? options->trace_limit_bytes : 0,
         .expected_members = deputy->task->local_count,
     };

@@ -37,6 +37,7 @@ int invitation_export(const struct invitation *invitation, struct error *error)
         add_field(&text, fields[i]);
     buffer_printf(&text, ",%lld,%lld", llround(invitation->interval_s * 1e6),
                   (long long)invitation->trace_limit_bytes);
+    add_field(&text, invitation->skip ? invitation->skip : "");
     int status =
         text.failed || setenv(DOOR_RUN_VARIABLE, text.data, true) < 0 ? error_no_memory(error) : 0;
     buffer_release(&text);
@@ -72,6 +73,7 @@ int invitation_import(struct invitation *invitation, struct error *error)
         .job_id = fields[DOOR_JOB_ID],
         .interval_s = fmax((double)strtoll(fields[DOOR_INTERVAL_US], NULL, 10) / 1e6, 0),
         .trace_limit_bytes = strtoll(fields[DOOR_TRACE_LIMIT_BYTES], NULL, 10),
+        .skip = fields[DOOR_SKIP],
     };
     return 0;
 }

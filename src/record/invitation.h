@@ -11,6 +11,7 @@ struct invitation {
     const char *job_id;        /* empty outside a scheduler */
     double interval_s;         /* 0 to adapt it */
     int64_t trace_limit_bytes; /* 0 for no trace */
+    const char *skip;          /* NULL, or sources to leave alone */
 };
 
 /* Sets this process's environment, for a command to inherit. */

@@ -137,6 +137,8 @@ static int add_channels(struct meter *meter, struct node *node, struct error *er
 static int start_sampler(struct meter *meter, struct error *error)
 {
     struct sampler_options options = {.root = "/",
+                                      .hardware_root = getenv(HARDWARE_ROOT_VARIABLE),
+                                      .skip = meter->skip,
                                       .ancestor = getpid(),
                                       .find_probe =
                                           meter->traffic.preload ? traffic_find_probe_cb : NULL,

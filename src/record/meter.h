@@ -14,6 +14,7 @@ struct meter {
     struct sampler *sampler; /* NULL if there can be no samples */
     const struct allocation *allocation;
     struct pace pace;
+    const char *skip;        /* see struct sampler_options; set it before the start */
     struct witness *witness; /* NULL without samples */
     struct traffic traffic;  /* has a harvest if the job has probes */
     const char *no_probe_reason, *no_probe_warning;

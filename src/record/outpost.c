@@ -111,6 +111,7 @@ static int start(struct outpost *outpost, const struct allocation *allocation, s
                    plan->interval_s, error) < 0)
         return -1;
 
+    meter->skip = plan->skip;
     bool probed = arrange_probe(outpost);
     struct harvest_options probes = {.folder_fd = outpost->preload.workspace.fd,
                                      .trace = plan->trace_limit_bytes > 0,
@@ -233,6 +234,7 @@ int outpost_main(void)
         .interval_s = invitation.interval_s,
         .probe = true,
         .trace_limit_bytes = invitation.trace_limit_bytes,
+        .skip = invitation.skip,
         .expected_members = task_of_slurm_step().local_count,
     };
     struct door *door = outpost_record(STDIN_FILENO, &plan, &allocation, &reply);

@@ -12,6 +12,7 @@ struct outpost_plan {
     double interval_s;
     bool probe;
     int64_t trace_limit_bytes; /* 0 for no trace */
+    const char *skip;          /* NULL, or sources to leave alone */
     size_t expected_members;
 };
 

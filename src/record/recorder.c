@@ -193,6 +193,7 @@ static void invite(struct recorder *recorder)
         .job_id = run->allocation.id ? run->allocation.id : "",
         .parts_folder = run->destination.parts_path,
         .interval_s = run->options->interval_s,
+        .skip = run->options->skip,
         .trace_limit_bytes = run->options->trace ? run->options->trace_limit_bytes : 0,
     };
     struct error error;
@@ -252,6 +253,7 @@ static int start(struct recorder *recorder, struct error *error)
     if (meter_open(meter, run->destination.parts_path, &run->allocation, options->interval_s,
                    error) < 0)
         return EXIT_FAILURE;
+    meter->skip = options->skip;
     struct harvest_options probes = {.folder_fd = run->preload.workspace.fd,
                                      .trace = options->trace,
                                      .trace_limit_bytes = options->trace_limit_bytes};

@@ -17,6 +17,7 @@ struct run_options {
     char **command;
     const char *output; /* NULL to choose a name */
     double interval_s;  /* 0 to adapt it */
+    const char *skip;   /* NULL, or sources to leave alone: see struct sampler_options */
     bool force;
     bool probe, trace;
     int64_t trace_limit_bytes;

@@ -259,6 +259,10 @@ static int store_rest(struct copy *copy, struct error *error)
             return -1;
     }
     while (fields_next(&unavailable, &field)) {
+        if (strcmp(field.name, "warning") == 0) {
+            job_warn(copy->merge->job, "%s", field.text ? field.text : "");
+            continue;
+        }
         fields_put_text(&copy->row, "metric", field.name);
         fields_put_text(&copy->row, "reason", field.text);
         if (insert_row(copy, TABLE_UNAVAILABLE, error) < 0)

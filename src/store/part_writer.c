@@ -234,6 +234,8 @@ void part_writer_describe_node(struct part_writer *writer, const struct job *job
     add_frame_if_new(writer, FRAME_NODE, &writer->last_node);
     for (size_t id = 0; id < METRIC_COUNT; id++)
         fields_put_text(&writer->payload, metric_catalogue[id].name, job->unavailable[id]);
+    for (size_t i = 0; i < job->warning_count; i++)
+        fields_put_text(&writer->payload, "warning", job->warnings[i]);
     add_frame_if_new(writer, FRAME_UNAVAILABLE, &writer->last_unavailable);
     for (size_t i = 0; i < job->program_count; i++) {
         fields_put_integer(&writer->payload, "first", i == 0);

@@ -79,6 +79,10 @@ static int read_series(struct bytes row, void *context, struct error *error)
         job_warn(job, "Series of a kind that only a newer Sonde reads were left out.");
         return 0;
     }
+    /* A recorder learns only later which of the node's GPUs are the job's. */
+    if (fields_text(row, "device") && fields_number(row, "spans") == 0 &&
+        fields_number(row, "dropped") == 0)
+        return 0;
     struct stored_series *stored = arena_alloc(&job->arena, 1, sizeof(*stored));
     struct series *series =
         job_series(job, job->nodes[node], fields_text(row, "name"), fields_text(row, "device"));

@@ -28,6 +28,7 @@ enum door_field {
     DOOR_JOB_ID,
     DOOR_INTERVAL_US,       /* 0 to adapt it */
     DOOR_TRACE_LIMIT_BYTES, /* 0 for no trace */
+    DOOR_SKIP,              /* sources to leave alone */
     DOOR_FIELD_COUNT
 };
 

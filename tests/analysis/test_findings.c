@@ -283,7 +283,11 @@ static void gpus_are_judged_and_their_idle_cores_are_not(void **state)
                 1);
     assert_non_null(
         strstr(expect(state, gpu_job(6, 90, 0), "gpu-unused!")->findings->evidence, "n01:1"));
-    expect(state, gpu_job(6, 12, 14), "gpu-underused!");
+    expect(state, gpu_job(30.0 / NODE_CORES, 12, 14), "gpu-underused!");
+    assert_non_null(
+        strstr(expect(state, gpu_job(200.0 / NODE_CORES, 12, 14), "gpu-underused!(gpu-starved!)")
+                   ->findings->causes->advice,
+               "more processes"));
     expect(state, gpu_job(97, 12, 14), "gpu-underused!(gpu-starved!)");
     expect(state, gpu_job(6, 95, 35), "gpu-imbalance!");
 }

@@ -12,6 +12,7 @@
 #include "unit.h"
 
 struct sampler *sampler;
+struct machine *node_machine;
 static char folder[256];
 static double values[64];
 static struct job *job;
@@ -28,6 +29,11 @@ static const char *prepare(const char *path)
         *slash = '/';
     }
     return full;
+}
+
+const char *machine_folder(void)
+{
+    return folder;
 }
 
 void put(const char *path, const char *format, ...)
@@ -130,7 +136,9 @@ int machine_tear_down(void **state)
 {
     (void)state;
     sampler_destroy(sampler);
+    machine_destroy(node_machine);
     job_destroy(job);
+    node_machine = NULL;
     sampler = NULL;
     job = NULL;
     drop("%s", "");
@@ -153,9 +161,26 @@ void start(void)
     start_as(RECORDER);
 }
 
+void start_node(void)
+{
+    struct machine_options options = {.root = folder, .source_budget_cores = INFINITY};
+    struct error error;
+
+    machine_destroy(node_machine);
+    assert_non_null(node_machine = machine_create(&options, &error));
+}
+
+static const struct channel *channels_in_use(size_t *count)
+{
+    return node_machine ? machine_channels(node_machine, count) : sampler_channels(sampler, count);
+}
+
 void sample(void)
 {
-    sampler_read(sampler, values);
+    if (node_machine)
+        machine_read(node_machine, values);
+    else
+        sampler_read(sampler, values);
 }
 
 void reap(pid_t pid, struct rusage usage)
@@ -168,7 +193,7 @@ void reap(pid_t pid, struct rusage usage)
 const struct channel *channel_of(const char *metric)
 {
     size_t count;
-    const struct channel *channels = sampler_channels(sampler, &count);
+    const struct channel *channels = channels_in_use(&count);
 
     for (size_t i = 0; i < count; i++)
         if (strcmp(channels[i].name, metric) == 0)
@@ -181,7 +206,13 @@ double value(const char *metric)
     size_t count;
 
     assert_non_null(channel_of(metric));
-    return values[channel_of(metric) - sampler_channels(sampler, &count)];
+    return values[channel_of(metric) - channels_in_use(&count)];
+}
+
+double fresh_value(const char *metric)
+{
+    sample_until(!isnan(value(metric)));
+    return value(metric);
 }
 
 const struct job *described(void)
@@ -189,7 +220,10 @@ const struct job *described(void)
     job_destroy(job);
     job = job_create();
     assert_non_null(job);
-    assert_int_equal(sampler_describe(sampler, job, job_node(job, "node")), 0);
+    struct node *node = job_node(job, "node");
+    assert_int_equal(node_machine ? machine_describe(node_machine, job, node)
+                                  : sampler_describe(sampler, job, node),
+                     0);
     return job;
 }
 

@@ -1,7 +1,9 @@
 /* A made-up machine in a scratch folder, with a sampler on it. */
 #pragma once
 
-#include "collect/sampler.h"
+#include <unistd.h>
+
+#include "collect/machine.h"
 
 enum {
     SHELL = 50,
@@ -22,12 +24,14 @@ struct fake_process {
 };
 
 extern struct sampler *sampler;
+extern struct machine *node_machine; /* after start_node(), which the calls below then follow */
 
 /* For cmocka. The machine has four CPUs, 16 GiB, a shell and the recorder. */
 int machine_set_up(void **state);
 int machine_tear_down(void **state);
 #define machine_test(test) cmocka_unit_test_setup_teardown(test, machine_set_up, machine_tear_down)
 
+const char *machine_folder(void);
 void put(const char *path, const char *format, ...) __attribute__((format(printf, 2, 3)));
 void put_link(const char *path, const char *target);
 void put_process(struct fake_process process);
@@ -40,6 +44,7 @@ void drop(const char *format, ...) __attribute__((format(printf, 1, 2)));
 /* Creates the sampler, in place of any other, and takes the first sample. */
 void start(void);
 void start_as(pid_t recorder);
+void start_node(void);
 void sample(void);
 /* Has the recorder reap a zombie. */
 void reap(pid_t pid, struct rusage usage);
@@ -48,6 +53,12 @@ void reap(pid_t pid, struct rusage usage);
 const struct channel *channel_of(const char *metric);
 /* The raw value at the last sample. */
 double value(const char *metric);
+/* Samples until a source that is read by a helper gives a value. */
+double fresh_value(const char *metric);
+/* Samples until the condition holds, for half a minute at most. */
+#define sample_until(condition)                               \
+    for (int tries = 0; sample(), !(condition); usleep(2000)) \
+    assert_true(++tries < 15000)
 /* As sampler_describe() gives them, valid until the next call of any of the three. */
 const struct job *described(void);
 const struct node *described_node(void);

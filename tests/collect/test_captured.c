@@ -96,12 +96,81 @@ static void slurm_under_cgroup_version_1(void **state)
     assert_string_equal(sampler_cgroup(sampler).shared, "it holds other cgroups");
 }
 
+static void fabric_ports_of_three_kinds(void **state)
+{
+    (void)state;
+    unpack("procfs-fixtures.ttar", "fixtures/", "class/infiniband/");
+    start_node();
+    assert_near(fresh_value("fabric_receive"), 0, 0);
+    put("sys/class/infiniband/hfi1_0/ports/1/counters/port_rcv_data", "%ld\n", 345091702026 + 10);
+    put("sys/class/infiniband/mlx4_0/ports/2/counters/port_rcv_data", "%ld\n", 2460436784 + 5);
+    assert_near(fresh_value("fabric_receive"), 60, 0);
+    assert_near(value("fabric_send"), 0, 0);
+    assert_near(described_node()->fabric_link_bytes_per_s, 12.5e9 + 2 * 4e9 + 3.125e9, 0);
+}
+
+static void pressure_and_nfs(void **state)
+{
+    (void)state;
+    put("proc/pressure/cpu", "some total=0\n");
+    put("proc/pressure/io", "some total=0\n");
+    put("proc/self/mountinfo", "9 1 0:44 / /mnt/nfs/test rw - nfs4 192.168.1.1:/srv/test rw\n");
+    put("proc/26231/mountstats", "device a mounted on /mnt/nfs/test with fstype nfs4\n"
+                                 "\tbytes:\t0 0 0 0 0 0 0 0\n");
+    put_link("proc/self/mountstats", "../26231/mountstats");
+    unpack("procfs-fixtures.ttar", "fixtures/", "proc/net/rpc/");
+    start_node();
+    assert_near(fresh_value("nfs_read"), 0, 0);
+    unpack("procfs-fixtures.ttar", "fixtures/", "proc/26231/mountstats");
+    unpack("procfs-fixtures.ttar", "fixtures/", "proc/pressure/");
+    assert_near(fresh_value("nfs_read"), 1210214218, 0);
+    assert_near(value("nfs_meta"), 2927395007, 0);
+    assert_near(value("cpu_pressure"), 15e-4, 1e-12);
+    assert_near(value("io_pressure"), 15e-4, 1e-12);
+}
+
+/* The tree lists each memory zone twice: on its own, and inside its package. */
+static void power_of_two_sockets(void **state)
+{
+    (void)state;
+    unpack("ceems-sys.ttar", "", "class/powercap/intel-rapl");
+    start_node();
+    assert_near(fresh_value("power"), 0, 0);
+    put("sys/class/powercap/intel-rapl:1:0/energy_uj", "%ld\n", 64930394974 + 1000000);
+    sample_until(value("power") != 0);
+    assert_true(value("power") > 0 && value("power") <= 1 / 0.02);
+}
+
+static void a_lustre_client(void **state)
+{
+    static const char stats[] = "proc/fs/lustre/llite/lustrefs-ffff88105db50000/stats";
+    const char *corpus = getenv("SONDE_CORPUS");
+    char path[PATH_MAX];
+
+    (void)state;
+    if (!corpus || !*corpus)
+        skip();
+    put(stats, "snapshot_time 1.0 secs.nsecs\n");
+    start_node();
+    assert_near(fresh_value("lustre_read"), 0, 0);
+    snprintf(path, sizeof(path), "%s/machines/lustre/%s", corpus, stats);
+    drop("%s", stats);
+    put_link(stats, path);
+    assert_near(fresh_value("lustre_read"), 4194304, 0);
+    assert_near(value("lustre_write"), 93813797294080, 0);
+    assert_near(value("lustre_meta"), 136 + 96 + 12 + 134 + 41 + 85 + 134, 0);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         machine_test(a_workstation_and_its_process),
         machine_test(slurm_under_cgroup_version_2),
         machine_test(slurm_under_cgroup_version_1),
+        machine_test(fabric_ports_of_three_kinds),
+        machine_test(pressure_and_nfs),
+        machine_test(power_of_two_sockets),
+        machine_test(a_lustre_client),
     };
 
     return cmocka_run_group_tests(tests, NULL, NULL);

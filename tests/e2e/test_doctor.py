@@ -16,11 +16,12 @@ class DoctorTest(SondeTest):
                           if len(line) > 80 and path not in line], [])
 
     def test_what_is_missing_has_a_reason_and_a_remedy(self):
-        sources = {metric: source for source in self.json("doctor")["sources"]
+        report = self.json("doctor", env={"SONDE_HARDWARE_ROOT": str(self.dir)})
+        sources = {metric: source for source in report["sources"]
                    for metric in source["metrics"]}
         self.assertTrue(sources["cpu_user"]["available"])
         self.assertTrue(sources["memory_used"]["available"])
-        self.assertFalse(sources["flops"]["available"])
+        self.assertFalse(sources["gpu_util"]["available"])
         for source in sources.values():
             self.assertEqual(bool(source["reason"]), not source["available"])
             self.assertEqual(bool(source["remedy"]), not source["available"])

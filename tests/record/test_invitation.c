@@ -10,7 +10,7 @@
 static void an_invitation_survives_a_shell(void **state)
 {
     const char *odd = "a b,c%41'\"$(x)\n\xc3\xa9";
-    struct invitation sent = {"0123", odd, "/", "", 0.25, 1000}, got;
+    struct invitation sent = {"0123", odd, "/", "", 0.25, 1000, "gpu,nfs"}, got;
     struct error error;
 
     (void)state;
@@ -21,6 +21,7 @@ static void an_invitation_survives_a_shell(void **state)
     assert_string_equal(got.head_node, odd);
     assert_string_equal(got.parts_folder, "/");
     assert_string_equal(got.job_id, "");
+    assert_string_equal(got.skip, "gpu,nfs");
     assert_true(got.interval_s == 0.25 && got.trace_limit_bytes == 1000);
 }
 

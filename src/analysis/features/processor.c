@@ -65,6 +65,14 @@ static double cores(const struct scope *scope, int what)
     return what == WORKING ? study->width * each : 100 * (1 - study->width);
 }
 
+/* Threads that queue for a core count, since other work may be holding them back. */
+static double working_cores_load(const struct scope *scope, int unused)
+{
+    (void)unused;
+    return 100 * fmax(cores(scope, BUSY), scope_average(scope, METRIC_LOAD)) /
+           cores(scope, WORKING);
+}
+
 static double per_kernel_second(const struct scope *scope, int metric)
 {
     const struct job *job = scope->study->job;
@@ -262,6 +270,8 @@ const struct feature processor_features[] = {
     {"working_cores", "",
      "The cores that the job works with on each: those that it wants at least 5% of the time.",
      .number = cores, .argument = WORKING, NO_CORES},
+    {"working_cores_load", "%", "How much of the time it wants those cores.",
+     .number = working_cores_load, NO_CORES},
     {"unused_cores", "%", "The share of a used node's cores beyond those.", .number = cores,
      .argument = UNUSED_SHARE, NO_CORES},
     {"unused_granted_cores", "%",

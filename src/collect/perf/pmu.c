@@ -84,7 +84,7 @@ int pmu_group_open(struct pmu_group *group, struct root *root, const struct pmu_
                    size_t count, struct pmu_target target)
 {
     *group = (struct pmu_group){0};
-    if (root->descriptors_left < (int)count) {
+    if (root->events_left < (int)count) {
         errno = EMFILE;
         return -1;
     }
@@ -98,14 +98,14 @@ int pmu_group_open(struct pmu_group *group, struct root *root, const struct pmu_
             return -1;
         }
         group->descriptors[group->count++] = descriptor;
-        root->descriptors_left--;
+        root->events_left--;
     }
     return 0;
 }
 
 void pmu_group_close(struct pmu_group *group, struct root *root)
 {
-    for (; group->count > 0; root->descriptors_left++)
+    for (; group->count > 0; root->events_left++)
         close(group->descriptors[--group->count]);
 }
 

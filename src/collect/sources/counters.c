@@ -16,7 +16,7 @@ struct job_counters {
 
 static const char *why_none(const struct counters *counters)
 {
-    for (int channel = 0; channel < COUNTER_CHANNEL_COUNT; channel++)
+    for (enum counter_channel channel = 0; channel < COUNTER_CHANNEL_COUNT; channel++)
         if (!counters_why_not(counters, channel))
             return NULL;
     return counters_why_not(counters, COUNTER_CYCLES);

@@ -22,6 +22,7 @@ static void node_memory_read(void *state, struct survey *survey, double *values)
     const char *text = root_read(&survey->root, &memory->file, "proc/meminfo");
 
     survey->node_shared_bytes = scan_value(text, "Shmem:");
+    survey->node_lacks_swap = scan_value(text, "SwapTotal:") == 0;
     survey->node_anonymous_bytes = scan_value(text, "AnonPages:");
     survey->node_available_bytes = scan_value(text, "MemAvailable:");
     values[0] = number_or_nan(survey->node_available_bytes);
