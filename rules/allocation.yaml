@@ -110,10 +110,10 @@ rules:
       - when: cpu_user >= 85%
         evidence: Meanwhile all the cores were busy, at {cpu_user}.
         advice: Ask for more cores for each GPU, or move the preparation of its data onto the GPU.
-      - when: [crowding >= 0.9, busy_cores >= 0.5]
+      - when: [crowding >= 0.9, busy_cores >= 0.1]
         evidence: Meanwhile {load} threads wanted to run, which is all that the cores can take.
         advice: Ask for more cores for each GPU, or move the preparation of its data onto the GPU.
-      - when: [working_cores_load >= 70%, busy_cores >= 0.5, unused_cores >= 40%]
+      - when: [working_cores_load >= 70%, busy_cores >= 0.1, unused_cores >= 40%]
         evidence: >
           Meanwhile the work on the host kept {working_cores} of the cores busy, and left
           {unused_cores} of them unused.
