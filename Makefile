@@ -3,7 +3,7 @@ BUILD ?= build
 CONFIGURE = cmake -S . -G Ninja --log-level=WARNING
 CHECKED = -DSONDE_TESTS=ON -DSONDE_WERROR=ON
 
-.PHONY: all checked demo test lint bench clean
+.PHONY: all checked demo demo-cluster test lint bench clean
 .NOTPARALLEL:
 
 all:
@@ -19,13 +19,16 @@ checked:
 demo: all
 	@examples/demo $(BUILD)
 
+demo-cluster: all
+	@examples/demo-cluster $(BUILD)
+
 test: checked
 	@scripts/run-tests $(BUILD)
 
 lint: checked
 	@scripts/install-packages lint
 	scripts/lint-c
-	shellcheck scripts/* src/compat/mpe/compiler examples/demo .ci/run
+	shellcheck scripts/* src/compat/mpe/compiler examples/demo* packaging/slurm/sonde-hook .ci/run
 	flake8
 	mypy
 	npm --prefix web run --silent lint

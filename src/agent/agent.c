@@ -69,6 +69,16 @@ static void hasten(int64_t *due_ns, int64_t time_ns)
     *due_ns = smaller(*due_ns, time_ns);
 }
 
+/* On the beat of the wall clock, so that a parallel job's nodes are all disturbed at one moment,
+ * and their samples cover the same spans. */
+static int64_t next_beat_ns(const struct agent *agent, int64_t last_ns, int64_t interval_ns)
+{
+    const struct stream *node = &agent->roster.premises.node.stream;
+    int64_t offset_ns = node->origin_unix_us * 1000 - node->origin_ns;
+
+    return cadence_due_ns(last_ns + offset_ns, interval_ns) - offset_ns;
+}
+
 static int64_t wanted_ns(const struct agent *agent, const struct stream *stream)
 {
     return agent->options->interval_ns ? agent->options->interval_ns : stream->cadence.interval_ns;
@@ -124,7 +134,7 @@ static void plan_watches(struct agent *agent, int64_t now_ns)
     }
 }
 
-static int64_t next_look_ns(const struct tenant *tenant)
+static int64_t next_look_ns(const struct agent *agent, const struct tenant *tenant)
 {
     int64_t waited_ns =
         tenant->looked_ns - (tenant->occupied_ns ? tenant->occupied_ns : tenant->seen_ns);
@@ -132,7 +142,7 @@ static int64_t next_look_ns(const struct tenant *tenant)
     if (!tenant->looked_ns)
         return 0;
     if (waited_ns >= LAST_LOOK_NS) /* on the beat of the samples, so as not to wake for it */
-        return cadence_due_ns(tenant->looked_ns, LAST_LOOK_NS);
+        return next_beat_ns(agent, tenant->looked_ns, LAST_LOOK_NS);
     return tenant->looked_ns + larger(waited_ns / 2, FIRST_LOOK_NS);
 }
 
@@ -151,17 +161,18 @@ static int64_t plan(struct agent *agent, int64_t now_ns)
         node_interval_ns = larger(node_interval_ns, IDLE_NODE_NS);
 
     int64_t shortest_ns = afford(agent, now_ns, node_interval_ns);
-    agent->node_due_ns = cadence_due_ns(node->last_ns, larger(node_interval_ns, shortest_ns));
+    agent->node_due_ns = next_beat_ns(agent, node->last_ns, larger(node_interval_ns, shortest_ns));
     for (size_t i = 0; i < roster->tenant_count; i++) {
         struct tenant *tenant = roster->tenants[i];
         int64_t interval_ns = larger(wanted_ns(agent, &tenant->stream), shortest_ns);
 
         if (tenant->tenancy == TENANT_RUNNING)
-            tenant->due_ns = cadence_due_ns(
-                tenant->looked_ns,
-                tenant->watch_ns ? smaller(tenant->watch_ns, interval_ns) : interval_ns);
+            tenant->due_ns = next_beat_ns(agent, tenant->looked_ns,
+                                          tenant->watch_ns ? smaller(tenant->watch_ns, interval_ns)
+                                                           : interval_ns);
         else
-            tenant->due_ns = tenant->tenancy == TENANT_WAITING ? next_look_ns(tenant) : INT64_MAX;
+            tenant->due_ns =
+                tenant->tenancy == TENANT_WAITING ? next_look_ns(agent, tenant) : INT64_MAX;
         /* A job's GPUs and its network are read with the node. */
         if (tenant->tenancy == TENANT_RUNNING && (tenant->gpus || tenant->watch_ns))
             hasten(&agent->node_due_ns, tenant->due_ns);
@@ -241,8 +252,8 @@ static void attend_exits(struct agent *agent)
 static void scan(struct agent *agent, int64_t now_ns)
 {
     roster_scan(&agent->roster, now_ns);
-    agent->scan_due_ns = cadence_due_ns(
-        now_ns, agent->roster.premises.finder.is_deaf ? DEAF_SCAN_EVERY_NS : SCAN_EVERY_NS);
+    agent->scan_due_ns = next_beat_ns(
+        agent, now_ns, agent->roster.premises.finder.is_deaf ? DEAF_SCAN_EVERY_NS : SCAN_EVERY_NS);
 }
 
 /* The node gets a sample at each job's start and end, so that its series can be cut there. */

@@ -25,7 +25,7 @@ enum {
 struct member {
     struct process process;
     int missed_listings;
-    bool stirred; /* it may have run since the last update */
+    bool memory_is_stale; /* it has run since that was read */
 };
 
 static struct member *member_of(struct process *process)
@@ -192,14 +192,15 @@ static void read_process(struct members *members, struct root *root, struct proc
     struct member *member = member_of(process);
     bool is_new = process->first_sample == members->sample;
 
-    member->stirred = is_new || !sleeps_on(process);
-    enum process_news news = member->stirred ? process_read_stat(root, process) : PROCESS_IDLE;
+    bool stirred = is_new || !sleeps_on(process);
+    enum process_news news = stirred ? process_read_stat(root, process) : PROCESS_IDLE;
     /* A listing can miss a process that moves between two of the job's cgroups, and lacks zombies,
      * whose totals have yet to reach their parents. */
     process->gone =
         news == PROCESS_GONE || (member->missed_listings > 1 && process->stat.state != 'Z');
-    if (process->gone || !member->stirred || news == PROCESS_UNREADABLE)
+    if (process->gone || !stirred || news == PROCESS_UNREADABLE)
         return;
+    member->memory_is_stale = true;
     process_read_io(root, process);
     process->stranger = strcmp(process->stat.name, "slurmstepd") == 0;
     if (process->stranger)
@@ -307,8 +308,9 @@ double members_measure_memory(struct members *members, struct census *census, do
     view->processes = members->processes;
     view->sample = members->sample;
     for (struct process *process = NULL; (process = tree_next(view, process));) {
-        if (member_of(process)->stirred)
+        if (member_of(process)->memory_is_stale)
             process_read_memory(census->root, process, threads_find_live(process));
+        member_of(process)->memory_is_stale = false;
         *swap_bytes += (double)process->memory.swap_bytes;
     }
     return (double)footprint_measure(&members->footprint, view, interval_s, -1, 0);

@@ -81,6 +81,8 @@ static void send_note(const struct tidings *tidings, const struct tidings_desk *
 
     account.id = tidings->id;
     account.scheduler = "Slurm";
+    if (account.account && strcmp(account.account, "(null)") == 0)
+        account.account = NULL;
     if (*desk->cluster || !account.cluster || strlen(account.cluster) >= BATCH_MAX_NAME_BYTES)
         account.cluster = *desk->cluster ? desk->cluster : NULL;
     fields_put_text(&note, "source", "scheduler");
@@ -109,7 +111,8 @@ static void remove_calls(struct tidings *tidings, const struct tidings_desk *des
 }
 
 /* Ends a run that the controller no longer shows, from its first note or else from the hooks. */
-static void end_lost_run(struct tidings *tidings, const struct tidings_desk *desk, size_t end_call)
+static void end_lost_run(struct tidings *tidings, const struct tidings_desk *desk,
+                         const struct account *shown, size_t end_call)
 {
     const struct hook_call *end = &tidings->calls[end_call];
     struct source run = {0}, told = {0};
@@ -123,6 +126,10 @@ static void end_lost_run(struct tidings *tidings, const struct tidings_desk *des
     if (!(account.start_unix_s <= end->unix_s) || account.start_unix_s < called_unix_s - 60) {
         account_clear(&account);
         account.start_unix_s = floor(called_unix_s);
+        account.name = shown->name;
+        account.alias = shown->alias;
+        account.command = shown->command;
+        account.time_limit_s = shown->time_limit_s;
     }
     account.state = tidings->answers ? JOB_KILLED : told.account.state; /* requeued, or forgotten */
     account.exit_code = account.signal = NAN;
@@ -181,7 +188,7 @@ bool tidings_settle(struct tidings *tidings, const struct tidings_desk *desk)
     for (size_t i = 0; i < tidings->call_count;) {
         if (tidings->calls[i].is_end &&
             !(shown.start_unix_s <= tidings->calls[i].unix_s + SKEW_S)) {
-            end_lost_run(tidings, desk, i);
+            end_lost_run(tidings, desk, &shown, i);
             i = 0;
         } else {
             i++;

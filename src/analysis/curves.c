@@ -166,7 +166,7 @@ static int study_gpus(struct study *study, struct error *error)
 {
     const struct job *job = study->job;
     struct diagnosis *diagnosis = study->diagnosis;
-    struct grid one_bin = {0, diagnosis->grid.step_s * (double)diagnosis->grid.length, 1};
+    struct grid one_bin = {0, diagnosis->grid.step_s * (double)diagnosis->grid.length, 1, false};
     size_t series_count = 0;
 
     for (size_t i = 0; i < job->node_count; i++)

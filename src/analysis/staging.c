@@ -8,6 +8,7 @@
 #include "analysis/periods.h"
 #include "analysis/saturation.h"
 #include "analysis/signal/stages.h"
+#include "analysis/slivers.h"
 
 /* A neighbour that takes the cores for a while does not make a stage of the job. */
 static const double *staged_values(struct study *study, const struct curve *curve)
@@ -61,14 +62,18 @@ static struct stage make_stage(struct diagnosis *diagnosis, const struct segment
     };
 }
 
-static int cut(struct study *study)
+static int cut(struct study *study, struct error *error)
 {
     struct diagnosis *diagnosis = study->diagnosis;
     struct segment *segments;
     size_t count;
 
     if (find_segments(study, &segments, &count) < 0)
+        return error_no_memory(error);
+    if (slivers_dissolve(diagnosis, segments, &count, error) < 0) {
+        free(segments);
         return -1;
+    }
     diagnosis->stages = arena_alloc(&diagnosis->arena, count, sizeof(*diagnosis->stages));
     for (size_t i = 0; diagnosis->stages && i < count; i++)
         diagnosis->stages[diagnosis->stage_count++] = make_stage(diagnosis, &segments[i]);
@@ -77,7 +82,7 @@ static int cut(struct study *study)
     study->stages = arena_alloc(&study->scratch, count, sizeof(*study->stages));
     for (size_t i = 0; i < study->job->node_count; i++)
         study->nodes[i].stages = arena_alloc(&study->scratch, count, sizeof(struct usage));
-    return diagnosis->arena.failed || study->scratch.failed ? -1 : 0;
+    return diagnosis->arena.failed || study->scratch.failed ? error_no_memory(error) : 0;
 }
 
 /* `nodes` counts those that have added to the figures so far. */
@@ -184,7 +189,9 @@ int staging_find(struct study *study, struct rows *rows, struct error *error)
     diagnosis->whole.period = (struct period){.length_s = NAN, .duty = NAN};
     if (!has_samples(diagnosis))
         return 0;
-    if (cut(study) < 0 || !(votes = periods_start(study)) ||
+    if (cut(study, error) < 0)
+        return -1;
+    if (!(votes = periods_start(study)) ||
         !(nodes_counted =
               arena_alloc(&study->scratch, diagnosis->stage_count * diagnosis->curve_count,
                           sizeof(*nodes_counted))))

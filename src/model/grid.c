@@ -17,11 +17,21 @@ struct length_class {
     size_t spans;
 };
 
-static int count_lengths(const struct series *series, struct length_class *classes,
+/* An agent samples slowly on a plateau, and fast where something happens. A grid for the former
+ * would lose the latter, so it is finer by up to this much, for a length that enough spans have. */
+static const double MOST_REFINED = 16;
+enum {
+    LEAST_FAST_SPANS = 6
+};
+/* Such sampling shows by speeding up this much, after two spans of some seconds. */
+static const double SPEED_UP = 1.9, SLOW_SPAN_S = 1.9;
+
+static int count_lengths(const struct series *series, struct length_class *classes, bool *speeds_up,
                          struct error *error)
 {
     struct series_cursor cursor;
     struct span span;
+    double before_s[3] = {0}; /* the latest first */
     int status;
 
     series_cursor_start(&cursor, series);
@@ -31,19 +41,37 @@ static int count_lengths(const struct series *series, struct length_class *class
         struct length_class *class = &classes[(size_t)fmin(fmax(index, 0), LENGTH_CLASSES - 1)];
         class->total_s += length_s;
         class->spans++;
+        /* This looks one span back, because a job's end cuts the last one short. */
+        *speeds_up |= fmin(before_s[1], before_s[2]) >= fmax(SLOW_SPAN_S, SPEED_UP * before_s[0]);
+        before_s[2] = before_s[1];
+        before_s[1] = before_s[0];
+        before_s[0] = length_s;
     }
     return status;
 }
 
+static double refine(const struct length_class *classes, double step_s)
+{
+    for (size_t i = 0; i < LENGTH_CLASSES; i++) {
+        if (classes[i].spans >= LEAST_FAST_SPANS) {
+            double fast_s = classes[i].total_s / (double)classes[i].spans;
+            return fmin(fmax(fast_s, step_s / MOST_REFINED), step_s);
+        }
+    }
+    return step_s;
+}
+
 /* The span length that half of the measured time reaches, or 0. */
-static int typical_step(const struct series *series, double *step_s, struct error *error)
+static int typical_step(const struct series *series, double *step_s, bool *adapts,
+                        struct error *error)
 {
     struct length_class classes[LENGTH_CLASSES] = {0};
     double total_s = 0, below_s = 0;
+    bool speeds_up = false;
 
     if ((*step_s = series->step_s) > 0)
         return 0;
-    if (count_lengths(series, classes, error) < 0)
+    if (count_lengths(series, classes, &speeds_up, error) < 0)
         return -1;
     for (size_t i = 0; i < LENGTH_CLASSES; i++)
         total_s += classes[i].total_s;
@@ -52,11 +80,15 @@ static int typical_step(const struct series *series, double *step_s, struct erro
         if (classes[i].spans)
             *step_s = classes[i].total_s / (double)classes[i].spans;
     }
+    if (speeds_up && series->kind == SERIES_COUNTER) {
+        *step_s = refine(classes, *step_s);
+        *adapts = true;
+    }
     return 0;
 }
 
 /* The finest interval of any series. Nodes are sampled alike, so a few stand for all. */
-static int finest_step(const struct job *job, double *finest_s, struct error *error)
+static int finest_step(const struct job *job, double *finest_s, bool *adapts, struct error *error)
 {
     enum {
         MAX_NODES = 4,
@@ -71,7 +103,7 @@ static int finest_step(const struct job *job, double *finest_s, struct error *er
             double step_s;
             if (!(series->step_s > 0) && read >= MAX_SERIES_READ)
                 continue;
-            if (typical_step(series, &step_s, error) < 0)
+            if (typical_step(series, &step_s, adapts, error) < 0)
                 return -1;
             if (step_s > 0) {
                 *finest_s = fmin(*finest_s, step_s);
@@ -85,8 +117,9 @@ static int finest_step(const struct job *job, double *finest_s, struct error *er
 int grid_for_job(const struct job *job, size_t max_length, struct grid *grid, struct error *error)
 {
     double duration_s = job->duration_s > 0 ? job->duration_s : 1e-3, step_s;
+    bool adapts = false;
 
-    if (finest_step(job, &step_s, error) < 0)
+    if (finest_step(job, &step_s, &adapts, error) < 0)
         return -1;
     step_s = fmin(step_s, duration_s);
     step_s *= ceil(duration_s / step_s / (double)max_length);
@@ -99,7 +132,7 @@ int grid_for_job(const struct job *job, size_t max_length, struct grid *grid, st
         length = round(duration_s / step_s);
         step_s = duration_s / length;
     }
-    *grid = (struct grid){0, step_s, (size_t)fmax(fmin(length, (double)max_length), 1)};
+    *grid = (struct grid){0, step_s, (size_t)fmax(fmin(length, (double)max_length), 1), adapts};
     return 0;
 }
 

@@ -10,10 +10,12 @@
 struct grid {
     double start_s, step_s;
     size_t length;
+    bool is_finer_in_places; /* than the samples, whose rate adapts to what happens */
 };
 
 /* The grid over the whole job whose step is the sampling interval for most of the job's time, or
- * the smallest multiple of that which gives at most `max_length` bins. It has at least one bin. */
+ * the smallest multiple of that which gives at most `max_length` bins. It has at least one bin.
+ * Where the rate adapts, the step is that of the fast samples. */
 int grid_for_job(const struct job *job, size_t max_length, struct grid *grid, struct error *error);
 
 /* Fills `values` with the series' mean in each bin, or NaN. `totals` may be NULL. */

@@ -409,8 +409,8 @@ static void the_odd_node_of_a_huge_job_is_among_those_read(void **state)
     for (size_t i = 0; i < job->node_count; i++) {
         for (size_t j = 0; j < job->nodes[i]->series_count; j++) {
             struct series *series = job->nodes[i]->series[j];
-            grid_resample(&(struct grid){0, job->duration_s, 1}, series, &mean, &series->summary,
-                          &error);
+            grid_resample(&(struct grid){0, job->duration_s, 1, false}, series, &mean,
+                          &series->summary, &error);
             series->summary.samples = 2000000;
             series->has_summary = true;
         }

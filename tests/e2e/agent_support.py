@@ -11,7 +11,7 @@ from pathlib import Path
 
 from batches import Batches
 from hosts import wait_until
-from support import SONDE, SondeTest
+from support import SONDE, SOURCE, SondeTest
 
 SCOPE = "sys/fs/cgroup/system.slice/slurmstepd.scope"
 QUICK = ("--interval", "20ms", "--send-every", "100ms")
@@ -203,3 +203,12 @@ class AgentTest(SondeTest):
     def wait_for_value(self, job, metric, value, source=None):
         self.wait(lambda: (source or self.spooled)().last(str(job), metric) == value,
                   f"{metric} of {value} in job {job}")
+
+
+def hook_for(spool, folder):
+    """A copy of Slurm's hook, edited as a site with another spool would."""
+    hook = folder / "sonde-hook"
+    hook.write_text((SOURCE / "packaging/slurm/sonde-hook").read_text()
+                    .replace("spool=/var/spool/sonde-hooks", f"spool={spool}"))
+    hook.chmod(0o755)
+    return hook

@@ -96,7 +96,8 @@ def remove_cgroup(top):
 class Slurm(Hosts):
     """A context manager. run() and start() act on the login host, where every client works.
 
-    `settings` replaces or adds lines of slurm.conf, as in {"KillWait": 1}.
+    `settings` replaces or adds lines of slurm.conf, as in {"KillWait": 1}. In a value, {state}
+    stands for the folder of the daemons' files.
     `accounting` adds slurmdbd and MariaDB, for sacct.
     """
 
@@ -184,7 +185,8 @@ class Slurm(Hosts):
         template = SLURM_CONF + (ACCOUNTING_CONF if self.accounting else "")
         text = template.format(state=self.state, cores=CORES_PER_NODE, mib=MEMORY_PER_NODE_MIB)
         settings = {**dict(line.split("=", 1) for line in text.splitlines() if line),
-                    **self.settings}
+                    **{name: str(value).format(state=self.state)
+                       for name, value in self.settings.items()}}
         (self.state / "slurm.conf").write_text(
             "".join(f"{name}={value}\n" for name, value in settings.items()))
         (self.state / "gres.conf").write_text(GRES_CONF)

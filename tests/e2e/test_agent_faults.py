@@ -1,4 +1,4 @@
-"""Whatever befalls the agent, its server or its disk, nothing that was spooled is lost or doubled."""
+"""Whatever befalls the agent, its server or its disk, nothing spooled is lost or doubled."""
 import os
 import random
 import resource

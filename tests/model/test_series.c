@@ -37,9 +37,9 @@ static struct series_totals assert_bins(const struct job *job, const char *name,
     struct error error;
     double bins[16];
 
-    assert_int_equal(
-        grid_resample_node(&(struct grid){0, 1, count}, job->nodes[0], name, bins, &totals, &error),
-        1);
+    assert_int_equal(grid_resample_node(&(struct grid){0, 1, count, false}, job->nodes[0], name,
+                                        bins, &totals, &error),
+                     1);
     for (size_t i = 0; i < count; i++) {
         if (isnan(expected[i]))
             assert_true(isnan(bins[i]));

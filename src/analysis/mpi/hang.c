@@ -124,7 +124,7 @@ static int node_mean(const struct standstill *still, const struct node *node, en
 {
     /* The later part of the wait, which a sample from before it does not reach into. */
     double length_s = still->launch->end_s - still->since_s;
-    struct grid window = {still->since_s + length_s / 2, length_s * 0.45, 1};
+    struct grid window = {still->since_s + length_s / 2, length_s * 0.45, 1, false};
 
     return grid_resample_node(&window, node, metric_catalogue[metric].name, mean, NULL, error);
 }
