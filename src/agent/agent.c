@@ -31,6 +31,8 @@ static const int64_t NEWS_WAIT_NS = SECOND_NS, WATCHED_SEND_EVERY_NS = 5 * SECON
 static const int64_t ROLL_CALL_NS = 2 * SECOND_NS;
 static const int64_t CHECK_SOURCES_EVERY_NS = 300 * SECOND_NS;
 static const int64_t IDLE_NODE_NS = 8 * SECOND_NS;
+/* Between one job's samples out of turn, while the budget is in debt. */
+static const int64_t EXIT_GAP_NS = 10 * SECOND_NS;
 /* An operator's watch lies outside the budget, but not outside all bounds. */
 static const double WATCH_BUDGET_CORES = 0.02;
 
@@ -103,7 +105,7 @@ static int64_t afford(struct agent *agent, int64_t now_ns, int64_t node_interval
             budget_demand(budget, tenant->stream.cost_ns, wanted_ns(agent, &tenant->stream));
     }
     if (budget_is_too_small(budget) && !agent->told_of_budget) {
-        log_line("even one sample a minute takes more than the budget of %g%% of a core",
+        log_line("the budget of %g%% of a core is overrun, though samples are a minute apart",
                  100 * budget->share);
         agent->told_of_budget = true;
     }
@@ -237,14 +239,18 @@ static void attend_exits(struct agent *agent)
 {
     struct epoll_event exits[MAX_SENTINELS * 16];
     int count = epoll_wait(agent->events[EVENT_EXIT].fd, exits, ARRAY_LENGTH(exits), 0);
+    bool has_slack = agent->options->interval_ns || budget_has_slack(&agent->budget);
+    int64_t now_ns = moment_now_ns();
 
     for (int i = 0; i < count; i++)
         ((struct tenant *)exits[i].data.ptr)->has_exit = true;
     for (int i = 0; i < count; i++) {
         struct tenant *tenant = exits[i].data.ptr;
 
-        if (tenant->has_exit && (agent->options->interval_ns || budget_has_slack(&agent->budget)))
+        if (tenant->has_exit && (has_slack || now_ns - tenant->exit_ns >= EXIT_GAP_NS)) {
+            tenant->exit_ns = now_ns;
             attend(agent, tenant, true);
+        }
         tenant->has_exit = false;
     }
 }

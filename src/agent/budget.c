@@ -5,13 +5,16 @@
 /* Savings are spent, and debts paid, over this time. That also pays for what is no sample, such as
  * waking and sending, without a model of it. */
 static const double HORIZON_S = 30;
+/* Intervals go in steps, so the use swings about what is aimed for. */
+static const double AIM = 0.9;
 /* In seconds of the budget. A quiet hour must not buy a loud one. */
 static const double MOST_SAVED_S = 30, MOST_OWED_S = 120;
 
 void budget_settle(struct budget *budget, int64_t now_ns, int64_t cpu_ns)
 {
     if (budget->last_ns) {
-        double saved_s = budget->saved_s + budget->share * seconds_of(now_ns - budget->last_ns) -
+        double saved_s = budget->saved_s +
+                         AIM * budget->share * seconds_of(now_ns - budget->last_ns) -
                          seconds_of(cpu_ns - budget->last_cpu_ns);
         budget->saved_s =
             fmax(fmin(saved_s, MOST_SAVED_S * budget->share), -MOST_OWED_S * budget->share);
@@ -33,7 +36,7 @@ void budget_demand(struct budget *budget, double cost_ns, int64_t interval_ns)
 
 int64_t budget_shortest_ns(const struct budget *budget)
 {
-    double allowed = budget->share + budget->saved_s / HORIZON_S;
+    double allowed = AIM * budget->share + budget->saved_s / HORIZON_S;
     int step = 0;
 
     while (step + 1 < BUDGET_STEPS && budget->demand[step] > allowed)
@@ -43,8 +46,7 @@ int64_t budget_shortest_ns(const struct budget *budget)
 
 bool budget_is_too_small(const struct budget *budget)
 {
-    return budget->demand[BUDGET_STEPS - 1] > budget->share &&
-           budget->saved_s < -HORIZON_S * budget->share;
+    return budget->saved_s <= -MOST_OWED_S * budget->share;
 }
 
 bool budget_has_slack(const struct budget *budget)

@@ -24,7 +24,7 @@ void budget_settle(struct budget *budget, int64_t now_ns, int64_t cpu_ns);
 /* Adds a stream whose sample costs `cost_ns`, and that wants one every `interval_ns`. */
 void budget_demand(struct budget *budget, double cost_ns, int64_t interval_ns);
 int64_t budget_shortest_ns(const struct budget *budget);
-/* Whether even the longest interval costs too much. */
+/* Whether it is overrun for good, by what no interval can save. */
 bool budget_is_too_small(const struct budget *budget);
 /* Whether a sample out of turn can be paid for. */
 bool budget_has_slack(const struct budget *budget);

@@ -163,7 +163,7 @@ static void tell(struct courier *courier, struct server *server, long status)
 static void pass_answer_on(struct courier *courier)
 {
     pthread_mutex_lock(&courier->lock);
-    if (strcmp(buffer_text(&courier->answer), buffer_text(&courier->reply)) != 0) {
+    if (courier->answer.length || courier->reply.length) {
         buffer_release(&courier->answer);
         buffer_add(&courier->answer, buffer_text(&courier->reply));
         eventfd_write(courier->answer_event, 1);

@@ -18,7 +18,7 @@ struct courier *courier_start(const struct courier_options *options, struct spoo
 /* Goes on sending for up to two seconds. What is left stays in the spool. */
 void courier_stop(struct courier *courier);
 
-/* Becomes readable when a server's answer differs from the one before. */
+/* Becomes readable when a server's answer has text, or is the first to have none. */
 int courier_descriptor(const struct courier *courier);
 /* Replaces `answer` by that. */
 void courier_take_answer(struct courier *courier, struct buffer *answer);

@@ -217,6 +217,9 @@ static void begin(struct tenant *tenant, int64_t now_ns)
         memo->start_unix_s =
             round((double)(clock_unix_ns() - (moment_now_ns() - start_ns)) / 1e6) / 1e3;
     }
+    /* Version 1 has several cgroups for a job, and one may outlast the one that was measured. */
+    if (identity_oldest_ns(tenant, now_ns) < memo->end_ns)
+        tenant->is_fresh = false;
     /* Between two steps a job has no cgroup on the node, and so uses nothing. */
     bool is_back = tenant->is_fresh && memo->end_ns && memo->end_ns + MILLISECOND_NS < start_ns;
     start_ns = larger(start_ns, memo->end_ns + MILLISECOND_NS);
@@ -245,18 +248,30 @@ static void begin(struct tenant *tenant, int64_t now_ns)
     members_post_sentinels(&tenant->meter.members, &tenant->premises->census, tenant);
 }
 
+/* Slurm's own processes come before a job's, and stay after them. */
+static bool is_occupied(const struct members *members)
+{
+    size_t strangers = 0;
+
+    for (const struct process *process = members->processes; process; process = process->hh.next)
+        strangers += process->stranger;
+    return members->listed > strangers;
+}
+
 void tenant_look(struct tenant *tenant, int64_t now_ns)
 {
     tenant->looked_ns = now_ns;
     job_meter_look(&tenant->meter);
-    if (!tenant->meter.members.listed) {
+    if (!is_occupied(&tenant->meter.members)) {
         tenant->occupied_ns = 0;
         return;
     }
     if (!tenant->occupied_ns)
         tenant->occupied_ns = now_ns;
     identity_learn(tenant);
-    int64_t since_ns = smaller(tenant->occupied_ns, identity_oldest_ns(tenant, now_ns));
+    int64_t since_ns = tenant->is_fresh
+                           ? tenant->occupied_ns
+                           : smaller(tenant->occupied_ns, identity_oldest_ns(tenant, now_ns));
     if (!tenant->grant.id && now_ns - since_ns < ANONYMOUS_NS)
         return;
 

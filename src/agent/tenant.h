@@ -46,7 +46,7 @@ struct tenant {
     struct stream stream;
 
     /* Kept by the roster, but for the last. */
-    int64_t due_ns, watch_ns;
+    int64_t due_ns, watch_ns, exit_ns;
     bool is_sighted, is_removed, has_exit, shares_node;
     bool has_news; /* a start or an end that no server knows of */
 };
