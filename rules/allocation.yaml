@@ -96,7 +96,7 @@ rules:
   - id: gpu-starved
     meaning: The GPUs wait for data, because of slow files, too few cores or too few loader processes.
     topic: what GPUs wait for
-    applies: gpu_job = 1
+    applies: [gpu_job = 1, accounted = 0]
     when: used_gpu_util < 40%
     unless: [idle, gpu-imbalance, mpi-bound]
     explains: gpu-underused
@@ -136,3 +136,23 @@ rules:
       - It was low on {lagging_gpu_nodes}.
       - The less busy ones are {lagging_gpu_names}.
     advice: Divide the work evenly, and check that no two processes share a GPU while others have one each.
+
+  - id: wrong-partition
+    meaning: >
+      The job has no use for what is special about its partition: GPUs, large memory or local disks.
+      It keeps those from others, and a plainer partition could take it. This needs a description of
+      the cluster.
+    topic: the choice of partition
+    scope: job
+    applies: has_better_partition = 1
+    when: special_unused = 1
+    title: The job is in the wrong partition
+    verdict: did not need the {partition} partition, and would fit {better_partition}
+    evidence: "{partition} is for jobs that need local disks, and this one left them idle."
+    advice: Run it with --partition={better_partition}.
+    cases:
+      - when: special_is_gpu = 1
+        evidence: "{partition} is for jobs that need GPUs, and this one used none."
+      - when: special_is_memory = 1
+        evidence: "{partition} is for jobs that need much memory, and this one's peak was {memory_peak} on a node."
+      - when: []

@@ -16,6 +16,15 @@ rules:
       Find what it waits for: a lock, another process, a server or a serial part.
       `perf sched` or `strace -f -c` on a short run will show it.
     cases:
+      - when: accounted = 1
+        title: The cores are underused
+        verdict: kept its cores busy for only {computing} of the time
+        evidence:
+          - The cores were busy for {computing} of its {job_duration}.
+          - On average that is {busy_cores} of the {node_cores} on each node in use.
+        advice: >
+          If it runs fewer threads than it has cores, start more or ask for fewer cores. Otherwise
+          it waits for something, such as files, and `sonde run` will show what.
       - when: [crowding >= 0.8, computing < 50%, queued_time < 1s]
         evidence:
           - The load was {load} {when}, yet only {busy_cores} of {node_cores} cores were busy.
@@ -200,6 +209,18 @@ rules:
       A program only spreads over nodes if it uses MPI and is started with srun or mpirun.
       Otherwise ask for --nodes={used_nodes}.
     cases:
+      - when: [accounted = 1, used_nodes = 1]
+        evidence:
+          - No step ran on {unused_nodes} of the {nodes} nodes.
+          - Those are {unused_node_names}.
+        advice: >
+          A program only spreads over nodes if it uses MPI and is started with srun or mpirun.
+          Otherwise ask for --nodes=1. Accounts do not see processes that are started through ssh.
+      - when: accounted = 1
+        evidence:
+          - No step ran on {unused_nodes} of the {nodes} nodes.
+          - Those are {unused_node_names}.
+        advice: Start ranks on every node (--ntasks-per-node), or ask for --nodes={used_nodes}.
       - when: used_nodes = 1
       - when: []
         severity: warning
@@ -213,6 +234,8 @@ rules:
     scope: job
     applies: gpu_job = 0
     when: [unused_cores >= 20%, stopped < 90%]
+    explains: cpu-underused
+    explains_when: accounted = 1
     waste: unused_granted_cores
     title: Cores left unused
     verdict: used only {working_cores} of its {node_cores} cores per node
@@ -220,6 +243,8 @@ rules:
       - It worked with {working_cores} of {node_cores} cores per node.
     advice: Start more ranks or threads (--ntasks, OMP_NUM_THREADS), or ask for fewer cores.
     cases:
+      - when: accounted = 1
+        evidence: That is the CPU time of a serial program, which works with just one core.
       - when: scheduled = 1
       - when: []
         severity: note

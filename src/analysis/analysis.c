@@ -1,5 +1,6 @@
 #include "analysis/analysis.h"
 
+#include <math.h>
 #include <stdlib.h>
 
 #include "analysis/character.h"
@@ -38,6 +39,50 @@ static int run_steps(struct study *study, struct job *job, const struct rules *r
     return study->diagnosis->arena.failed || study->scratch.failed ? error_no_memory(error) : 0;
 }
 
+static int judge_accounts(struct study *study, const struct rules *rules, struct error *error)
+{
+    struct totals totals;
+    bool failed = totals_measure(study, &totals) < 0 || engine_apply(rules, study) < 0;
+
+    if (!failed && !study->is_brief)
+        verdict_conclude(study);
+    study->totals = NULL;
+    return failed || study->diagnosis->arena.failed || study->scratch.failed
+               ? error_no_memory(error)
+               : 0;
+}
+
+struct diagnosis *analysis_screen(const struct account *account, const struct cluster *cluster,
+                                  const struct rules *rules, struct error *error)
+{
+    struct outlined {
+        struct diagnosis diagnosis; /* first, so that diagnosis_destroy() frees all three */
+        struct job job;
+        struct account account;
+    } *all = malloc(sizeof(*all));
+
+    if (!all) {
+        error_format(error, "out of memory");
+        return NULL;
+    }
+    all->account = *account;
+    account_outline(&all->account, &all->job);
+    if (cluster)
+        cluster_describe_job(cluster, &all->job);
+    all->diagnosis = (struct diagnosis){.job = &all->job,
+                                        .expected_duration_s = all->job.duration_s,
+                                        .next = {NAN, NAN, NAN, NAN, NAN}};
+
+    struct study study = {.job = &all->job, .diagnosis = &all->diagnosis, .is_brief = true};
+    int status = judge_accounts(&study, rules, error);
+    arena_release(&study.scratch);
+    if (status < 0) {
+        diagnosis_destroy(&all->diagnosis);
+        return NULL;
+    }
+    return &all->diagnosis;
+}
+
 struct diagnosis *analysis_diagnose(struct job *job, const struct rules *rules, struct error *error)
 {
     struct study study = {.job = job, .diagnosis = calloc(1, sizeof(*study.diagnosis))};
@@ -47,7 +92,8 @@ struct diagnosis *analysis_diagnose(struct job *job, const struct rules *rules, 
         return NULL;
     }
     study.diagnosis->job = job;
-    int status = run_steps(&study, job, rules, error);
+    int status = job_is_only_accounted(job) ? judge_accounts(&study, rules, error)
+                                            : run_steps(&study, job, rules, error);
     mpi_survey_release(&study.mpi);
     arena_release(&study.scratch);
     if (status < 0) {

@@ -8,6 +8,7 @@
 #include "analysis/mpi/hang.h"
 #include "analysis/mpi/survey.h"
 #include "analysis/signal/signal.h"
+#include "analysis/totals.h"
 #include "model/diagnosis.h"
 
 /* The working cores' time, cut so that no second is in two pieces. */
@@ -73,8 +74,18 @@ struct study {
     struct mpi_survey mpi;
     struct mpi_hang hang;
     struct account_cache *account_cache; /* see mpi_account() */
+    const struct totals *totals; /* for a job that is only accounted, in place of all the above */
+    bool is_brief;               /* findings get no words, and nothing is listed as unchecked */
     struct arena scratch;
 };
+
+/* The node whose size and peaks stand for those of all, or NULL. */
+static inline const struct node *study_first_node(const struct study *study)
+{
+    return study->totals            ? &study->totals->node
+           : study->job->node_count ? study->job->nodes[0]
+                                    : NULL;
+}
 
 /* One node's metrics on the diagnosis's grid. */
 struct rows {

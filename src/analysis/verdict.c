@@ -91,6 +91,31 @@ static void add_main_activity(struct buffer *out, const struct diagnosis *diagno
                   units_duration(diagnosis->job->duration_s).text);
 }
 
+static void add_clean_accounts(struct buffer *out, const struct study *study)
+{
+    const struct diagnosis *diagnosis = study->diagnosis;
+    const struct job *job = study->job;
+    double busy_share = diagnosis->whole.busy_cores / job_cores(job);
+    ptrdiff_t gpu = diagnosis_curve(diagnosis, METRIC_GPU_UTIL);
+
+    if (job->accounts->never_ran == 1)
+        buffer_add(out, job->state == JOB_UNKNOWN ? "has not started" : "never ran");
+    else if (isnan(job->duration_s))
+        buffer_add(out, "cannot be judged, because its accounts do not say how long it ran");
+    else if (verdict_firmness(study) != FIRMNESS_FULL)
+        buffer_add(out, "is too short to judge: a verdict needs about 10 s");
+    else if (gpu >= 0)
+        buffer_printf(out, "kept its GPUs busy for %s of its %s",
+                      units_value(diagnosis->whole.figures[gpu].avg, "%").text,
+                      units_duration(job->duration_s).text);
+    else if (isnan(busy_share))
+        buffer_add(out, "shows no fault in its accounts, but they do not have its CPU use");
+    else
+        buffer_printf(out, "kept %s of its CPUs busy for %s%s", units_percent(busy_share).text,
+                      units_duration(job->duration_s).text,
+                      busy_share >= 0.8 ? ", and its accounts show no waste" : "");
+}
+
 /* What follows "This job ". */
 static void add_judgement(struct buffer *out, const struct study *study)
 {
@@ -106,6 +131,8 @@ static void add_judgement(struct buffer *out, const struct study *study)
             buffer_add(out, top->verdict ? top->verdict : finding_root_cause(top)->verdict);
         else
             buffer_printf(out, "needs a look: %s", top->title);
+    } else if (study->totals) {
+        add_clean_accounts(out, study);
     } else if (!measured && firmness != FIRMNESS_NONE &&
                !isnan(diagnosis->whole.shares[ACTIVITY_IO]) && diagnosis->io.has_files) {
         buffer_printf(out, "spent %s of its %s on file I/O%s",
@@ -216,7 +243,10 @@ static void collect_warnings(struct study *study)
     if (uses_llio(diagnosis))
         list->items[list->count++] = "With LLIO's asynchronous close, close() can return before "
                                      "the data is written out, which hides I/O time.";
-    warn_of_nodes(diagnosis, NODE_UNMEASURED, "Could not be measured, and may have worked");
+    if (!study->totals)
+        warn_of_nodes(diagnosis, NODE_UNMEASURED, "Could not be measured, and may have worked");
+    else if (!job_finished(job) && job->state != JOB_FAILED && !isnan(job->accounts->cpu_s))
+        list->items[list->count++] = "Slurm can miss the CPU time of processes that it kills.";
     if (job->complete || job->state == JOB_NODE_FAIL)
         warn_of_nodes(diagnosis, NODE_CUT_SHORT, "Measured for only part of the job");
     if (study->read_nodes < study->expected_nodes && diagnosis->stage_count)
@@ -260,11 +290,16 @@ static double round_up(double value, double step)
     return fmax(ceil(value / step), 1) * step;
 }
 
-static double memory_request_bytes(const struct diagnosis *diagnosis)
+static double time_request_s(double time_s)
+{
+    return round_up(time_s, time_s < 600 ? 60 : time_s < 3600 ? 300 : time_s < 36000 ? 900 : 3600);
+}
+
+static double memory_request_bytes(const struct diagnosis *diagnosis, double peak_bytes)
 {
     ptrdiff_t swap = diagnosis_curve(diagnosis, METRIC_SWAP);
-    double bytes = 1.2 * (diagnosis->memory_peak_bytes +
-                          (swap < 0 ? 0 : or_zero(diagnosis->whole.figures[swap].max)));
+    double bytes =
+        1.2 * (peak_bytes + (swap < 0 ? 0 : or_zero(diagnosis->whole.figures[swap].max)));
 
     if (isnan(bytes) || has_unitless_memory(diagnosis))
         return NAN;
@@ -296,17 +331,47 @@ static struct request next_request(const struct study *study)
     for (size_t i = 0; i < study->gpu_count; i++)
         used_gpus += study->gpus[i].busy >= 0.01;
     return (struct request){
-        .time_s = round_up(time_s, time_s < 600     ? 60
-                                   : time_s < 3600  ? 300
-                                   : time_s < 36000 ? 900
-                                                    : 3600),
-        .memory_bytes = memory_request_bytes(diagnosis),
+        .time_s = time_request_s(time_s),
+        .memory_bytes = memory_request_bytes(diagnosis, diagnosis->memory_peak_bytes),
         .cores =
             used_gpus > 0 ? NAN : if_fewer(cores, 0.85 * job_cores(job) / (double)job->node_count),
         .nodes = if_fewer((double)study->used_nodes, (double)job->node_count),
         .gpus = if_fewer(used_gpus, (double)study->gpu_count) * diagnosis->gpus /
                 (double)study->gpu_count,
     };
+}
+
+/* The tasks of an array share one request, which must suit the largest. */
+static struct request next_request_by_accounts(const struct study *study)
+{
+    const struct job *job = study->job;
+    const struct totals *totals = study->totals;
+    struct request next = {NAN, NAN, NAN, NAN, NAN};
+    double duration_s = job->duration_s, peak_bytes = study->diagnosis->memory_peak_bytes;
+    bool is_array = job->runs.kind == RUNS_ARRAY;
+
+    if (job->state != JOB_COMPLETED || verdict_firmness(study) != FIRMNESS_FULL)
+        return next;
+    for (size_t i = 0; is_array && i < job->runs.count; i++) {
+        const struct job_run *run = &job->runs.items[i];
+        if (run->state == JOB_TIMEOUT || run->state == JOB_OUT_OF_MEMORY ||
+            run->state == JOB_RUNNING)
+            return next;
+        duration_s = fmax(duration_s, run->duration_s);
+        peak_bytes = fmax(peak_bytes, run->memory_peak_bytes);
+    }
+    next.time_s = time_request_s(1.25 * duration_s);
+    next.memory_bytes = memory_request_bytes(study->diagnosis, peak_bytes);
+    /* It did run within its limit, whatever its tasks' peaks add up to. */
+    if (totals->account->memory_peak_is_bound == 1)
+        next.memory_bytes = if_fewer(next.memory_bytes, totals->node.memory_limit_bytes);
+    if (is_array)
+        return next;
+    next.nodes =
+        if_fewer(round(totals->used_share * totals->account->nodes), totals->account->nodes);
+    next.cores = totals_look_serial(totals) && study->diagnosis->gpus == 0 ? 1 : NAN;
+    next.gpus = account_average(totals->account, METRIC_GPU_UTIL) < 1 ? 0 : NAN;
+    return next;
 }
 
 void verdict_conclude(struct study *study)
@@ -319,5 +384,5 @@ void verdict_conclude(struct study *study)
         study->job->duration_s - time_saved_s(diagnosis->findings, diagnosis->finding_count);
     if (diagnosis->expected_duration_s < 0)
         diagnosis->expected_duration_s = 0;
-    diagnosis->next = next_request(study);
+    diagnosis->next = study->totals ? next_request_by_accounts(study) : next_request(study);
 }

@@ -168,6 +168,64 @@ long hostlist_count(const char *list)
     }
 }
 
+bool hostlist_first(const char *list, char name[HOSTLIST_MAX_NAME_BYTES])
+{
+    size_t length = 0;
+    bool in_range = false;
+
+    for (list += strspn(list, ", "); *list && length + 1 < HOSTLIST_MAX_NAME_BYTES; list++) {
+        if (in_range && !isdigit((unsigned char)*list) && !(list = strchr(list, ']')))
+            break;
+        if (*list == ',' || *list == ' ')
+            break;
+        if (*list == '[' || *list == ']')
+            in_range = *list == '[';
+        else
+            name[length++] = *list;
+    }
+    name[length] = '\0';
+    return length > 0;
+}
+
+/* Whether the rest of one item of a list can spell the rest of a name. */
+static bool item_matches(const char *item, const char *name)
+{
+    size_t plain = strcspn(item, "[, ");
+    const char *closing = item[plain] == '[' ? strchr(item + plain, ']') : NULL;
+
+    if (strncmp(item, name, plain) != 0)
+        return false;
+    name += plain;
+    for (item += plain; closing && item < closing;) {
+        unsigned long long first, last, number = 0;
+        item++;
+        int width = take_number(&item, &first);
+        last = first;
+        if (*item == '-' && (item++, !take_number(&item, &last)))
+            return false;
+        for (int digits = 1; digits <= MAX_DIGITS && isdigit((unsigned char)name[digits - 1]);
+             digits++) {
+            number = number * 10 + (unsigned long long)(name[digits - 1] - '0');
+            bool padded_alike = digits == width || (digits > width && *name != '0');
+            if (padded_alike && number >= first && number <= last &&
+                item_matches(closing + 1, name + digits))
+                return true;
+        }
+    }
+    return !closing && !*name;
+}
+
+bool hostlist_holds(const char *list, const char *name)
+{
+    while (*(list += strspn(list, ", "))) {
+        if (item_matches(list, name))
+            return true;
+        while (*(list += strcspn(list, "[, ")) == '[')
+            list += strcspn(list, "]");
+    }
+    return false;
+}
+
 size_t hostlist_short_length(const char *name)
 {
     return name[strspn(name, "0123456789.")] ? strcspn(name, ".") : strlen(name);

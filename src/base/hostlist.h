@@ -19,6 +19,9 @@ enum {
 long hostlist_expand(struct buffer *names, const char *list);
 /* The same number, in a time that does not grow with it. */
 long hostlist_count(const char *list);
+/* These two take a well-formed list, and do not expand it. The first gives false if it is empty. */
+bool hostlist_first(const char *list, char name[HOSTLIST_MAX_NAME_BYTES]);
+bool hostlist_holds(const char *list, const char *name);
 
 /* The length of a name without its domain. An IPv4 address keeps its dots. */
 size_t hostlist_short_length(const char *name);

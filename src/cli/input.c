@@ -5,6 +5,7 @@
 #include "analysis/analysis.h"
 #include "base/shell.h"
 #include "base/text.h"
+#include "cli/accounts.h"
 #include "formats/format.h"
 #include "record/slurm.h"
 #include "report/digest.h"
@@ -15,6 +16,8 @@ static struct job *open_one(const char *path, struct error *error)
 {
     struct job *job = NULL;
 
+    if (accounts_open(path, &job, error) != 0)
+        return job;
     if (store_open(path, &job, error) == 0)
         job = format_read(path, error);
     else if (job)
@@ -56,7 +59,7 @@ struct job *input_open(struct operands inputs, struct error *error)
         }
         job = job ? job : part;
     }
-    if (job && clocks_align(job, error) < 0) {
+    if (job && (accounts_place(job, error) < 0 || clocks_align(job, error) < 0)) {
         error_format_prefix(error, "%s", inputs.items[0]);
         job_destroy(job);
         return NULL;

@@ -74,6 +74,27 @@ struct job_source {
     void (*destroy)(void *source);
 };
 
+/* One of the runs that go under one id. */
+struct job_run {
+    const char *id;
+    enum job_state state;
+    bool never_ran;
+    double start_unix_s, duration_s, cores, busy_share, memory_peak_bytes;
+    const char *finding; /* the id of its first, unless that is only a note; or NULL */
+};
+
+enum runs_kind {
+    RUNS_REQUEUED,
+    RUNS_ARRAY,
+    RUNS_COMPONENTS, /* of a heterogeneous job */
+};
+
+struct job_runs {
+    struct job_run *items;
+    size_t count;
+    enum runs_kind kind;
+};
+
 struct job {
     const char *id, *name, *command, *cluster, *partition, *user, *account;
     const char *scheduler; /* who granted the cores and memory; NULL when nobody did */
@@ -95,7 +116,10 @@ struct job {
     struct job_io io;
     struct job_mpi mpi;
     struct job_launch launch;
-    struct account *accounts; /* the scheduler's figures, or NULL; see account_describe() */
+    struct account *accounts;      /* the scheduler's figures, or NULL; see account_describe() */
+    struct job_runs runs;          /* where the job stands for several, itself among them */
+    const struct cluster *machine; /* these two are NULL, or see cluster_describe_job() */
+    const struct partition *home;
 
     const char *unavailable[METRIC_COUNT]; /* why a metric was not measured, where that is known */
     const char **warnings;                 /* what was lost, skipped or assumed in reading */

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "base/clock.h"
+#include "model/account.h"
 #include "model/job.h"
 
 /* An I/O log knows no nodes. If it has series, they are on one with no name. */
@@ -202,7 +203,8 @@ int job_merge(struct job *job, struct job *other, struct error *error)
     static const double max_distance_s = 60;
     int status;
 
-    if (has_nodes(other) && !has_nodes(job)) {
+    if (!job_is_only_accounted(other) &&
+        (job_is_only_accounted(job) || (has_nodes(other) && !has_nodes(job)))) {
         struct job log = *job;
         *job = *other;
         *other = log;
@@ -220,6 +222,8 @@ int job_merge(struct job *job, struct job *other, struct error *error)
         status = error_set(
             error, "is not part of the same job: it starts at %s, and the other at %s",
             clock_format_utc(other->start_unix_s).text, clock_format_utc(job->start_unix_s).text);
+    } else if (job_is_only_accounted(other)) {
+        status = account_describe(other->accounts, job, error);
     } else {
         status = merge_contents(job, other, isnan(offset_s) ? 0 : offset_s);
         arena_absorb(&job->arena, &other->arena);

@@ -7,6 +7,8 @@
 #include "base/array.h"
 #include "base/hostlist.h"
 #include "base/units.h"
+#include "model/account.h"
+#include "report/account_text.h"
 #include "report/findings_text.h"
 #include "report/io.h"
 #include "report/mpi.h"
@@ -17,7 +19,7 @@ static const char *plural(double count)
     return count == 1 ? "" : "s";
 }
 
-static void add_ending(struct screen *screen, const struct job *job)
+const char *digest_state_phrase(enum job_state state)
 {
     static const char *const phrases[JOB_STATE_COUNT] = {
         [JOB_RUNNING] = "still running",
@@ -31,8 +33,13 @@ static void add_ending(struct screen *screen, const struct job *job)
         [JOB_INTERRUPTED] = "incomplete",
     };
 
-    if (phrases[job->state])
-        screen_add(screen, ", %s", phrases[job->state]);
+    return phrases[state];
+}
+
+static void add_ending(struct screen *screen, const struct job *job)
+{
+    if (digest_state_phrase(job->state))
+        screen_add(screen, ", %s", digest_state_phrase(job->state));
     if (job->state == JOB_KILLED && job->signal > 0)
         screen_add(screen, " by signal %.0f", job->signal);
     else if (job->state == JOB_FAILED && job->exit_code > 0)
@@ -61,20 +68,26 @@ static void add_size(struct screen *screen, const struct job *job)
 {
     double cores = job_cores(job);
 
+    if (job->accounts && job->accounts->never_ran == 1)
+        return;
     if (!isnan(job->duration_s))
         screen_add(screen, ": %s", units_duration(job->duration_s).text);
     if (job->io.ranks > 0)
         screen_add(screen, ", %s rank%s", units_number((double)job->io.ranks).text,
                    plural((double)job->io.ranks));
-    if (!job->node_count || !job->nodes[0]->name[0])
+    if (job->node_count ? !job->nodes[0]->name[0] : !job->accounts)
         return;
     /* That is the name of a table's node when the table has none. */
-    bool named = job->node_count > 1 || strcmp(job->nodes[0]->name, "node") != 0;
+    bool named =
+        job->node_count > 1 || (job->node_count && strcmp(job->nodes[0]->name, "node") != 0);
     if (!isnan(cores))
         screen_add(screen, " on %s core%s", units_number(cores).text, plural(cores));
     if (named) {
         screen_add(screen, isnan(cores) ? " on " : " of ");
         add_nodes(screen, job);
+    } else if (job_node_total(job) > 1) {
+        screen_add(screen, " %s %s nodes", isnan(cores) ? "on" : "of",
+                   units_number(job_node_total(job)).text);
     }
     if (cores * job->duration_s >= 3600)
         screen_add(screen, ", %s", units_core_time(cores * job->duration_s).text);
@@ -94,7 +107,11 @@ void digest_write_job(struct screen *screen, const struct job *job)
     add_ending(&rest, job);
     add_size(&rest, job);
     screen_add(screen, "Job%s", job->id ? " " : "");
-    screen_add_cut(screen, job->id ? job->id : "", MAX_ID);
+    screen_add_cut(screen,
+                   job->accounts && job->accounts->alias ? job->accounts->alias
+                   : job->id                             ? job->id
+                                                         : "",
+                   MAX_ID);
     if (what && *what) {
         screen_add(screen, job->id ? ", " : " ");
         size_t taken = screen->line.length + rest.line.length;
@@ -363,7 +380,8 @@ static void write_outlook(struct screen *screen, const struct diagnosis *diagnos
     bool faster = expected_s <= 0.9 * duration_s;
 
     /* If nothing is left once the waste is gone, there was no work to base an estimate on. */
-    if (isnan(diagnosis->next.time_s) || isnan(diagnosis->whole.shares[ACTIVITY_IO]) ||
+    if (isnan(diagnosis->next.time_s) ||
+        (isnan(diagnosis->whole.shares[ACTIVITY_IO]) && !job_is_only_accounted(diagnosis->job)) ||
         expected_s < 0.05 * duration_s)
         return;
     if (faster)
@@ -450,15 +468,16 @@ void digest_write_data_notes(struct screen *screen, const struct diagnosis *diag
 
 void digest_write(struct screen *screen, const struct diagnosis *diagnosis, const char *inputs)
 {
-    bool brief = diagnosis->job->duration_s < 1;
+    bool brief = diagnosis->job->duration_s < 1, accounted = job_is_only_accounted(diagnosis->job);
 
+    account_text_runs(screen, diagnosis->job);
     screen->emphasis = EMPHASIS_BOLD;
     screen_say(screen, "", 0, "%s", diagnosis->verdict);
     digest_write_job(screen, diagnosis->job);
     screen_gap(screen);
     if (!brief)
         write_time(screen, diagnosis);
-    write_resources(screen, diagnosis);
+    (accounted ? account_text_resources : write_resources)(screen, diagnosis);
     screen_gap(screen);
     if (!brief)
         stages_text_summary(screen, diagnosis);
@@ -468,7 +487,9 @@ void digest_write(struct screen *screen, const struct diagnosis *diagnosis, cons
     if (!brief)
         write_unchecked(screen, diagnosis);
     digest_write_data_notes(screen, diagnosis);
-    if (!inputs)
+    if (accounted)
+        account_text_next_step(screen, diagnosis);
+    if (!inputs || accounted)
         return;
     /* A command that is broken over lines could not be copied. */
     if (strlen("Charts: sonde report ") + strlen(inputs) <= SCREEN_WIDTH)

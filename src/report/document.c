@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "base/clock.h"
+#include "model/account.h"
 #include "report/io.h"
 #include "report/mpi.h"
 
@@ -28,8 +29,7 @@ void document_write_job(struct json *json, const char *key, const struct job *jo
     json_text(json, "command", job->command);
     json_text(json, "start", start.text[0] ? start.text : NULL);
     json_number(json, "duration_s", job->duration_s);
-    json_number(json, "nodes",
-                job->node_count && job->nodes[0]->name[0] ? (double)job->node_count : NAN);
+    json_number(json, "nodes", job_node_total(job));
     json_number(json, "cores", job_cores(job));
     json_number(json, "exit_code", job->exit_code);
     json_bool(json, "complete", job->complete);
@@ -39,7 +39,30 @@ void document_write_job(struct json *json, const char *key, const struct job *jo
     json_text(json, "user", job->user);
     json_text(json, "account", job->account);
     json_text(json, "scheduler", job->scheduler);
+    if (job->accounts && job->accounts->alias)
+        json_text(json, "alias", job->accounts->alias);
     json_close_object(json);
+}
+
+static void write_runs(struct json *json, const struct job_runs *runs)
+{
+    if (runs->count < 2)
+        return;
+    json_open_array(json, "runs");
+    for (const struct job_run *run = runs->items; run < runs->items + runs->count; run++) {
+        struct date_text start = clock_format_utc(run->start_unix_s);
+        json_open_object(json, NULL);
+        json_text(json, "id", run->id);
+        json_text(json, "state", run->state == JOB_UNKNOWN ? NULL : job_state_name(run->state));
+        json_text(json, "start", start.text[0] ? start.text : NULL);
+        json_number(json, "duration_s", run->duration_s);
+        json_number(json, "cores", run->cores);
+        json_number(json, "busy_share", run->busy_share);
+        json_number(json, "memory_peak_bytes", run->memory_peak_bytes);
+        json_text(json, "finding", run->finding);
+        json_close_object(json);
+    }
+    json_close_array(json);
 }
 
 static void write_shares(struct json *json, const struct stage *stage)
@@ -311,6 +334,7 @@ static int write_document(struct json *json, const char *key, const struct diagn
     json_integer(json, "schema", DOCUMENT_SCHEMA);
     json_text(json, "verdict", diagnosis->verdict);
     document_write_job(json, "job", diagnosis->job);
+    write_runs(json, &diagnosis->job->runs);
     write_shares(json, &diagnosis->whole);
     write_resources(json, diagnosis);
     json_number(json, "expected_duration_s", diagnosis->expected_duration_s);

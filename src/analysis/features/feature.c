@@ -3,14 +3,18 @@
 #include <math.h>
 #include <string.h>
 
+#include "analysis/features/accounts.h"
 #include "base/hostlist.h"
 #include "base/text.h"
 #include "base/units.h"
 
-const struct feature *const feature_tables[] = {
-    job_features,     processor_features, memory_features,   binding_features,
-    traffic_features, file_features,      area_features,     gpu_features,
-    mpi_features,     mpi_wait_features,  mpi_hang_features, NULL};
+const struct feature *const feature_tables[] = {job_features,      processor_features,
+                                                memory_features,   binding_features,
+                                                traffic_features,  file_features,
+                                                area_features,     gpu_features,
+                                                mpi_features,      mpi_wait_features,
+                                                mpi_hang_features, partition_features,
+                                                accounts_features, NULL};
 const char NO_FILE_RECORDS[] = "no file records; sonde run and Darshan keep them";
 const char NO_MPI_PROFILE[] = "no MPI profile; sonde run keeps one";
 
@@ -71,7 +75,7 @@ static double curve_statistic(const struct scope *scope, ptrdiff_t curve, int st
     }
     if (statistic == STATISTIC_OF_LIMIT && curve >= 0)
         return 100 * mean_of(mean) /
-               metric_full_scale(diagnosis->curves[curve].metric, scope->study->job->nodes[0]);
+               metric_full_scale(diagnosis->curves[curve].metric, study_first_node(scope->study));
     return statistic == STATISTIC_MIN   ? lowest
            : statistic == STATISTIC_MAX ? highest
                                         : mean_of(mean);
@@ -177,6 +181,7 @@ bool feature_find(const char *name, struct arena *arena, struct feature_ref *ref
         for (const struct feature *feature = *table; feature->name; feature++) {
             if (strcmp(feature->name, name) == 0) {
                 ref->feature = feature;
+                ref->of_accounts = account_feature_find(name);
                 ref->unit = feature->unit;
                 return true;
             }
@@ -190,8 +195,19 @@ enum feature_kind feature_kind(const struct feature_ref *ref)
     return ref->feature ? ref->feature->kind : FEATURE_NUMBER;
 }
 
+static bool is_beyond_accounts(const struct feature_ref *ref, const struct scope *scope)
+{
+    return scope->study->totals && ref->feature && !ref->of_accounts;
+}
+
 double feature_number(const struct feature_ref *ref, const struct scope *scope)
 {
+    if (is_beyond_accounts(ref, scope))
+        return NAN;
+    if (scope->study->totals && ref->of_accounts && ref->of_accounts->number) {
+        double value = ref->of_accounts->number(scope, ref->of_accounts->argument);
+        return isfinite(value) ? value : NAN;
+    }
     double value =
         ref->feature
             ? ref->feature->number(scope, ref->feature->argument)
@@ -209,7 +225,7 @@ struct text_list feature_nodes(const struct feature_ref *ref, const struct scope
     struct text_list list = {.items = arena_alloc(&study->diagnosis->arena, study->job->node_count,
                                                   sizeof(*list.items))};
 
-    if (!list.items || !picked)
+    if (!list.items || !picked || is_beyond_accounts(ref, scope))
         return list;
     ref->feature->pick_nodes(scope, ref->feature->argument, picked);
     for (size_t i = 0; i < study->job->node_count; i++)
@@ -241,6 +257,8 @@ bool feature_format(const struct feature_ref *ref, const struct scope *scope, st
 {
     size_t length = out->length;
 
+    if (is_beyond_accounts(ref, scope))
+        return false;
     if (feature_kind(ref) == FEATURE_NODES) {
         format_nodes(feature_nodes(ref, scope), out);
     } else if (feature_kind(ref) != FEATURE_NUMBER) {
@@ -262,6 +280,8 @@ const char *feature_why_unknown(const struct feature_ref *ref, const struct stud
     const char *other = ref->feature ? ref->feature->or_lacks : "the node's limit is not known";
     ptrdiff_t curve = name ? diagnosis_curve_named(diagnosis, name) : -1;
 
+    if (study->totals)
+        return account_feature_why_unknown(ref->of_accounts, study);
     if (other == NO_FILE_RECORDS && study->job->io.unavailable)
         return study->job->io.unavailable;
     if ((other == NO_MPI_PROFILE || metric == METRIC_MPI_TIME) && study->job->mpi.unavailable)

@@ -45,6 +45,7 @@ struct feature {
 /* Each table ends with a NULL name, and the list of them with NULL. */
 extern const struct feature job_features[], processor_features[], memory_features[],
     binding_features[], traffic_features[], file_features[], area_features[], gpu_features[];
+extern const struct feature accounts_features[], partition_features[];
 extern const struct feature mpi_features[], mpi_wait_features[], mpi_hang_features[];
 /* Each is an `or_lacks` that gives way to the job's own reason. */
 extern const char NO_FILE_RECORDS[], NO_MPI_PROFILE[];
@@ -53,7 +54,8 @@ extern const struct feature *const feature_tables[];
 /* A name in a rule: a row of those tables, or a statistic of a metric such as `load.max`. */
 struct feature_ref {
     const char *name, *unit;
-    const struct feature *feature; /* NULL for a statistic */
+    const struct feature *feature;             /* NULL for a statistic */
+    const struct account_feature *of_accounts; /* NULL unless a job's accounts can give it */
     const char *metric_name;
     int statistic;
 };
@@ -66,6 +68,7 @@ double feature_number(const struct feature_ref *ref, const struct scope *scope);
 bool feature_format(const struct feature_ref *ref, const struct scope *scope, struct buffer *out);
 /* The names of the nodes that a FEATURE_NODES picks, in the diagnosis's arena. */
 struct text_list feature_nodes(const struct feature_ref *ref, const struct scope *scope);
+/* NULL for something that accounts never hold, of a job that has nothing else. */
 const char *feature_why_unknown(const struct feature_ref *ref, const struct study *study);
 
 /* For the tables. Each is a mean over the scope's time, or NaN. */

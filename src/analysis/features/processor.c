@@ -233,7 +233,9 @@ static void find_odd_nodes(const struct scope *scope, int unused, bool *picked)
 static void find_unused_nodes(const struct scope *scope, int wanted, bool *picked)
 {
     for (size_t i = 0; i < scope->study->job->node_count; i++)
-        picked[i] = scope->study->nodes[i].unused == wanted;
+        picked[i] = wanted == (scope->study->totals
+                                   ? scope->study->job->nodes[i]->status == NODE_RAN_NOTHING
+                                   : scope->study->nodes[i].unused);
 }
 
 #define NO_CORES .or_lacks = "the number of cores is not known"

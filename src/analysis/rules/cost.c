@@ -32,6 +32,11 @@ static void estimate_part(struct claim *claim, const struct scope *part)
     double lost_s = bounded(&rule->loss, part, part->duration_s);
     double waste_share = bounded(&rule->waste, part, 100) / 100;
 
+    /* Totals show that cores stood idle, but not that a fix would win back the time. */
+    if (study->totals && lost_s > 0) {
+        waste_share = fmax(waste_share, lost_s / part->duration_s);
+        lost_s = 0;
+    }
     claim->lost_gpu_s +=
         bounded(&rule->gpu_waste, part, 100) / 100 * part->duration_s * study->diagnosis->gpus;
     for (size_t i = 0; i < (part->stage_count ? part->stage_count : 1); i++) {
@@ -182,6 +187,9 @@ static void settle_waste(const struct claims *claims, const struct claim *sign, 
     for (struct claim *cause = NULL; claims_next(claims, sign, &cause);) {
         double own_s = cause->lost_s[entry];
         double added_s = fmax(cause->waste_share[entry] * (left_s + own_s) - own_s, 0);
+        if (claims->study->totals) /* whose shares are of the whole allocation */
+            added_s =
+                fmin(cause->waste_share[entry] * entry_duration_s(claims->study, entry), left_s);
         if (sign && cause->waste_share[entry] > 0)
             added_s =
                 left_s * fmin(cause->waste_share[entry] / fmax(sign->waste_share[entry], 1e-9), 1);

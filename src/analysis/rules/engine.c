@@ -1,6 +1,7 @@
 #include "analysis/rules/engine.h"
 
 #include <math.h>
+#include <string.h>
 
 #include "analysis/rules/condition.h"
 #include "analysis/rules/cost.h"
@@ -56,12 +57,12 @@ static const struct feature_ref *never_known(const struct engine *engine, const 
 static void add_unchecked(struct study *study, const struct rule *rule, const char *reason)
 {
     struct diagnosis *diagnosis = study->diagnosis;
+    const char *topic = rule->topic || !rule->origin ? rule->topic : rule->id;
 
     diagnosis->unchecked[diagnosis->unchecked_count++] = (struct unchecked){
         .id = arena_text(&diagnosis->arena, rule->id),
-        .topic =
-            arena_text(&diagnosis->arena, rule->topic || !rule->origin ? rule->topic : rule->id),
-        .reason = reason,
+        .topic = reason ? arena_text(&diagnosis->arena, topic) : NULL,
+        .reason = reason ? reason : "accounts hold only totals",
     };
 }
 
@@ -81,7 +82,8 @@ static void observe(struct engine *engine, const struct rule *rule, bool *seen)
         seen[i] = whole && i > 0 ? seen[0] : test_rule(rule, &scope, &chosen, NULL) == TRUTH_TRUE;
         anywhere |= seen[i];
     }
-    const struct feature_ref *unknown = anywhere ? NULL : never_known(engine, rule);
+    const struct feature_ref *unknown =
+        anywhere || study->is_brief ? NULL : never_known(engine, rule);
     if (unknown)
         add_unchecked(study, rule, feature_why_unknown(unknown, study));
 }
@@ -120,6 +122,9 @@ static int make_claim(struct engine *engine, size_t rule_index)
     struct study *study = engine->claims.study;
     struct claim *claim = &engine->claims.items[rule_index];
     const struct rule *rule = claim->rule;
+
+    if (!memchr(&engine->seen[rule_index * engine->columns], true, engine->columns))
+        return 0;
     size_t *stages = arena_alloc(&study->scratch, engine->columns, sizeof(*stages)), count = 0;
 
     if (!stages)

@@ -154,7 +154,8 @@ static void write_cost(struct finding *finding, const struct claim *claim)
     const struct study *study = claim->scope.study;
     const struct diagnosis *diagnosis = study->diagnosis;
     /* An allocation is held, and paid for, in full. On a shared machine only the used cores are. */
-    bool allocated = study->job->scheduler || study->job->node_count > 1 || claim->rule->waste.name;
+    bool allocated = study->job->scheduler || study->job->node_count > 1 ||
+                     claim->rule->waste.name || study->totals;
     double cores = allocated ? job_cores(study->job) : diagnosis->working_cores;
 
     if (isnan(cores) && study->job->io.ranks > 0)
@@ -164,7 +165,8 @@ static void write_cost(struct finding *finding, const struct claim *claim)
 
     finding->lost_s = isnan(study->job->duration_s) ? NAN : cost_lost_s(claim);
     finding->lost_core_s = finding->lost_s == 0 ? 0 : finding->lost_s * cores;
-    finding->wastes_allocation = claim->rule->waste.name || claim->rule->gpu_waste.name;
+    finding->wastes_allocation = claim->rule->waste.name || claim->rule->gpu_waste.name ||
+                                 (study->totals && claim->rule->loss.name);
     if (claim->rule->gpu_waste.name)
         finding->lost_gpu_s = claim->lost_gpu_s;
     else
@@ -199,8 +201,11 @@ static int write_level(const struct claims *claims, const struct claim *sign,
                        struct finding **findings, size_t *count)
 {
     struct study *study = claims->study;
-    struct ranked *ranks = arena_alloc(&study->scratch, claims->count, sizeof(*ranks));
+    size_t level_count = 0;
 
+    for (struct claim *cause = NULL; claims_next(claims, sign, &cause);)
+        level_count++;
+    struct ranked *ranks = arena_alloc(&study->scratch, level_count, sizeof(*ranks));
     if (!ranks)
         return -1;
     for (struct claim *cause = NULL; claims_next(claims, sign, &cause);)
@@ -214,7 +219,12 @@ static int write_level(const struct claims *claims, const struct claim *sign,
         struct finding *finding = &(*findings)[i];
         finding->id = arena_text(&study->diagnosis->arena, ranks[i].claim->rule->id);
         finding->severity = ranks[i].severity;
-        write_words(finding, ranks[i].claim);
+        if (study->is_brief) {
+            finding->title = finding->id;
+            finding->evidence = finding->advice = "";
+        } else {
+            write_words(finding, ranks[i].claim);
+        }
         write_cost(finding, ranks[i].claim);
         if (write_level(claims, ranks[i].claim, &finding->causes, &finding->cause_count) < 0)
             return -1;

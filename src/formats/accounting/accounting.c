@@ -10,7 +10,7 @@ static int read_source(struct source *source, const struct accounting_options *o
                        const struct accounting_visitor *visitor, struct error *error)
 {
     static int (*const readers[])(struct reading *) = {keyed_read, sacct_json_read, swf_read,
-                                                       listing_read};
+                                                       job_list_read};
     struct reading reading = {.source = source,
                               .fields = options ? options->fields : NULL,
                               .visitor = visitor,

@@ -382,5 +382,7 @@ const char *entry_account(struct entry *entry, struct account *account, const ch
     }
     account->memory_peak_bytes = if_positive(numbers[ENTRY_MEMORY_PEAK]);
     account->task_peak_bytes = if_positive(numbers[ENTRY_TASK_PEAK]);
+    if (account->cpus == 1)
+        account->memory_peak_bytes = fmax(account->memory_peak_bytes, account->task_peak_bytes);
     return NULL;
 }

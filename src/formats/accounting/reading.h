@@ -37,4 +37,4 @@ int reading_open_text(struct source *source, const char *text, struct error *err
 int keyed_read(struct reading *reading);
 int sacct_json_read(struct reading *reading);
 int swf_read(struct reading *reading);
-int listing_read(struct reading *reading);
+int job_list_read(struct reading *reading);

@@ -3,7 +3,7 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "formats/accounting/listing.h"
+#include "formats/accounting/job_list.h"
 #include "formats/number.h"
 
 enum {
@@ -16,7 +16,7 @@ enum {
     (snprintf((listing)->fault, sizeof((listing)->fault), __VA_ARGS__), false)
 
 /* A spreadsheet that puts ';' between cells writes decimals with a comma. */
-static void mend_decimal_comma(const struct listing *listing, char *cell)
+static void mend_decimal_comma(const struct job_list *listing, char *cell)
 {
     char *comma = cell + strspn(cell, "0123456789");
 
@@ -24,7 +24,7 @@ static void mend_decimal_comma(const struct listing *listing, char *cell)
         *comma = '.';
 }
 
-static bool take_average(struct listing *listing, const struct heading *heading, const char *cell)
+static bool take_average(struct job_list *listing, const struct heading *heading, const char *cell)
 {
     double value;
 
@@ -43,13 +43,13 @@ static bool take_average(struct listing *listing, const struct heading *heading,
     return true;
 }
 
-static bool take_cell(struct listing *listing, const struct heading *heading, char *cell)
+static bool take_cell(struct job_list *listing, const struct heading *heading, char *cell)
 {
     bool is_average = heading->role == HEADING_AVERAGE;
 
     if (!*cell || (!is_average && heading->role != HEADING_FIELD))
         return true;
-    if (listing->style == LISTING_TABLE && (is_average || heading->field >= ENTRY_ELAPSED))
+    if (listing->style == LIST_TABLE && (is_average || heading->field >= ENTRY_ELAPSED))
         mend_decimal_comma(listing, cell);
     if (is_average ? !take_average(listing, heading, cell)
                    : !entry_set(&listing->entry, heading->field, cell, &listing->reading->zones))
@@ -60,7 +60,7 @@ static bool take_cell(struct listing *listing, const struct heading *heading, ch
     return true;
 }
 
-static void clear_row(struct listing *listing)
+static void clear_row(struct job_list *listing)
 {
     entry_clear(&listing->entry);
     for (size_t id = 0; id < METRIC_COUNT; id++)
@@ -69,7 +69,7 @@ static void clear_row(struct listing *listing)
     listing->fault[0] = '\0';
 }
 
-static bool take_cells(struct listing *listing, char *const *cells)
+static bool take_cells(struct job_list *listing, char *const *cells)
 {
     clear_row(listing);
     for (size_t i = 0; i < listing->count; i++)
@@ -80,7 +80,7 @@ static bool take_cells(struct listing *listing, char *const *cells)
 
 /* The ways to give a row's extra cells to the columns that hold free text. */
 struct search {
-    struct listing *listing;
+    struct job_list *listing;
     size_t tries, ways;
     bool is_ambiguous;
     unsigned short firsts[MAX_COLUMNS + 1], best[MAX_COLUMNS + 1]; /* each column's first cell */
@@ -88,7 +88,7 @@ struct search {
 
 static bool ways_differ(const struct search *search)
 {
-    const struct listing *listing = search->listing;
+    const struct job_list *listing = search->listing;
 
     for (size_t i = 0; i < listing->count; i++)
         if (listing->headings[i].role != HEADING_IGNORED && !listing->headings[i].is_free_text &&
@@ -99,7 +99,7 @@ static bool ways_differ(const struct search *search)
 
 static void search_from(struct search *search, size_t column, size_t cell)
 {
-    struct listing *listing = search->listing;
+    struct job_list *listing = search->listing;
 
     for (; column < listing->count && !listing->headings[column].is_free_text; column++, cell++) {
         search->firsts[column] = (unsigned short)cell;
@@ -124,15 +124,19 @@ static void search_from(struct search *search, size_t column, size_t cell)
         search_from(search, column + 1, cell + 1 + i);
 }
 
-static bool take_long_row(struct listing *listing)
+static bool take_long_row(struct job_list *listing)
 {
     struct search search = {.listing = listing};
     char **cells = listing->rows.cells;
 
+    listing->fault[0] = '\0';
     search_from(&search, 0, 0);
-    if (!search.ways)
-        return FAULT(listing, "the row has %zu cells, but there are %zu columns",
-                     listing->rows.count, listing->count);
+    if (!search.ways) {
+        char clue[sizeof(listing->fault)];
+        memcpy(clue, listing->fault, sizeof(clue));
+        return FAULT(listing, "the row has %zu cells, but there are %zu columns%s%.170s",
+                     listing->rows.count, listing->count, *clue ? ", and " : "", clue);
+    }
     if (search.is_ambiguous || search.tries > MAX_TRIES)
         return FAULT(listing, "a '|' in a name or comment leaves the columns in doubt");
     for (size_t i = 0; i < listing->count; i++) {
@@ -143,7 +147,7 @@ static bool take_long_row(struct listing *listing)
     return take_cells(listing, cells);
 }
 
-static void split_parsable(struct listing *listing)
+static void split_parsable(struct job_list *listing)
 {
     struct rows *rows = &listing->rows;
 
@@ -161,7 +165,7 @@ static void split_parsable(struct listing *listing)
         rows->count--;
 }
 
-static void trim_cells(struct listing *listing)
+static void trim_cells(struct job_list *listing)
 {
     for (size_t i = 0; i < listing->count; i++) {
         char **cell = &listing->rows.cells[i];
@@ -171,25 +175,25 @@ static void trim_cells(struct listing *listing)
     }
 }
 
-static bool take_separated(struct listing *listing)
+static bool take_separated(struct job_list *listing)
 {
     const struct rows *rows = &listing->rows;
 
     if (rows->count == listing->count) {
         /* Slurm pads nothing, but people do. */
-        if (listing->style == LISTING_PARSABLE && memchr(rows->text.data, ' ', rows->text.length))
+        if (listing->style == LIST_PARSABLE && memchr(rows->text.data, ' ', rows->text.length))
             trim_cells(listing);
         return take_cells(listing, rows->cells);
     }
     if (rows->count > listing->count && rows->count < MAX_COLUMNS &&
-        listing->style == LISTING_PARSABLE)
+        listing->style == LIST_PARSABLE)
         return take_long_row(listing);
     return FAULT(listing, "the row has %zu cells, but there are %zu columns", rows->count,
                  listing->count);
 }
 
 /* What remains of a cell that was too narrow. A state can be told by its start. */
-static void mend_cut_cell(struct listing *listing, const struct heading *heading, char *cell)
+static void mend_cut_cell(struct job_list *listing, const struct heading *heading, char *cell)
 {
     if (heading->role != HEADING_FIELD || heading->field == ENTRY_STATE)
         return;
@@ -198,21 +202,21 @@ static void mend_cut_cell(struct listing *listing, const struct heading *heading
         return;
     }
     reading_doubt(listing->reading, listing->line,
-                  listing->style == LISTING_FIXED
+                  listing->style == LIST_FIXED
                       ? "a cell is cut short, and unless it is a name it was left out; use sacct -P"
                       : "a name fills its column, and may be cut short; it was left out");
-    if (heading->field != ENTRY_NAME || listing->style == LISTING_QUEUE)
+    if (heading->field != ENTRY_NAME || listing->style == LIST_QUEUE)
         *cell = '\0';
 }
 
-static bool is_cut(const struct listing *listing, const struct heading *heading, const char *cell)
+static bool is_cut(const struct job_list *listing, const struct heading *heading, const char *cell)
 {
-    if (listing->style == LISTING_FIXED)
+    if (listing->style == LIST_FIXED)
         return cell[heading->width - 1] == '+';
     return heading->field <= ENTRY_CLUSTER && *cell != ' ';
 }
 
-static bool take_fixed(struct listing *listing)
+static bool take_fixed(struct job_list *listing)
 {
     char *text = listing->rows.text.data, **cells = listing->rows.cells;
     size_t length = listing->rows.text.length;
@@ -244,7 +248,7 @@ static bool take_fixed(struct listing *listing)
     return taken;
 }
 
-static size_t count_cells(const struct listing *listing, const char *text, size_t length)
+static size_t count_cells(const struct job_list *listing, const char *text, size_t length)
 {
     size_t count = 1;
 
@@ -253,7 +257,7 @@ static size_t count_cells(const struct listing *listing, const char *text, size_
     return count - (listing->ends_in_separator && count > listing->count);
 }
 
-static void report_unfinished(struct listing *listing)
+static void report_unfinished(struct job_list *listing)
 {
     struct buffer *unfinished = &listing->unfinished;
 
@@ -266,7 +270,7 @@ static void report_unfinished(struct listing *listing)
 }
 
 /* Only a text that a user chose can hold a line end. */
-static bool may_go_on(const struct listing *listing)
+static bool may_go_on(const struct job_list *listing)
 {
     size_t cells = count_cells(listing, listing->unfinished.data, listing->unfinished.length);
 
@@ -275,7 +279,7 @@ static bool may_go_on(const struct listing *listing)
 }
 
 /* Gives whether there is a row now, good or bad. */
-static bool take_short_line(struct listing *listing, const char *line, size_t length)
+static bool take_short_line(struct job_list *listing, const char *line, size_t length)
 {
     struct buffer *unfinished = &listing->unfinished;
 
@@ -296,7 +300,7 @@ static bool is_filler(const char *line, size_t length)
 }
 
 /* Gives 1 if the line ends a row, good or bad, and 0 if it does not. */
-static int take_line(struct listing *listing, const char *line, size_t length)
+static int take_line(struct job_list *listing, const char *line, size_t length)
 {
     struct rows *rows = &listing->rows;
 
@@ -306,30 +310,30 @@ static int take_line(struct listing *listing, const char *line, size_t length)
     buffer_append(&rows->text, line, length);
     if (rows->text.failed || listing->unfinished.failed)
         return error_no_memory(listing->reading->error);
-    if (listing->style == LISTING_PARSABLE)
+    if (listing->style == LIST_PARSABLE)
         split_parsable(listing);
-    bool is_short = listing->style == LISTING_PARSABLE && rows->count < listing->count;
+    bool is_short = listing->style == LIST_PARSABLE && rows->count < listing->count;
     if (!is_short && listing->unfinished.length) {
         struct source *source = listing->reading->source;
         source->at = (struct source_mark){(size_t)(line - source->bytes.data), listing->line - 1};
         report_unfinished(listing);
         return 1;
     }
-    if (!is_short && (listing->style == LISTING_PARSABLE ? take_separated : take_fixed)(listing))
+    if (!is_short && (listing->style == LIST_PARSABLE ? take_separated : take_fixed)(listing))
         return 1;
-    int restarted = listing->unfinished.length ? 0 : listing_restart(listing, line, length);
+    int restarted = listing->unfinished.length ? 0 : job_list_restart(listing, line, length);
     if (restarted)
         return restarted < 0 ? -1 : 0;
     return is_short ? take_short_line(listing, line, length) : 1;
 }
 
-static bool repeats_header(const struct listing *listing)
+static bool repeats_header(const struct job_list *listing)
 {
     return listing->rows.count > 1 && !strcmp(listing->rows.cells[0], listing->headings[0].name) &&
            !strcmp(listing->rows.cells[1], listing->headings[1].name);
 }
 
-static int next_table_row(struct listing *listing)
+static int next_table_row(struct job_list *listing)
 {
     struct rows *rows = &listing->rows;
     int status;
@@ -345,14 +349,14 @@ static int next_table_row(struct listing *listing)
     return 1;
 }
 
-int listing_next(struct listing *listing)
+int job_list_next(struct job_list *listing)
 {
     struct reading *reading = listing->reading;
     const char *line;
     size_t length;
     int status;
 
-    if (listing->style == LISTING_TABLE)
+    if (listing->style == LIST_TABLE)
         return next_table_row(listing);
     while ((status = source_line(reading->source, &line, &length, reading->error)) > 0) {
         listing->line = reading->source->at.line;

@@ -1,5 +1,5 @@
 /* Makes jobs of a listing's rows: each job's own row, and those of its steps, which follow it. */
-#include "formats/accounting/listing.h"
+#include "formats/accounting/job_list.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -9,7 +9,7 @@
 #include "formats/accounting/steps.h"
 
 struct gathering {
-    struct listing listing;
+    struct job_list listing;
     enum {
         NO_JOB,
         JOB_IN_HAND,
@@ -52,13 +52,13 @@ static bool belongs(const struct gathering *gathering, const char *id, char mark
 /* Other schedulers' ids have dots too, as in 123.server. */
 static bool is_step(const struct gathering *gathering, const char *id)
 {
-    const struct listing *listing = &gathering->listing;
+    const struct job_list *listing = &gathering->listing;
     const char *dot = strchr(id, '.');
 
     if (!dot)
         return listing->id_is_cut && belongs(gathering, id, '+') &&
                !listing->entry.texts[ENTRY_USER] && !listing->entry.texts[ENTRY_PARTITION];
-    return listing->style != LISTING_TABLE || belongs(gathering, id, '.') ||
+    return listing->style != LIST_TABLE || belongs(gathering, id, '.') ||
            step_kind_of(dot + 1) != STEP_TASKS;
 }
 
@@ -97,7 +97,7 @@ static void add_step(struct gathering *gathering, const char *id)
 
 static int take_step(struct gathering *gathering, const char *id)
 {
-    struct listing *listing = &gathering->listing;
+    struct job_list *listing = &gathering->listing;
 
     if (belongs(gathering, id, strchr(id, '.') ? '.' : '+'))
         add_step(gathering, id);
@@ -108,7 +108,7 @@ static int take_step(struct gathering *gathering, const char *id)
 
 static int take_job(struct gathering *gathering)
 {
-    struct listing *listing = &gathering->listing;
+    struct job_list *listing = &gathering->listing;
     struct account *account = &gathering->account;
     const char *doubt = NULL;
 
@@ -121,7 +121,7 @@ static int take_job(struct gathering *gathering)
         return reading_bad_row(listing->reading, listing->line, "%s", fault);
     reading_doubt(listing->reading, listing->line, doubt);
     memcpy(account->averages, listing->averages, sizeof(account->averages));
-    if (listing->style == LISTING_TABLE)
+    if (listing->style == LIST_TABLE)
         account->scheduler = "batch";
     struct buffer spare = gathering->texts;
     gathering->texts = listing->rows.text;
@@ -133,7 +133,7 @@ static int take_job(struct gathering *gathering)
 /* A job that may lack a step must not seem to have used less than it did. */
 static int take_bad_row(struct gathering *gathering)
 {
-    struct listing *listing = &gathering->listing;
+    struct job_list *listing = &gathering->listing;
     const char *start = buffer_text(&listing->rows.text);
     bool id_is_first =
         listing->headings[0].role == HEADING_FIELD && listing->headings[0].field <= ENTRY_RAW_ID;
@@ -150,11 +150,11 @@ static int take_bad_row(struct gathering *gathering)
 
 static int take_row(struct gathering *gathering)
 {
-    struct listing *listing = &gathering->listing;
+    struct job_list *listing = &gathering->listing;
 
     if (listing->fault[0])
         return take_bad_row(gathering);
-    if (listing->reading->source->line_unfinished && listing->style == LISTING_PARSABLE)
+    if (listing->reading->source->line_unfinished && listing->style == LIST_PARSABLE)
         reading_doubt(listing->reading, listing->line,
                       "the last line has no end, so its last cell may be cut short");
     const char *id = id_of(&listing->entry);
@@ -165,22 +165,22 @@ static int read_rows(struct gathering *gathering)
 {
     int status;
 
-    while ((status = listing_next(&gathering->listing)) > 0)
+    while ((status = job_list_next(&gathering->listing)) > 0)
         if (take_row(gathering) < 0)
             return -1;
     return status < 0 || deliver(gathering) < 0 ? -1 : 1;
 }
 
-int listing_read(struct reading *reading)
+int job_list_read(struct reading *reading)
 {
     struct gathering *gathering = calloc(1, sizeof(*gathering));
 
     if (!gathering)
         return error_no_memory(reading->error);
-    struct listing *listing = &gathering->listing;
+    struct job_list *listing = &gathering->listing;
     listing->reading = reading;
     listing->rows.source = reading->source;
-    int status = listing_start(listing);
+    int status = job_list_start(listing);
     if (status > 0)
         status = read_rows(gathering);
     rows_release(&listing->rows);

@@ -5,13 +5,13 @@
 #include <strings.h>
 
 #include "base/text.h"
-#include "formats/accounting/listing.h"
+#include "formats/accounting/job_list.h"
 
 enum {
     MAX_PREAMBLE_LINES = 20
 };
 
-static struct heading *add_heading(struct listing *listing, const char *name, size_t length)
+static struct heading *add_heading(struct job_list *listing, const char *name, size_t length)
 {
     struct heading *heading = &listing->headings[listing->count];
 
@@ -25,7 +25,7 @@ static struct heading *add_heading(struct listing *listing, const char *name, si
     return heading;
 }
 
-static void split_header(struct listing *listing, const char *line, char separator)
+static void split_header(struct job_list *listing, const char *line, char separator)
 {
     for (const char *end;; line = end + 1) {
         end = strchrnul(line, separator);
@@ -38,7 +38,7 @@ static void split_header(struct listing *listing, const char *line, char separat
 }
 
 /* sacct underlines each column. */
-static void split_by_rule(struct listing *listing, const char *line, const char *rule)
+static void split_by_rule(struct job_list *listing, const char *line, const char *rule)
 {
     size_t length = strlen(line);
 
@@ -54,7 +54,7 @@ static void split_by_rule(struct listing *listing, const char *line, const char 
 }
 
 /* squeue aligns to the right, and lets the last column run on. */
-static void split_queue(struct listing *listing, const char *line)
+static void split_queue(struct job_list *listing, const char *line)
 {
     for (size_t start = 0, end, length = strlen(line); start < length; start = end + 1) {
         end = start + strspn(line + start, " ");
@@ -71,7 +71,7 @@ static void split_queue(struct listing *listing, const char *line)
     }
 }
 
-static bool has_field(const struct listing *listing, enum entry_field field)
+static bool has_field(const struct job_list *listing, enum entry_field field)
 {
     for (size_t i = 0; i < listing->count; i++)
         if (listing->headings[i].role == HEADING_FIELD && listing->headings[i].field == field)
@@ -79,13 +79,13 @@ static bool has_field(const struct listing *listing, enum entry_field field)
     return false;
 }
 
-static bool has_id(const struct listing *listing)
+static bool has_id(const struct job_list *listing)
 {
     return has_field(listing, ENTRY_ID) || has_field(listing, ENTRY_RAW_ID);
 }
 
 /* A table of one job's samples may also have a column for the job's id. */
-static bool lists_jobs(const struct listing *listing)
+static bool lists_jobs(const struct job_list *listing)
 {
     size_t fields = 0, averages = 0;
 
@@ -97,7 +97,7 @@ static bool lists_jobs(const struct listing *listing)
     }
     if (!has_id(listing) || fields < 2 || listing->count >= MAX_COLUMNS)
         return false;
-    return (listing->style != LISTING_TABLE && !averages) || has_field(listing, ENTRY_STATE) ||
+    return (listing->style != LIST_TABLE && !averages) || has_field(listing, ENTRY_STATE) ||
            has_field(listing, ENTRY_SUBMIT) ||
            (has_field(listing, ENTRY_START) &&
             (has_field(listing, ENTRY_END) || has_field(listing, ENTRY_ELAPSED)));
@@ -118,7 +118,7 @@ static char commonest_separator(const char *line)
     return best;
 }
 
-static int begin(struct listing *listing)
+static int begin(struct job_list *listing)
 {
     arena_release(&listing->arena);
     listing->count = 0;
@@ -128,7 +128,7 @@ static int begin(struct listing *listing)
 }
 
 /* `next` is what follows the line. */
-static int take_header(struct listing *listing, const char *text, size_t length, const char *next)
+static int take_header(struct job_list *listing, const char *text, size_t length, const char *next)
 {
     if (begin(listing) < 0)
         return -1;
@@ -137,19 +137,19 @@ static int take_header(struct listing *listing, const char *text, size_t length,
 
     listing->rows.separator = separator;
     if (separator) {
-        listing->style = separator == '|' && *line != '"' ? LISTING_PARSABLE : LISTING_TABLE;
+        listing->style = separator == '|' && *line != '"' ? LIST_PARSABLE : LIST_TABLE;
         split_header(listing, line, separator);
     } else if (text_starts_with(next, "--")) {
-        listing->style = LISTING_FIXED;
+        listing->style = LIST_FIXED;
         split_by_rule(listing, line, next);
     } else if (text_starts_with(line + strspn(line, " "), "JOBID ")) {
-        listing->style = LISTING_QUEUE;
+        listing->style = LIST_QUEUE;
         split_queue(listing, line);
     }
     return listing->arena.failed ? error_no_memory(listing->reading->error) : lists_jobs(listing);
 }
 
-static void add_named_fields(struct listing *listing, const char *fields)
+static void add_named_fields(struct job_list *listing, const char *fields)
 {
     size_t start = 0;
 
@@ -164,7 +164,7 @@ static void add_named_fields(struct listing *listing, const char *fields)
     }
 }
 
-static int take_fields(struct listing *listing, const char *text, size_t length)
+static int take_fields(struct job_list *listing, const char *text, size_t length)
 {
     struct error *error = listing->reading->error;
 
@@ -174,16 +174,16 @@ static int take_fields(struct listing *listing, const char *text, size_t length)
     char separator = strchr(line, '|') ? '|' : commonest_separator(line);
     listing->header = NULL;
     listing->rows.separator = separator;
-    listing->style = separator == '|'                   ? LISTING_PARSABLE
-                     : separator && !strstr(line, "  ") ? LISTING_TABLE
-                                                        : LISTING_FIXED;
+    listing->style = separator == '|'                   ? LIST_PARSABLE
+                     : separator && !strstr(line, "  ") ? LIST_TABLE
+                                                        : LIST_FIXED;
     add_named_fields(listing, listing->reading->fields);
     if (listing->arena.failed)
         return error_no_memory(error);
     if (!has_id(listing) || listing->count >= MAX_COLUMNS)
         return error_set(error,
                          "--fields must name each column, with JobID or JobIDRaw among them");
-    for (size_t i = 0; listing->style == LISTING_FIXED && i < listing->count; i++)
+    for (size_t i = 0; listing->style == LIST_FIXED && i < listing->count; i++)
         if (!listing->headings[i].width)
             return error_set(error,
                              "give the width of %s in --fields, as in %s%%10, or use sacct -P",
@@ -216,7 +216,7 @@ static bool is_text(const char *start, size_t length)
     return length && !memchr(start, '\0', length < 4096 ? length : 4096);
 }
 
-int listing_start(struct listing *listing)
+int job_list_start(struct job_list *listing)
 {
     struct reading *reading = listing->reading;
     size_t length, skipped = 0;
@@ -237,9 +237,9 @@ int listing_start(struct listing *listing)
     return status;
 }
 
-int listing_restart(struct listing *listing, const char *line, size_t length)
+int job_list_restart(struct job_list *listing, const char *line, size_t length)
 {
-    struct listing other = {.reading = listing->reading};
+    struct job_list other = {.reading = listing->reading};
 
     if (listing->header && strlen(listing->header) == length &&
         memcmp(listing->header, line, length) == 0)
@@ -247,7 +247,7 @@ int listing_restart(struct listing *listing, const char *line, size_t length)
     if (!memmem(line, length, "JobID", 5))
         return 0;
     int status = take_header(&other, line, length, next_line(line));
-    if (status <= 0 || other.style == LISTING_TABLE) {
+    if (status <= 0 || other.style == LIST_TABLE) {
         arena_release(&other.arena);
         return status < 0 ? -1 : 0;
     }
