@@ -1,9 +1,12 @@
-"""What sonde run charges to a job, against loads whose use is known."""
+"""What sonde run, and Slurm's accounts, charge to a job, against loads whose use is known."""
+import json
 import os
 import subprocess
 from pathlib import Path
 
-from support import PROGRAMS, SondeTest, needs_root
+from hosts import wait_until
+from slurm import SlurmTest
+from support import PROGRAMS, SONDE, SondeTest, needs_root
 
 WORKLOAD = PROGRAMS / "workload"
 MB = 1e6
@@ -142,3 +145,24 @@ class CgroupTest(AccountingTest):
             finally:
                 other.kill()
         self.assertLess(digest["resources"]["cpu_s"], 0.31)
+
+
+class SacctTest(SlurmTest):
+    accounting = True
+
+    def digest(self, job, runs):
+        wait_until(lambda: self.slurm.run("sacct", "-nXP", "-oState", f"-j{job}").stdout
+                   == "COMPLETED\n" * runs, "sacct")
+        return json.loads(self.slurm.run(SONDE, "digest", "--json", job).stdout)
+
+    def test_a_job_and_an_array_are_looked_up_by_id(self):
+        job = self.slurm.submit(f"{WORKLOAD} make 1 500; sleep 2.5", "-N2", "--job-name=a|b c")
+        array = self.slurm.submit("true", "--array=1-2")
+        digest = self.digest(job, 1)
+        self.assertEqual((digest["job"]["name"], digest["job"]["nodes"]), ("a|b c", 2))
+        self.assertAlmostEqual(digest["resources"]["cpu_s"], 0.5, delta=0.25)
+        self.assertEqual([node["status"] for node in digest["nodes"]], ["unmeasured", "ran_nothing"])
+        self.assertIn("node-unused", [finding["id"] for finding in digest["findings"]])
+        self.assertNotIn("memory-overrequested", [rule["id"] for rule in digest["unchecked"]])
+        self.assertEqual(sorted(run["id"] for run in self.digest(array, 2)["runs"]),
+                         [f"{array}_1", f"{array}_2"])

@@ -136,12 +136,3 @@ class TwoNodes(SlurmTest):
         self.slurm.lose("node02")
         self.slurm.set_down("node02")
         self.assertEqual(self.slurm.wait(job).state, "NODE_FAIL")
-
-
-class Accounting(SlurmTest):
-    accounting = True
-
-    def test_sacct(self):
-        job = self.slurm.sbatch("true")
-        wait_until(lambda: self.slurm.run("sacct", "-nXP", "-oState", f"-j{job.id}").stdout
-                   == "COMPLETED\n", "sacct")

@@ -147,6 +147,13 @@ static bool take_long_row(struct job_list *listing)
     return take_cells(listing, cells);
 }
 
+/* Without a header, -p is a guess that a row with just enough cells overrules. */
+static bool has_closing_separator(const struct job_list *listing, size_t cells, bool last_is_empty)
+{
+    return listing->ends_in_separator && last_is_empty &&
+           cells > (listing->header ? 1 : listing->count);
+}
+
 static void split_parsable(struct job_list *listing)
 {
     struct rows *rows = &listing->rows;
@@ -160,8 +167,8 @@ static void split_parsable(struct job_list *listing)
         if (rows->count++ < MAX_COLUMNS)
             rows->cells[rows->count - 1] = at + 1;
     }
-    if (listing->ends_in_separator && rows->count > listing->count && rows->count <= MAX_COLUMNS &&
-        !*rows->cells[rows->count - 1])
+    if (rows->count <= MAX_COLUMNS &&
+        has_closing_separator(listing, rows->count, !*rows->cells[rows->count - 1]))
         rows->count--;
 }
 
@@ -254,7 +261,7 @@ static size_t count_cells(const struct job_list *listing, const char *text, size
 
     for (size_t i = 0; i < length; i++)
         count += text[i] == '|';
-    return count - (listing->ends_in_separator && count > listing->count);
+    return count - has_closing_separator(listing, count, length && text[length - 1] == '|');
 }
 
 static void report_unfinished(struct job_list *listing)

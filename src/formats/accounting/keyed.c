@@ -243,7 +243,8 @@ static int deliver_entry(struct reading *reading, struct entry *entry, size_t li
 /* In the log, the user follows the id. */
 static const struct layout *layout_of(const char *text)
 {
-    return text_starts_with(text + strcspn(text, " "), " UserId=") ? &log_layout : &scontrol_layout;
+    return text_starts_with(text + strcspn(text, " \n"), " UserId=") ? &log_layout
+                                                                     : &scontrol_layout;
 }
 
 static int read_record(struct reading *reading, char *text, size_t line)
@@ -271,16 +272,19 @@ static int read_record(struct reading *reading, char *text, size_t line)
     return status;
 }
 
-/* A line that starts like a job, before the body of the last one, is part of that one's name. */
-static bool starts_record(const struct buffer *record, const char *line)
+/* What only starts like a job, before the body of the last one, is part of that one's name. */
+static bool starts_record(const struct buffer *record, const char *line, size_t length)
 {
+    char *body = NULL;
+
     if (!text_starts_with(line, "JobId="))
         return false;
-    return !record->length || layout_of(record->data) == &log_layout ||
-           strstr(record->data, scontrol_layout.opening);
+    return !record->length || layout_of(line) == &log_layout ||
+           memmem(line, length, scontrol_layout.name, strlen(scontrol_layout.name)) ||
+           find_bodies(record->data, layout_of(record->data), &body);
 }
 
-/* The log, and scontrol with --oneliner, have nothing between their jobs. */
+/* The log has nothing between its jobs. */
 static bool is_stray(const struct buffer *record, const char *line)
 {
     return *line != ' ' && record->length && layout_of(record->data) == &log_layout &&
@@ -294,7 +298,7 @@ static int read_records(struct reading *reading, struct buffer *record)
     int status;
 
     while ((status = source_line(reading->source, &line, &length, reading->error)) > 0) {
-        if (starts_record(record, line)) {
+        if (starts_record(record, line, length)) {
             if (record->length && read_record(reading, record->data, first_line) < 0)
                 return -1;
             buffer_clear(record);
