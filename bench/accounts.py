@@ -29,7 +29,8 @@ def rows(job: int, nodes: int, with_steps: bool) -> str:
 def time_listing(nodes: int, with_steps: bool) -> None:
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder) / "sacct.txt"
-        path.write_text(HEADER + "".join(rows(job, nodes, with_steps) for job in range(1, JOBS + 1)))
+        path.write_text(HEADER + "".join(rows(job, nodes, with_steps)
+                                         for job in range(1, JOBS + 1)))
         jobs, findings = map(int, output([PROGRAM, path, "diagnose"]).split())
         require(jobs == JOBS and findings > JOBS, "jobs or findings are missing")
         read_us, all_us = (min(measure([PROGRAM, path, *more]).cpu_s for _ in range(3)) / JOBS * 1e6

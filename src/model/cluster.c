@@ -219,6 +219,15 @@ static bool has_all(const char *list, const char *part)
     return count > 0 && held == count;
 }
 
+/* A cluster of one kind of node need not list them. */
+static bool is_only_type(const struct cluster *cluster, const struct partition *type)
+{
+    for (size_t i = 0; i < cluster->partition_count; i++)
+        if (cluster->partitions[i].is_node_type != (&cluster->partitions[i] == type))
+            return false;
+    return !type->node_list;
+}
+
 int cluster_merge(struct cluster *cluster, const struct cluster *other, struct error *error)
 {
     cluster->name = cluster->name ? cluster->name : arena_text(&cluster->arena, other->name);
@@ -235,10 +244,11 @@ int cluster_merge(struct cluster *cluster, const struct cluster *other, struct e
     }
     for (size_t i = 0; i < cluster->partition_count; i++) {
         const struct partition *type = &cluster->partitions[i];
-        for (size_t j = 0; type->is_node_type && type->node_list && j < cluster->partition_count;
-             j++) {
+        bool has_every_node = is_only_type(cluster, type);
+        for (size_t j = 0; type->is_node_type && j < cluster->partition_count; j++) {
             struct partition *partition = &cluster->partitions[j];
-            if (j != i && partition->node_list && has_all(type->node_list, partition->node_list))
+            if (j != i && (has_every_node || (type->node_list && partition->node_list &&
+                                              has_all(type->node_list, partition->node_list))))
                 fill_partition(partition, type);
         }
     }
@@ -261,9 +271,10 @@ void hardware_describe_node(const struct hardware *hardware, struct node *node)
 
 static const struct partition *find_node_type(const struct cluster *cluster, const char *node)
 {
-    for (size_t i = 0; *node && i < cluster->partition_count; i++) {
+    for (size_t i = 0; i < cluster->partition_count; i++) {
         const struct partition *type = &cluster->partitions[i];
-        if (type->is_node_type && type->node_list && hostlist_holds(type->node_list, node))
+        if (type->is_node_type &&
+            (type->node_list ? hostlist_holds(type->node_list, node) : is_only_type(cluster, type)))
             return type;
     }
     return NULL;

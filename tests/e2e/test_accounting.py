@@ -161,7 +161,8 @@ class SacctTest(SlurmTest):
         digest = self.digest(job, 1)
         self.assertEqual((digest["job"]["name"], digest["job"]["nodes"]), ("a|b c", 2))
         self.assertAlmostEqual(digest["resources"]["cpu_s"], 0.5, delta=0.25)
-        self.assertEqual([node["status"] for node in digest["nodes"]], ["unmeasured", "ran_nothing"])
+        self.assertEqual([node["status"] for node in digest["nodes"]],
+                         ["unmeasured", "ran_nothing"])
         self.assertIn("node-unused", [finding["id"] for finding in digest["findings"]])
         self.assertNotIn("memory-overrequested", [rule["id"] for rule in digest["unchecked"]])
         self.assertEqual(sorted(run["id"] for run in self.digest(array, 2)["runs"]),

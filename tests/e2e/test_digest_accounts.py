@@ -5,8 +5,8 @@ from support import SondeTest, finding_ids
 
 GIB = 2**30
 START = 1790000000
-COLUMNS = ("JobID JobIDRaw User Account Partition State ExitCode Submit Start End Elapsed Timelimit "
-           "NNodes NCPUS NTasks NodeList AllocTRES TotalCPU MaxRSS TRESUsageInTot JobName").split()
+COLUMNS = ("JobID JobIDRaw User Account Partition State ExitCode Submit Start End Elapsed "
+           "Timelimit NNodes NCPUS NTasks NodeList AllocTRES TotalCPU MaxRSS JobName").split()
 CLUSTER = """partitions:
   - {name: batch, nodes: "n[001-100]", cores: 16, threads_per_core: 1, gpus: 0, memory: 64G,
      default_memory_per_cpu: 2G}
@@ -101,8 +101,8 @@ class OneJob(AccountsTest):
         self.assertEqual(self.ids(job(busy=8)), [])
         self.assertIn("hardware threads", self.text())
         for threads, findings in (1, ["cpu-underused"]), (2, []):
-            self.fake("scontrol", f"[ $2 = node ] && echo NodeName=n001 CoresPerSocket={16 // threads}"
-                      f" Sockets=1 ThreadsPerCore={threads} CPUTot=16 Partitions=batch")
+            self.fake("scontrol", f"[ $2 = node ] && echo NodeName=n001 Sockets=1 CPUTot=16 "
+                      f"CoresPerSocket={16 // threads} ThreadsPerCore={threads} Partitions=batch")
             digest = self.digest(job(busy=8))
             self.assertEqual((finding_ids(digest["findings"]), digest["job"]["cores"]),
                              (findings, 16 / threads))
@@ -196,7 +196,8 @@ class Files(AccountsTest):
 
     def test_averages(self):
         def findings(shared, gpus, load, gpu_util):
-            self.write("jobs.csv", "job_id,start,duration_s,state,nodes,cores,gpus,shared,load,gpu_util\n"
+            self.write("jobs.csv",
+                       "job_id,start,duration_s,state,nodes,cores,gpus,shared,load,gpu_util\n"
                        f"7,{START},7200,completed,1,16,{gpus},{shared},{load},{gpu_util}\n")
             return self.json("digest", "jobs.csv")["findings"]
 

@@ -346,7 +346,8 @@ static void test_swf(void **state)
 static void test_tables(void **state)
 {
     (void)state;
-    read_cleanly("Job ID;Name;Start;Duration (min);State;GPU util (%);memory_used (GB);flops\n"
+    read_cleanly("Jobs of March\n\nJob ID;Name;Start;Duration (min);State;GPU util (%);memory_used "
+                 "(GB);flops\n"
                  "12.pbs;\"a;b\";1790000000;1,5;completed;12,5;2;1e30\n",
                  1);
     assert_string_equal(jobs[0].id, "12.pbs");
@@ -354,7 +355,7 @@ static void test_tables(void **state)
     assert_true(jobs[0].duration_s == 90 && jobs[0].averages[METRIC_GPU_UTIL] == 12.5);
     assert_near(jobs[0].averages[METRIC_MEMORY_USED], 2e9, 0);
     assert_true(isnan(jobs[0].averages[METRIC_FLOPS]));
-    assert_holds(doubts, "2: an average that is physically impossible");
+    assert_holds(doubts, "4: an average that is physically impossible");
     assert_int_equal(read_with(NULL, "time,job_id,job_state,cpu_user\n0,7,completed,50\n"), 0);
     assert_int_equal(read_with(NULL, "elapsed,job_id,cpu_user\n0,7,50\n"), 0);
     assert_int_equal(read_with(NULL, ""), 0);

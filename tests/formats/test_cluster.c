@@ -159,12 +159,24 @@ static void test_lists_are_searched_without_expanding_them(void **state)
     buffer_release(&names);
 }
 
+static void test_the_only_kind_of_node_needs_no_list(void **state)
+{
+    struct cluster cluster = {0};
+
+    (void)state;
+    cluster_read_text("partitions:\n- name: work\n- {name: main, node_type: true, cores: 20}",
+                      &cluster, &error);
+    assert_near(cluster_partition(&cluster, "work")->node.cores, 20, 0);
+    cluster_release(&cluster);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(test_sources_merge_and_edited_values_win),
         cmocka_unit_test(test_the_written_form_reads_back),
         cmocka_unit_test(test_mistakes_name_their_line_and_change_nothing),
+        cmocka_unit_test(test_the_only_kind_of_node_needs_no_list),
         cmocka_unit_test(test_agents_nodes_make_types),
         cmocka_unit_test(test_a_job_gets_its_share_of_the_peaks),
         cmocka_unit_test(test_lists_are_searched_without_expanding_them),

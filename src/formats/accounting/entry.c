@@ -161,10 +161,10 @@ static bool parse_request(struct entry *entry, const char *text)
 
 static bool parse_flag(const char *text, double *flag)
 {
-    bool yes = !strcmp(text, "1") || !strcasecmp(text, "true") || !strcasecmp(text, "yes");
-
-    *flag = yes;
-    return yes || !strcmp(text, "0") || !strcasecmp(text, "false") || !strcasecmp(text, "no");
+    if (is_end(scan_amount(text, flag)))
+        return *flag == 0 || *flag == 1;
+    *flag = !strcasecmp(text, "true") || !strcasecmp(text, "yes");
+    return *flag == 1 || !strcasecmp(text, "false") || !strcasecmp(text, "no");
 }
 
 static bool is_one_word(const char *text)
@@ -357,7 +357,7 @@ const char *entry_account(struct entry *entry, struct account *account, const ch
     account->time_limit_s =
         slurm_real_limit_s(first_known(numbers[ENTRY_LIMIT], numbers[ENTRY_LIMIT_S]));
     account->never_ran = never_ran(entry);
-    if (account->never_ran) {
+    if (account->never_ran == 1) {
         account->submit_unix_s = entry->submit.early_unix_s;
         account->duration_s = 0;
         return NULL;

@@ -32,7 +32,7 @@ static bool take_average(struct job_list *listing, const struct heading *heading
         return true;
     const char *end = number_scan(cell, &value);
     if (end == cell ||
-        (*end && strcmp(end + (*end == ' '), metric_catalogue[heading->metric].unit)))
+        (*end && strcmp(end + (*end == ' '), metric_catalogue[heading->metric].unit) != 0))
         return false;
     value *= heading->factor;
     if (value >= 0 && value <= metric_catalogue[heading->metric].highest)
@@ -92,7 +92,8 @@ static bool ways_differ(const struct search *search)
 
     for (size_t i = 0; i < listing->count; i++)
         if (listing->headings[i].role != HEADING_IGNORED && !listing->headings[i].is_free_text &&
-            strcmp(listing->rows.cells[search->firsts[i]], listing->rows.cells[search->best[i]]))
+            strcmp(listing->rows.cells[search->firsts[i]], listing->rows.cells[search->best[i]]) !=
+                0)
             return true;
     return false;
 }
@@ -313,6 +314,8 @@ static int take_line(struct job_list *listing, const char *line, size_t length)
 
     if (!listing->unfinished.length && is_filler(line, length))
         return 0;
+    while (listing->style == LIST_PARSABLE && length && strchr(" \t", line[length - 1]))
+        length--;
     buffer_clear(&rows->text);
     buffer_append(&rows->text, line, length);
     if (rows->text.failed || listing->unfinished.failed)

@@ -216,6 +216,24 @@ static bool is_text(const char *start, size_t length)
     return length && !memchr(start, '\0', length < 4096 ? length : 4096);
 }
 
+/* Titles, or sacct's own complaints, may stand above the header. Gives the lines that end with it,
+ * 0 if there is none, or -1. */
+static int find_header(struct job_list *listing, const char *line)
+{
+    for (int lines = 1; *line && lines <= MAX_PREAMBLE_LINES; lines++, line = next_line(line)) {
+        size_t length = strcspn(line, "\r\n");
+        bool names_job = memmem(line, length, "ob", 2) || memmem(line, length, "OB", 2);
+        int status = names_job && !is_preamble(line)
+                         ? take_header(listing, line, length, next_line(line))
+                         : 0;
+        if (status != 0)
+            return status < 0 ? -1 : lines;
+        if (isdigit((unsigned char)*line))
+            break; /* the rows have begun */
+    }
+    return 0;
+}
+
 int job_list_start(struct job_list *listing)
 {
     struct reading *reading = listing->reading;
@@ -224,14 +242,14 @@ int job_list_start(struct job_list *listing)
 
     if (!is_text(line, length))
         return 0;
-    for (; *line && skipped < MAX_PREAMBLE_LINES && is_preamble(line); skipped++)
-        line = next_line(line);
-    length = strcspn(line, "\r\n");
-    int status = take_header(listing, line, length, next_line(line));
-    if (status > 0)
-        skipped++;
-    else if (status == 0 && reading->fields && length)
-        status = take_fields(listing, line, length);
+    int status = find_header(listing, line);
+    if (status > 0) {
+        skipped = (size_t)status;
+    } else if (status == 0 && reading->fields) {
+        for (; *line && is_preamble(line); skipped++)
+            line = next_line(line);
+        status = *line ? take_fields(listing, line, strcspn(line, "\r\n")) : 0;
+    }
     while (status > 0 && skipped--)
         status = source_line(reading->source, &line, &length, reading->error);
     return status;

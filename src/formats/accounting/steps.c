@@ -137,7 +137,7 @@ static void fold_nodes(struct steps *steps, struct account *account)
         account->nodes_used = account->nodes;
         return;
     }
-    if (!used || steps->lacks_nodes || worked_outside_steps || account->state == JOB_RUNNING)
+    if (used == 0 || steps->lacks_nodes || worked_outside_steps || account->state == JOB_RUNNING)
         return;
     if (steps->last_list)
         used = unite_lists(steps);

@@ -135,7 +135,7 @@ static int take_row(struct reading *reading, const struct swf_header *header, co
                       "the header has no UnixStartTime, so times count from the start of 1970");
     account.submit_unix_s = fmax(header->origin_unix_s, 0) + values[SWF_SUBMIT];
     account.never_ran = status == 5 && !(values[SWF_RUN] > 0);
-    if (account.never_ran)
+    if (account.never_ran == 1)
         account.duration_s = 0;
     else
         take_figures(header, values, &account);

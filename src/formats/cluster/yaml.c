@@ -128,17 +128,23 @@ static yaml_node_t *value_of(struct reader *reader, const yaml_node_pair_t *pair
     return yaml_document_get_node(&reader->document, pair->value);
 }
 
-#define EACH_PAIR(pair, node)                                             \
-    for (const yaml_node_pair_t *pair = (node)->data.mapping.pairs.start; \
-         (pair) < (node)->data.mapping.pairs.top; (pair)++)
+static const yaml_node_pair_t *first_pair(const yaml_node_t *mapping)
+{
+    return mapping->data.mapping.pairs.start;
+}
+
+static const yaml_node_pair_t *pairs_end(const yaml_node_t *mapping)
+{
+    return mapping->data.mapping.pairs.top;
+}
 
 static int check_no_repeats(struct reader *reader, const yaml_node_t *node)
 {
-    EACH_PAIR(pair, node)
-    for (const yaml_node_pair_t *earlier = node->data.mapping.pairs.start; earlier < pair;
-         earlier++)
-        if (strcmp(key_of(reader, earlier), key_of(reader, pair)) == 0)
-            return FAIL(reader, value_of(reader, pair), "%s is given twice", key_of(reader, pair));
+    for (const yaml_node_pair_t *pair = first_pair(node); pair < pairs_end(node); pair++)
+        for (const yaml_node_pair_t *earlier = first_pair(node); earlier < pair; earlier++)
+            if (strcmp(key_of(reader, earlier), key_of(reader, pair)) == 0)
+                return FAIL(reader, value_of(reader, pair), "%s is given twice",
+                            key_of(reader, pair));
     return 0;
 }
 
@@ -148,9 +154,9 @@ static int take_partition(struct reader *reader, const yaml_node_t *node)
     const char *name = NULL;
 
     if (node->type == YAML_MAPPING_NODE) {
-        EACH_PAIR(pair, node)
-        if (strcmp(key_of(reader, pair), "name") == 0)
-            name = text_of(value_of(reader, pair));
+        for (const yaml_node_pair_t *pair = first_pair(node); pair < pairs_end(node); pair++)
+            if (strcmp(key_of(reader, pair), "name") == 0)
+                name = text_of(value_of(reader, pair));
     }
     if (!name || !*name)
         return FAIL(reader, node, "a partition starts with \"- name: NAME\"");
@@ -159,9 +165,9 @@ static int take_partition(struct reader *reader, const yaml_node_t *node)
         return error_no_memory(reader->error);
     if (reader->cluster->partition_count == count_before)
         return FAIL(reader, node, "partition %s is described twice", name);
-    EACH_PAIR(pair, node)
-    if (take_setting(reader, key_of(reader, pair), value_of(reader, pair), partition) < 0)
-        return -1;
+    for (const yaml_node_pair_t *pair = first_pair(node); pair < pairs_end(node); pair++)
+        if (take_setting(reader, key_of(reader, pair), value_of(reader, pair), partition) < 0)
+            return -1;
     return check_no_repeats(reader, node);
 }
 
@@ -184,8 +190,7 @@ static int take_root(struct reader *reader)
 
     if (!root || root->type != YAML_MAPPING_NODE)
         return error_set(reader->error, "write \"cluster: NAME\" and \"partitions:\", with blanks");
-    EACH_PAIR(pair, root)
-    {
+    for (const yaml_node_pair_t *pair = first_pair(root); pair < pairs_end(root); pair++) {
         const char *key = key_of(reader, pair);
         const yaml_node_t *value = value_of(reader, pair);
         if (strcmp(key, "cluster") == 0 && text_of(value))
@@ -259,6 +264,7 @@ static void write_figure(struct buffer *out, const struct partition_figure *figu
                  {"s", "s", 1},
                  {"B", " GiB", 0x1p30},
                  {"B", " MiB", 0x1p20},
+                 {"B", " GB", 1e9},
                  {"B", " KiB", 0x1p10},
                  {"B", " B", 1},
                  {"B/s", " GB/s", 1e9},
