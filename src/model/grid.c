@@ -196,6 +196,11 @@ int grid_resample(const struct grid *grid, const struct series *series, double *
     sums.dropped = cursor.dropped;
     if (!sums.samples)
         sums.lowest = sums.highest = NAN;
+    if (series->is_thinned && sums.covered_s >= series->summary.covered_s * 0.999) {
+        sums.lowest = series->summary.lowest;
+        sums.highest = series->summary.highest;
+        sums.dropped = series->summary.dropped;
+    }
     if (totals)
         *totals = sums;
     return status;

@@ -180,6 +180,12 @@ int series_cursor_next(struct series_cursor *cursor, struct span *span, struct e
     return 0;
 }
 
+bool series_cursor_push(struct series_cursor *cursor, struct sample sample, struct span *span)
+{
+    *span = advance(cursor, sample);
+    return accept(cursor, span);
+}
+
 static void add_span(struct series_cursor *cursor, struct span span, struct series_totals *totals)
 {
     if (!accept(cursor, &span))

@@ -58,6 +58,7 @@ struct series {
     /* A store that has these at hand spares the analysis most nodes of a large job. */
     bool has_summary;
     struct series_totals summary;
+    bool is_thinned; /* samples are means of several, and only the summary knows the extremes */
 
     /* Samples are either held here, by series_append()... */
     struct sample *samples;
@@ -98,6 +99,9 @@ struct series_cursor {
 void series_cursor_start(struct series_cursor *cursor, const struct series *series);
 /* 1 for a span, 0 at the end, -1 on failure. */
 int series_cursor_next(struct series_cursor *cursor, struct span *span, struct error *error);
+
+/* For one who is handed the samples one by one: true if this one completes a span. */
+bool series_cursor_push(struct series_cursor *cursor, struct sample sample, struct span *span);
 
 /* For a writer, who has the samples before they can be read: it fills the cursor's block, and these
  * add its spans, and then the last one, to totals whose extremes start at infinity. */
