@@ -20,12 +20,17 @@ static const char *temporary_folder(void)
     return folder && *folder ? folder : "/tmp";
 }
 
+int scratch_create_file(char path[PATH_MAX])
+{
+    snprintf(path, PATH_MAX, "%s/sonde-XXXXXX", temporary_folder());
+    return mkostemp(path, O_CLOEXEC);
+}
+
 static int file_tail(struct scratch *scratch)
 {
     if (!scratch->has_file) {
         char path[PATH_MAX];
-        snprintf(path, sizeof(path), "%s/sonde-XXXXXX", temporary_folder());
-        if ((scratch->descriptor = mkostemp(path, O_CLOEXEC)) < 0)
+        if ((scratch->descriptor = scratch_create_file(path)) < 0)
             return -1;
         unlink(path);
         scratch->has_file = true;

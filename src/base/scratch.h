@@ -2,6 +2,7 @@
  * to a temporary file that has no name. A zeroed one is empty. */
 #pragma once
 
+#include <limits.h>
 #include <stdint.h>
 
 #include "base/buffer.h"
@@ -24,3 +25,6 @@ int scratch_append(struct scratch *scratch, const void *data, size_t bytes, stru
 int scratch_read(const struct scratch *scratch, uint64_t offset, void *data, size_t bytes,
                  struct error *error);
 void scratch_release(struct scratch *scratch);
+
+/* Opens a new, private file in $TMPDIR, for the caller to unlink at once. -1 with errno set. */
+int scratch_create_file(char path[PATH_MAX]);

@@ -6,6 +6,7 @@
 #include "base/output.h"
 #include "cli/input.h"
 #include "cli/page_file.h"
+#include "cli/place.h"
 #include "report/comparison.h"
 #include "report/page.h"
 
@@ -125,7 +126,7 @@ static int compare_main(int argc, char **argv)
             "gives speed-up, efficiency, core-hours and the size to choose.\v"
             "Examples:\n  sonde compare --fail-slower 10% before.sonde after.sonde\n"
             "  sonde compare -o scaling.html 1-node.sonde 2-nodes.sonde 4-nodes.sonde",
-        .children = input_rule_options,
+        .children = input_options,
     };
     struct settings settings = {.allowed_slowdown = NAN};
     struct error error;

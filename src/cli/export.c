@@ -8,6 +8,7 @@
 #include "base/text.h"
 #include "cli/command.h"
 #include "cli/input.h"
+#include "cli/place.h"
 #include "formats/format.h"
 #include "store/store.h"
 
@@ -110,6 +111,7 @@ static int export_main(int argc, char **argv)
         .args_doc = "INPUT... --to FORMAT",
         .doc = "Writes a job in another tool's format. Several inputs are parts of one job."
                "\vExample:\n  sonde export app.sonde --to csv -o app.csv",
+        .children = input_options,
     };
     struct export_request request = {0};
     struct error error;

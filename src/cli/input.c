@@ -6,6 +6,8 @@
 #include "base/shell.h"
 #include "base/text.h"
 #include "cli/accounts.h"
+#include "cli/place.h"
+#include "cli/site.h"
 #include "formats/format.h"
 #include "record/slurm.h"
 #include "report/digest.h"
@@ -16,6 +18,8 @@ static struct job *open_one(const char *path, struct error *error)
 {
     struct job *job = NULL;
 
+    if (place_has_job(path))
+        return site_open_job(path, error);
     if (accounts_open(path, &job, error) != 0)
         return job;
     if (store_open(path, &job, error) == 0)

@@ -5,15 +5,35 @@
 #include "base/array.h"
 #include "cli/command.h"
 #include "cli/darshan_parser.h"
+#include "cli/site.h"
 
 extern const struct command run_command, digest_command, stages_command, io_command, mpi_command,
-    report_command, view_command, compare_command, export_command, metrics_command, rules_command,
-    doctor_command, agent_command;
+    report_command, compare_command, export_command, metrics_command, rules_command, doctor_command,
+    agent_command;
+
+#define SITE_COMMAND(name, summary) (&(const struct command){name, summary, site_main})
+
+char **site_arguments;
 
 static const struct command *const commands[] = {
-    &run_command,    &digest_command, &stages_command,  &io_command,     &mpi_command,
-    &report_command, &view_command,   &compare_command, &export_command, &metrics_command,
-    &rules_command,  &doctor_command, &agent_command,
+    &run_command,
+    &digest_command,
+    &stages_command,
+    &io_command,
+    &mpi_command,
+    &report_command,
+    SITE_COMMAND("view", "serve that page on this machine, for traces of any size"),
+    &compare_command,
+    &export_command,
+    &metrics_command,
+    &rules_command,
+    &doctor_command,
+    &agent_command,
+    SITE_COMMAND("serve", "store what the agents send, and serve the site"),
+    SITE_COMMAND("import", "add accounting data and other history to a store"),
+    SITE_COMMAND("upload", "send a record to the server, where it joins its job"),
+    SITE_COMMAND("watch", "sample one running job closely for a while"),
+    SITE_COMMAND("jobs", "list the stored jobs, and what they wasted"),
 };
 
 static void print_usage(FILE *out)
@@ -59,12 +79,19 @@ static int dispatch(int argc, char **argv)
 
 int main(int argc, char **argv)
 {
+    struct error error;
+
+    /* A copy, because argp changes the order of the arguments. */
+    if (!(site_arguments = calloc((size_t)argc + 1, sizeof(*argv)))) {
+        (void)error_no_memory(&error);
+        return command_fail(&error);
+    }
+    memcpy(site_arguments, argv, (size_t)argc * sizeof(*argv));
     argp_err_exit_status = EXIT_USAGE;
     int status =
         darshan_parser_is_called(argv[0]) ? darshan_parser_main(argc, argv) : dispatch(argc, argv);
 
     if (status == EXIT_SUCCESS && (fflush(stdout) != 0 || ferror(stdout))) {
-        struct error error;
         error_format_errno(&error, "cannot write standard output");
         return command_fail(&error);
     }

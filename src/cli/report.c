@@ -8,6 +8,7 @@
 #include "base/units.h"
 #include "cli/input.h"
 #include "cli/page_file.h"
+#include "cli/place.h"
 #include "report/page.h"
 
 enum {
@@ -122,7 +123,7 @@ static int report_main(int argc, char **argv)
         .doc = "Writes a job's verdict, findings, charts and timeline as one HTML file that needs "
                "no network."
                "\vExample:\n  sonde report flow-48213.sonde -o flow.html",
-        .children = input_rule_options,
+        .children = input_options,
     };
     struct options options = {.most_bytes = PAGE_USUAL_BYTES};
     struct error error;

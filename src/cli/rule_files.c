@@ -31,8 +31,8 @@ static const struct argp_option options[] = {
     {"rules", OPTION_RULES, "FILE", 0, "Add, change or switch off rules as this YAML file says", 0},
     {0},
 };
-static const struct argp parser = {.options = options, .parser = parse_option};
-const struct argp_child input_rule_options[] = {{.argp = &parser}, {0}};
+const struct argp rule_files_parser = {.options = options, .parser = parse_option};
+const struct argp_child input_rule_options[] = {{.argp = &rule_files_parser}, {0}};
 
 static int add_file(struct rules *rules, const char *path, bool optional, struct error *error)
 {

@@ -7,6 +7,7 @@
 #include "analysis/rules/rules.h"
 
 /* `--rules FILE`, for the `children` of every command that diagnoses. */
+extern const struct argp rule_files_parser;
 extern const struct argp_child input_rule_options[];
 
 /* Reads them once, and keeps them until the program ends. */

@@ -2,6 +2,7 @@
 #include <stdlib.h>
 
 #include "cli/input.h"
+#include "cli/place.h"
 #include "cli/view.h"
 #include "formats/format.h"
 #include "report/document.h"
@@ -137,7 +138,7 @@ static int stages_main(int argc, char **argv)
         .doc = "Prints a job's stages, with their cycles and each metric's figures and shapes.\v"
                "Examples:\n  sonde stages flow-48213.sonde\n"
                "  sonde stages --each --periodic job-archive/",
-        .children = input_rule_options,
+        .children = input_options,
     };
     static const struct view view = {.write_text = stages_text_full,
                                      .document_parts = DOCUMENT_STAGES | DOCUMENT_RANKS};

@@ -3,6 +3,8 @@
 #include <stdlib.h>
 
 #include "cli/input.h"
+#include "cli/place.h"
+#include "cli/site.h"
 #include "report/document.h"
 
 static int print_document(const struct view *view, const struct diagnosis *diagnosis,
@@ -26,10 +28,26 @@ static int print_text(const struct view *view, const struct diagnosis *diagnosis
     return screen_finish(&screen, error);
 }
 
+/* Gives 1 once it is printed, 0 if the job has to be analysed, or -1. */
+static int print_kept_digest(const char *id, bool as_json, struct error *error)
+{
+    struct buffer digest = {0};
+    int found = place_has_job(id) ? site_read_kept_digest(id, as_json, &digest, error) : 0;
+
+    fputs(buffer_text(&digest), stdout);
+    buffer_release(&digest);
+    return found < 0 ? error_prefix(error, "%s", id) : found;
+}
+
 int view_print(const struct view *view, struct operands inputs, bool as_json)
 {
     struct error error;
+    int kept = view->write_text || inputs.count > 1
+                   ? 0
+                   : print_kept_digest(inputs.items[0], as_json, &error);
 
+    if (kept)
+        return kept < 0 ? command_fail(&error) : EXIT_SUCCESS;
     if (!as_json && !view->write_text)
         return input_print_digest(inputs, stdout, &error) < 0 ? command_fail(&error) : EXIT_SUCCESS;
 
@@ -63,7 +81,7 @@ int view_main(const struct view *view, int argc, char **argv)
                                 .parser = parse_option,
                                 .args_doc = "INPUT...",
                                 .doc = view->help,
-                                .children = input_rule_options};
+                                .children = input_options};
     struct settings settings = {0};
 
     argp_parse(&parser, argc, argv, 0, NULL, &settings);

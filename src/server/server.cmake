@@ -1,7 +1,8 @@
 pkg_check_modules(MICROHTTPD REQUIRED IMPORTED_TARGET libmicrohttpd)
-sonde_library(server USES base PkgConfig::MICROHTTPD)
+pkg_check_modules(MUNGE REQUIRED IMPORTED_TARGET munge)
+pkg_check_modules(CURL REQUIRED IMPORTED_TARGET libcurl)
+sonde_library(server USES centre PkgConfig::MICROHTTPD PkgConfig::MUNGE Threads::Threads)
 
-add_executable(sonde-view src/viewer/main.c src/cli/command.c src/cli/input.c src/cli/rule_files.c
-               src/cli/accounts.c)
-target_compile_options(sonde-view PRIVATE -Wconversion)
-target_link_libraries(sonde-view PRIVATE server record store formats analysis report)
+file(GLOB site_sources CONFIGURE_DEPENDS src/cli/site/*.c)
+add_executable(sonde-site ${site_sources})
+target_link_libraries(sonde-site PRIVATE cli server PkgConfig::CURL)

@@ -4,9 +4,11 @@
 #include <errno.h>
 #include <limits.h>
 #include <math.h>
+#include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 
 #include "model/job.h"
 #include "wire/fields.h"
@@ -92,17 +94,22 @@ static int keep_path(sqlite3_vfs *system, const char *path, int room, char *out)
 }
 
 /* SQLite's own file layer without locks, and without its limit of 512 bytes on an absolute path. */
+static sqlite3_vfs layer;
+
+static void register_layer(void)
+{
+    layer = *sqlite3_vfs_find("unix-none");
+    layer.zName = "sonde";
+    layer.mxPathname = PATH_MAX;
+    layer.xFullPathname = keep_path;
+    sqlite3_vfs_register(&layer, false);
+}
+
 static const char *file_layer(void)
 {
-    static sqlite3_vfs layer;
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
 
-    if (!layer.zName) {
-        layer = *sqlite3_vfs_find("unix-none");
-        layer.zName = "sonde";
-        layer.mxPathname = PATH_MAX;
-        layer.xFullPathname = keep_path;
-        sqlite3_vfs_register(&layer, false);
-    }
+    pthread_once(&once, register_layer);
     return layer.zName;
 }
 
@@ -223,8 +230,17 @@ struct database *database_create_large(const char *path, struct error *error)
 
 struct database *database_open(const char *path, struct error *error)
 {
-    struct database *database = open_file(path, true, error);
+    /* The file layer follows no link in a path's last part. */
+    struct stat status;
+    char *target =
+        lstat(path, &status) == 0 && S_ISLNK(status.st_mode) ? realpath(path, NULL) : NULL;
+    struct database *database = open_file(target ? target : path, true, error);
 
+    free(target);
+#ifdef SQLITE_DBCONFIG_ENABLE_VIEW /* a view in place of a table could run for ever */
+    if (database)
+        sqlite3_db_config(database->sqlite, SQLITE_DBCONFIG_ENABLE_VIEW, 0, NULL);
+#endif
     if (database && (database->select_block = database_prepare(database, error, SELECT_BLOCK)))
         return database;
     database_close(database);

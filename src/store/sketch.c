@@ -232,8 +232,8 @@ static int read_series(struct reading *reading, struct bytes entry)
     if (!reading->node || !description_is_series(fields) ||
         had_metric(reading, fields_text(fields, "name")))
         return 0;
-    struct series *series = job_series(job, reading->node, fields_text(fields, "name"),
-                                       fields_text(fields, "device"));
+    struct series *series =
+        job_series(job, reading->node, fields_text(fields, "name"), fields_text(fields, "device"));
     struct held_series *held = arena_alloc(&job->arena, 1, sizeof(*held));
     if (!series || !held)
         return -1;

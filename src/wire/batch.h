@@ -17,6 +17,9 @@ enum {
     BATCH_MAX_NAME_BYTES = 256,
 };
 
+/* Of the files in a spool. */
+#define BATCH_SUFFIX ".batch"
+
 /* Begins a batch. `cluster` is "" where it is not known. */
 void batch_put_sender(struct buffer *out, const char *cluster, const char *node);
 /* Describes the channels of the blocks that follow: each one's fields, counted, from channel 0. */

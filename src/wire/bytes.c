@@ -52,3 +52,20 @@ uint32_t bytes_checksum(uint32_t checksum, struct bytes in)
     /* Given a null pointer, zlib would start again. */
     return in.length ? (uint32_t)crc32_z(checksum, in.data, in.length) : checksum;
 }
+
+struct bytes bytes_copy(struct arena *arena, struct bytes in)
+{
+    uint8_t *copy = in.length ? arena_alloc(arena, in.length, 1) : NULL;
+
+    arena->failed |= in.failed;
+    return copy ? (struct bytes){memcpy(copy, in.data, in.length), in.length, false}
+                : (struct bytes){0};
+}
+
+struct bytes bytes_keep(struct arena *arena, struct buffer *buffer)
+{
+    struct bytes copy = bytes_copy(arena, bytes_of(buffer));
+
+    buffer_release(buffer);
+    return copy;
+}

@@ -5,6 +5,7 @@
 #include <stddef.h>
 #include <stdint.h>
 
+#include "base/arena.h"
 #include "base/buffer.h"
 
 enum {
@@ -72,6 +73,10 @@ const char *bytes_take_text(struct bytes *in);
 /* Bytes after a varint of their length. */
 void bytes_put_counted(struct buffer *out, struct bytes contents);
 struct bytes bytes_take_counted(struct bytes *in);
+
+/* A copy in the arena, which fails if the bytes have. The second also releases the buffer. */
+struct bytes bytes_copy(struct arena *arena, struct bytes in);
+struct bytes bytes_keep(struct arena *arena, struct buffer *buffer);
 
 /* Continues a CRC-32, which starts from 0. */
 uint32_t bytes_checksum(uint32_t checksum, struct bytes in);

@@ -77,3 +77,14 @@ enum frame_result frame_take(struct bytes *in, struct frame *frame)
     *in = rest;
     return FRAME_READ;
 }
+
+bool frame_is_cut_short(struct bytes in)
+{
+    struct head head;
+
+    if (in.length < sizeof(head))
+        return true;
+    memcpy(&head, in.data, sizeof(head));
+    return le32toh(head.payload_bytes) <= FRAME_MAX_PAYLOAD_BYTES &&
+           in.length - sizeof(head) < le32toh(head.payload_bytes);
+}

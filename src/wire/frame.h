@@ -67,6 +67,9 @@ enum frame_result frame_read(FILE *in, struct buffer *storage, struct frame *fra
 /* The same from memory. A torn frame is left in the input. */
 enum frame_result frame_take(struct bytes *in, struct frame *frame);
 
+/* Whether a torn frame merely lacks its end. */
+bool frame_is_cut_short(struct bytes in);
+
 #define FRAME_BIT(type) (UINT64_C(1) << (type))
 /* The same, but quicker: frames of the `unchecked` types are not held against their checksums. */
 enum frame_result frame_skim(FILE *in, struct buffer *storage, uint64_t unchecked,

@@ -1,5 +1,6 @@
 #include "formats/table/escape.h"
 
+#include <csv.h>
 #include <ctype.h>
 #include <stdlib.h>
 #include <string.h>
@@ -28,6 +29,23 @@ void cell_escape(struct buffer *out, const char *text)
             buffer_printf(out, "\\x%02x", (unsigned char)*text++);
         }
     }
+}
+
+void cell_append(struct buffer *out, const char *text)
+{
+    struct buffer escaped = {0};
+
+    cell_escape(&escaped, text);
+    size_t length = escaped.length;
+    char *room = buffer_reserve(out, 2 * length + 2);
+    if (!strpbrk(buffer_text(&escaped), "\",;| ")) {
+        buffer_add(out, buffer_text(&escaped));
+    } else if (room) {
+        out->length += csv_write(room, 2 * length + 2, escaped.data, length);
+        out->data[out->length] = '\0';
+    }
+    out->failed |= escaped.failed;
+    buffer_release(&escaped);
 }
 
 void cell_unescape(char *text)

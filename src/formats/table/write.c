@@ -25,36 +25,23 @@ struct writer {
     bool has_devices, has_field[JOB_FIELD_COUNT];
     uint32_t has_figure; /* a bit for each of node_figures */
     bool job_described, node_described;
-    struct buffer text, cell, place;
+    struct buffer text, place;
 };
 
 /* Blanks and other separators are quoted too, so that no reader can split a text. */
-static void append_cell(struct writer *writer, struct buffer *out, const char *text)
+static void append_cell(struct buffer *out, const char *text)
 {
-    buffer_clear(&writer->cell);
-    cell_escape(&writer->cell, text);
-    const char *escaped = buffer_text(&writer->cell);
-    size_t length = writer->cell.length;
-
     buffer_add(out, ",");
-    if (!strpbrk(escaped, "\",;| ")) {
-        buffer_add(out, escaped);
-        return;
-    }
-    char *room = buffer_reserve(out, 2 * length + 2);
-    if (room) {
-        out->length += csv_write(room, 2 * length + 2, escaped, length);
-        out->data[out->length] = '\0';
-    }
+    cell_append(out, text);
 }
 
 static void write_cell(struct writer *writer, const char *text)
 {
     struct buffer cell = {0};
 
-    append_cell(writer, &cell, text);
+    append_cell(&cell, text);
     fputs(buffer_text(&cell), writer->out);
-    writer->cell.failed |= cell.failed;
+    writer->text.failed |= cell.failed;
     buffer_release(&cell);
 }
 
@@ -156,9 +143,9 @@ static int write_track(struct writer *writer, struct node *node, const char *dev
     double time_s, next_s, last_s = NAN, before_last_s = NAN;
 
     buffer_clear(&writer->place);
-    append_cell(writer, &writer->place, node->name);
+    append_cell(&writer->place, node->name);
     if (writer->has_devices)
-        append_cell(writer, &writer->place, device ? device : "");
+        append_cell(&writer->place, device ? device : "");
     for (size_t i = 0; i < writer->metric_count; i++) {
         const struct series *series = node_series(node, writer->metrics[i]->name, device);
         double edge_s = series ? -1 : INFINITY;
@@ -216,7 +203,7 @@ static int write_job(struct writer *writer, struct error *error)
     for (size_t i = 0; i < writer->job->node_count; i++)
         if (write_node(writer, writer->job->nodes[i], error) < 0)
             return -1;
-    bool failed = writer->text.failed || writer->cell.failed || writer->place.failed;
+    bool failed = writer->text.failed || writer->place.failed;
     return failed ? error_no_memory(error) : 0;
 }
 
@@ -231,7 +218,6 @@ int table_write(const struct job *job, const char *path, struct error *error)
     free(writer.metrics);
     free(writer.feeds);
     buffer_release(&writer.text);
-    buffer_release(&writer.cell);
     buffer_release(&writer.place);
     return output_close(&output, status, error);
 }

@@ -74,8 +74,8 @@ struct db_query {
 typedef int db_visitor(const void *row, void *context, struct error *error);
 
 enum db_mode {
-    DB_READ,
-    DB_WRITE, /* which makes the store, or its tables, where they are missing */
+    DB_EXISTING,
+    DB_CREATE, /* which makes the store, or its tables, where they are missing */
 };
 
 struct db;

@@ -40,7 +40,8 @@ struct connection {
 
 static int fail(const struct connection *connection, struct error *error)
 {
-    int code = sqlite3_errcode(connection->sqlite), cause = sqlite3_system_errno(connection->sqlite);
+    int code = sqlite3_errcode(connection->sqlite),
+        cause = sqlite3_system_errno(connection->sqlite);
     bool has_cause = cause && (code == SQLITE_IOERR || code == SQLITE_CANTOPEN);
 
     if (code == SQLITE_NOTADB)
@@ -161,7 +162,7 @@ static int check_identity(struct connection *connection, enum db_mode mode, stru
     struct identity identity;
 
     if (read_identity(connection, &identity, error) < 0 ||
-        (!identity.tables && mode == DB_WRITE && create_tables(connection, &identity, error) < 0))
+        (!identity.tables && mode == DB_CREATE && create_tables(connection, &identity, error) < 0))
         return -1;
     if (identity.application != DB_APPLICATION_ID)
         return error_set(error, "is not a store of Sonde's; `sonde import --db NEW` makes one");
@@ -192,13 +193,13 @@ static void close_connection(void *state)
  * descriptor of one that is in use would drop this process's locks. */
 static int make_file(const char *path, enum db_mode mode, struct error *error)
 {
-    int file = mode == DB_WRITE ? open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600) : -1;
+    int file = mode == DB_CREATE ? open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600) : -1;
 
     if (file >= 0)
         close(file);
-    else if (mode == DB_WRITE && errno != EEXIST)
+    else if (mode == DB_CREATE && errno != EEXIST)
         return error_errno(error, "cannot create");
-    return access(path, mode == DB_WRITE ? R_OK | W_OK : R_OK) < 0
+    return access(path, mode == DB_CREATE ? R_OK | W_OK : R_OK) < 0
                ? error_errno(error, "cannot open")
                : 0;
 }

@@ -5,11 +5,11 @@
 #include "base/array.h"
 
 /* These names are in stores: a member that is renamed must keep its column's old name. */
-#define COLUMN(row, member, type)                    \
-    {                                                \
+#define COLUMN(row, member, type)                        \
+    {                                                    \
 #member, DB_##type, offsetof(struct row, member) \
     }
-#define TABLE(title, row, keys)                                                      \
+#define TABLE(title, row, keys)                                                             \
     .name = (title), .columns = row##_columns, .column_count = ARRAY_LENGTH(row##_columns), \
     .key_count = (keys), .row_bytes = sizeof(struct row)
 
@@ -33,7 +33,8 @@ static const struct db_column block_row_columns[] = {
     COLUMN(block_row, data, BYTES),
     COLUMN(block_row, version, INTEGER),
 };
-const struct db_table block_table = {TABLE("blocks", block_row, 5), .indexes = {"last_unix_us"}, .expires_by = "last_unix_us", .is_bulky = true};
+const struct db_table block_table = {TABLE("blocks", block_row, 5), .indexes = {"last_unix_us"},
+                                     .expires_by = "last_unix_us", .is_bulky = true};
 
 static const struct db_column note_row_columns[] = {
     COLUMN(note_row, id, TEXT),
@@ -48,13 +49,11 @@ static const struct db_column note_row_columns[] = {
 const struct db_table note_table = {TABLE("notes", note_row, 5), .is_bulky = true};
 
 static const struct db_column node_row_columns[] = {
-    COLUMN(node_row, cluster, TEXT),
-    COLUMN(node_row, node, TEXT),
-    COLUMN(node_row, heard_unix_s, NUMBER),
-    COLUMN(node_row, fields, BYTES),
+    COLUMN(node_row, cluster, TEXT),        COLUMN(node_row, node, TEXT),
+    COLUMN(node_row, heard_unix_s, NUMBER), COLUMN(node_row, fields, BYTES),
     COLUMN(node_row, version, INTEGER),
 };
-const struct db_table node_table = {TABLE("nodes", node_row, 2)};
+const struct db_table node_table = {TABLE("nodes", node_row, 2), .indexes = {"node"}};
 
 static const struct db_column digest_row_columns[] = {
     COLUMN(digest_row, id, TEXT),
@@ -80,7 +79,7 @@ static const struct db_column job_row_columns[] = {
     COLUMN(job_row, scheduler, TEXT),
     COLUMN(job_row, state, TEXT),
     COLUMN(job_row, node_list, TEXT),
-    COLUMN(job_row, has_run, INTEGER),
+    COLUMN(job_row, has_start, INTEGER),
     COLUMN(job_row, complete, INTEGER),
     COLUMN(job_row, has_series, INTEGER),
     COLUMN(job_row, is_staged, INTEGER),
@@ -102,15 +101,13 @@ static const struct db_column job_row_columns[] = {
     COLUMN(job_row, figures, BYTES),
     COLUMN(job_row, version, INTEGER),
 };
-const struct db_table job_table = {TABLE("jobs", job_row, 3), .indexes = {"id", "alias", "user", "wasted_core_s", "wasted_gpu_s"}};
+const struct db_table job_table = {
+    TABLE("jobs", job_row, 3), .indexes = {"id", "alias", "user", "wasted_core_s", "wasted_gpu_s"}};
 
 static const struct db_column load_row_columns[] = {
-    COLUMN(load_row, step_s, INTEGER),
-    COLUMN(load_row, start_unix_s, INTEGER),
-    COLUMN(load_row, cluster, TEXT),
-    COLUMN(load_row, partition, TEXT),
-    COLUMN(load_row, figures, BYTES),
-    COLUMN(load_row, version, INTEGER),
+    COLUMN(load_row, step_s, INTEGER), COLUMN(load_row, start_unix_s, INTEGER),
+    COLUMN(load_row, cluster, TEXT),   COLUMN(load_row, partition, TEXT),
+    COLUMN(load_row, figures, BYTES),  COLUMN(load_row, version, INTEGER),
 };
 const struct db_table load_table = {TABLE("loads", load_row, 4)};
 
@@ -130,4 +127,7 @@ static const struct db_column task_row_columns[] = {
 };
 const struct db_table task_table = {TABLE("tasks", task_row, 2)};
 
-const struct db_table *const db_tables[] = {&layout_table, &body_table, &block_table, &note_table, &node_table, &digest_table, &job_table, &load_table, &entry_table, &task_table, NULL,};
+const struct db_table *const db_tables[] = {
+    &layout_table, &body_table, &block_table, &note_table, &node_table, &digest_table,
+    &job_table,    &load_table, &entry_table, &task_table, NULL,
+};

@@ -46,17 +46,17 @@ struct node_row {
 };
 
 struct job_row {
-    int64_t start_unix_ms; /* or, for a job that never ran, when it was submitted */
+    int64_t start_unix_ms; /* or, without `has_start`, when it was submitted; or 0 */
     const char *cluster, *id;
     const char *alias, *name, *command, *partition, *user, *account, *scheduler, *state;
     const char *node_list;
-    int64_t has_run, complete, has_series, is_staged;
+    int64_t has_start, complete, has_series, is_staged;
     double end_unix_s, duration_s, time_limit_s, wait_s, exit_code;
     double nodes, cores, gpus;
     double core_s, wasted_core_s, wasted_gpu_s;
     double period_s, cpu_percent, gpu_percent;
     const char *findings; /* the ids, causes included, each with a space before and after it */
-    struct bytes figures; /* see centre/figures.h */
+    struct bytes figures; /* see centre/listing.h */
     int64_t version;
 };
 

@@ -1,11 +1,12 @@
 /* `sonde view`: the report's page at /TOKEN/, and its timeline's tiles at /TOKEN/tiles/N,N. */
-#include <signal.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
 #include "base/text.h"
 #include "cli/input.h"
+#include "cli/place.h"
+#include "cli/site/commands.h"
 #include "report/page.h"
 #include "report/timeline/timeline.h"
 #include "server/http.h"
@@ -13,7 +14,8 @@
 #include "wire/bytes.h"
 
 enum {
-    MOST_TILES_ASKED = 64
+    MOST_TILES_ASKED = 64,
+    MOST_CONNECTIONS = 256,
 };
 
 static const char loopback[] = "127.0.0.1";
@@ -66,7 +68,7 @@ static void send_tiles(const struct viewer *viewer, const char *list, struct htt
         if (index < 0 || count == MOST_TILES_ASKED)
             http_refuse(reply, HTTP_NOT_FOUND, "There are no such tiles.");
         else if (timeline_read_tile(viewer->timeline, (size_t)index, &tile, &error) < 0)
-            http_refuse(reply, HTTP_INTERNAL_ERROR, error.text);
+            http_refuse(reply, HTTP_INTERNAL_ERROR, "%s", error.text);
         else
             bytes_put_counted(&reply->body, bytes_of(&tile));
     }
@@ -74,10 +76,11 @@ static void send_tiles(const struct viewer *viewer, const char *list, struct htt
     free(names);
 }
 
-static void request_cb(void *context, const struct http_request *request, struct http_reply *reply)
+static void request_cb(void *context, struct http_request *request)
 {
     static const char tiles[] = "/tiles/";
     const struct viewer *viewer = context;
+    struct http_reply *reply = &request->reply;
     const char *token = request->path + (*request->path == '/'), *rest = strchrnul(token, '/');
 
     if (!http_host_is_loopback(request)) {
@@ -112,16 +115,16 @@ static int prepare(struct viewer *viewer, const struct diagnosis *diagnosis, str
 static int serve(struct viewer *viewer, uint16_t port, struct error *error)
 {
     char host[256] = "HOST";
-    sigset_t endings;
-    int ending;
+    char listen[32];
 
-    /* Before the server's thread starts, so that it does not take them. */
-    sigemptyset(&endings);
-    sigaddset(&endings, SIGINT);
-    sigaddset(&endings, SIGTERM);
-    sigprocmask(SIG_BLOCK, &endings, NULL);
-
-    struct http_server *server = http_start(loopback, port, request_cb, viewer, error);
+    snprintf(listen, sizeof(listen), "%s:%u", loopback, port);
+    endings_hold();
+    struct http_server *server =
+        http_start(&(struct http_options){.listen = listen,
+                                          .most_connections = MOST_CONNECTIONS,
+                                          .answer = request_cb,
+                                          .context = viewer},
+                   error);
     if (!server)
         return -1;
     port = http_port(server);
@@ -133,13 +136,13 @@ static int serve(struct viewer *viewer, uint16_t port, struct error *error)
                 "Open that address in a browser, and press Ctrl-C here to stop.\n"
                 "From another machine, first run: ssh -N -L %u:%s:%u %s\n",
                 port, loopback, port, host);
-        sigwait(&endings, &ending);
+        endings_await();
     }
     http_stop(server);
     return status;
 }
 
-int main(int argc, char **argv)
+int viewer_main(int argc, char **argv)
 {
     static const struct argp_option option_table[] = {
         {"port", 'p', "NUMBER", 0, "Listen on this port (default: any free one)", 0},
@@ -151,13 +154,12 @@ int main(int argc, char **argv)
         .args_doc = "INPUT...",
         .doc = "Serves the page of `sonde report` to this machine alone, at a secret address, with "
                "every event of a trace of any size.\vExample:\n  sonde view flow-48213.sonde",
-        .children = input_rule_options,
+        .children = input_options,
     };
     struct options options = {0};
     struct viewer viewer = {0};
     struct error error;
 
-    argp_err_exit_status = EXIT_USAGE;
     argp_parse(&parser, argc, argv, 0, NULL, &options);
 
     struct diagnosis *diagnosis = input_diagnose(options.inputs, &error);
