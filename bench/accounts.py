@@ -3,7 +3,7 @@ import tempfile
 import time
 from pathlib import Path
 
-from common import BUILD, figure, heading, measure, output, require
+from common import BUILD, Command, figure, heading, measure, output, require
 
 PROGRAM = BUILD / "bench" / "accounts"
 JOBS = 200_000
@@ -26,6 +26,10 @@ def rows(job: int, nodes: int, with_steps: bool) -> str:
     return text
 
 
+def job_us(command: Command) -> float:
+    return min(measure(command).cpu_s for _ in range(3)) / JOBS * 1e6
+
+
 def time_listing(nodes: int, with_steps: bool) -> None:
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder) / "sacct.txt"
@@ -33,8 +37,7 @@ def time_listing(nodes: int, with_steps: bool) -> None:
                                          for job in range(1, JOBS + 1)))
         jobs, findings = map(int, output([PROGRAM, path, "diagnose"]).split())
         require(jobs == JOBS and findings > JOBS, "jobs or findings are missing")
-        read_us, all_us = (min(measure([PROGRAM, path, *more]).cpu_s for _ in range(3)) / JOBS * 1e6
-                           for more in ([], ["diagnose"]))
+        read_us, all_us = job_us([PROGRAM, path]), job_us([PROGRAM, path, "diagnose"])
     figure(f"{nodes:,}-node jobs, {'3 rows' if with_steps else '1 row'} each",
            f"{all_us:.1f} us", "under 10 us", all_us < 10)
     figure("  of which reading", f"{read_us:.1f} us")

@@ -69,25 +69,32 @@ const char *special_resource_name(enum special_resource special)
 enum special_resource cluster_special(const struct cluster *cluster,
                                       const struct partition *partition)
 {
-    double usual_bytes = NAN;
-    long most_nodes = 0;
-
     if (partition->special != SPECIAL_UNSTATED)
         return partition->special;
     if (partition->node.gpus > 0)
         return SPECIAL_GPU;
-    for (size_t i = 0; i < cluster->partition_count; i++) {
-        const struct partition *other = &cluster->partitions[i];
-        if (other->node.gpus > 0 || isnan(other->node.memory_bytes))
-            continue;
-        long nodes = other->node_list ? hostlist_count(other->node_list) : 0;
-        if (nodes >= most_nodes) {
-            usual_bytes = fmin(nodes > most_nodes ? NAN : usual_bytes, other->node.memory_bytes);
-            most_nodes = nodes;
-        }
-    }
     /* The system keeps some, so twice the modules give a little less than twice the memory. */
-    return partition->node.memory_bytes >= 1.9 * usual_bytes ? SPECIAL_MEMORY : SPECIAL_NONE;
+    return cluster->usual_memory_bytes > 0 &&
+                   partition->node.memory_bytes >= 1.9 * cluster->usual_memory_bytes
+               ? SPECIAL_MEMORY
+               : SPECIAL_NONE;
+}
+
+/* Done once, as an import asks about them for every job. */
+static void count_nodes(struct cluster *cluster)
+{
+    long most_nodes = -1;
+
+    for (size_t i = 0; i < cluster->partition_count; i++) {
+        struct partition *partition = &cluster->partitions[i];
+        long nodes = partition->node_list ? hostlist_count(partition->node_list) : 0;
+        partition->node_count = nodes;
+        if (partition->node.gpus > 0 || isnan(partition->node.memory_bytes) || nodes < most_nodes)
+            continue;
+        if (nodes > most_nodes || partition->node.memory_bytes < cluster->usual_memory_bytes)
+            cluster->usual_memory_bytes = partition->node.memory_bytes;
+        most_nodes = nodes;
+    }
 }
 
 struct hardware hardware_unknown(void)
@@ -252,6 +259,7 @@ int cluster_merge(struct cluster *cluster, const struct cluster *other, struct e
                 fill_partition(partition, type);
         }
     }
+    count_nodes(cluster);
     return cluster->arena.failed ? error_no_memory(error) : 0;
 }
 

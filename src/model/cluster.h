@@ -25,6 +25,7 @@ struct hardware {
 struct partition {
     const char *name;
     const char *node_list; /* or NULL */
+    long node_count;       /* of that list, as of the last cluster_merge(); or 0 */
     /* A kind of node, which jobs cannot ask for by this name. It describes the jobs that ran on its
      * nodes, and the partitions that are made of them. */
     bool is_node_type;
@@ -39,6 +40,7 @@ struct cluster {
     const char *name; /* NULL suits any job */
     struct partition *partitions;
     size_t partition_count;
+    double usual_memory_bytes; /* of the largest partition without GPUs, likewise; or 0 */
     struct arena arena;
 };
 

@@ -36,7 +36,7 @@ static bool can_take(const struct partition *other, const struct study *study)
     /* Nodes with fewer cores will do for a job that left its GPUs unused: it can take more. */
     return !(1.25 * job->duration_s > other->time_limit_s) &&
            !(leaves_memory && node && node->cores > other->node.cores) &&
-           !(other->node_list && job_node_total(job) > (double)hostlist_count(other->node_list));
+           !(other->node_count && job_node_total(job) > (double)other->node_count);
 }
 
 /* Plain before special, and then the one with the most nodes, where a job starts soonest. */
@@ -50,7 +50,7 @@ static const struct partition *better_partition(const struct study *study)
         const struct partition *other = &cluster->partitions[i];
         if (!can_take(other, study))
             continue;
-        long score = (other->node_list ? hostlist_count(other->node_list) : 0) +
+        long score = other->node_count +
                      (cluster_special(cluster, other) == SPECIAL_NONE) * (HOSTLIST_MAX_NAMES + 1L);
         best = score > best_score ? other : best;
         best_score = score > best_score ? score : best_score;
