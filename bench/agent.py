@@ -78,7 +78,8 @@ def large_machine(root: Path) -> Path:
         if entry.name != "stat":
             (root / "proc" / entry.name).symlink_to(entry)
     ticks = "4705356 1200 584301 369920234 23060 0 27742 0 0 0\n"
-    put(root / "proc/stat", f"cpu  {ticks}" + "".join(f"cpu{i} {ticks}" for i in range(LARGE_CORES)))
+    put(root / "proc/stat",
+        f"cpu  {ticks}" + "".join(f"cpu{i} {ticks}" for i in range(LARGE_CORES)))
     cpus = root / "sys/devices/system/cpu"
     put(cpus / "online", f"0-{LARGE_CORES - 1}\n")
     for cpu in range(LARGE_CORES):
@@ -194,7 +195,7 @@ def rates(_: Path) -> None:
 
 
 def queued_shares(pid: int, windows: int, window_s: float) -> List[float]:
-    """The share of each window for which the job's threads wanted their core and did not have it."""
+    """The share of each window for which the job's threads queued for their core."""
     def queued_s() -> float:
         return sum(int((task / "schedstat").read_text().split()[1])
                    for task in Path(f"/proc/{pid}/task").iterdir()) / 1e9

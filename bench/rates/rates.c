@@ -61,7 +61,7 @@ static const struct channel channels[VALUE_COUNT] = {
 };
 
 struct truth {
-    struct planted stages[MAX_STAGES];
+    struct planted stages[MAX_STAGES + 1]; /* up to one with no behaviour */
     size_t stage_count, tick_count;
     double (*ticks)[VALUE_COUNT]; /* raw values */
 };
@@ -110,7 +110,8 @@ static void fill_ticks(struct truth *truth)
         double time_s = (double)i * tick_s, *now = truth->ticks[i];
         const double *before = truth->ticks[i - 1];
 
-        stage += time_s > stage->end_s && stage + 1 < truth->stages + truth->stage_count;
+        if (time_s > stage->end_s && stage[1].behaviour)
+            stage++;
         bool writes = fmod(time_s - stage->start_s, stage->period_s) > 0.7 * stage->period_s;
         const struct behaviour *doing = writes ? WRITING : stage->behaviour;
         cpu_wander = 0.97 * cpu_wander + 0.25 * normal();
@@ -162,7 +163,9 @@ static size_t sample(const struct truth *truth, int64_t interval_ns, struct job 
         if (tick == truth->tick_count)
             break;
         time_ns = cadence_due_ns(time_ns, interval_ns ? interval_ns : cadence.interval_ns);
-        tick = (size_t)fmin((double)(time_ns * TICKS_PER_S / SECOND_NS), (double)truth->tick_count);
+        tick = (size_t)(time_ns * TICKS_PER_S / SECOND_NS);
+        if (tick > truth->tick_count)
+            tick = truth->tick_count;
     }
     cadence_close(&cadence);
     return count + 1;
@@ -212,7 +215,7 @@ int main(int argc, char **argv)
     need(rules, error.text);
     long first = strtol(argv[1], NULL, 10), count = strtol(argv[2], NULL, 10);
     for (long seed = first; seed < first + count; seed++) {
-        struct truth truth;
+        struct truth truth = {.stages[0].behaviour = behaviours};
 
         srand48(seed * 7919);
         plan_stages(&truth);

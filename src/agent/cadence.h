@@ -27,5 +27,6 @@ void cadence_observe(struct cadence *cadence, int64_t time_ns, const double *val
  * nor is followed by another at once. */
 static inline int64_t cadence_due_ns(int64_t last_ns, int64_t interval_ns)
 {
+    /* NOLINTNEXTLINE(clang-analyzer-core.DivideZero): an interval is 10 ms or more */
     return (last_ns + interval_ns / 2) / interval_ns * interval_ns + interval_ns;
 }

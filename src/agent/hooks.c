@@ -79,6 +79,7 @@ struct hooks *hooks_open(const char *spool_path, struct spool *spool, const char
 
 static void forget(struct hooks *hooks, struct tidings *job)
 {
+    /* NOLINTNEXTLINE(clang-analyzer-*): it loses track of uthash's head */
     HASH_DEL(hooks->jobs, job);
     buffer_release(&job->answer);
     free(job->calls);

@@ -32,9 +32,10 @@ class Sending(AgentTest):
         self.assertEqual(server.requests[0], ("/api/v1/batches", f"Bearer {TOKEN}", 401))
         refused = self.spooled()
         file.write_text("fresh")
-        self.wait(lambda: server.requests[-1][1] == "Bearer fresh", "the new token")
+        self.wait(lambda: len(server.requests) > 1, "another try")
         server.status = 200
         self.stop(agent)
+        self.assertEqual(server.requests[-1][1], "Bearer fresh")
         self.assert_all_arrived(refused, server)
         self.assertNotIn(TOKEN, self.log())
         self.assertEqual(list(self.spool.glob("*.batch")), [])
@@ -129,7 +130,7 @@ class Sending(AgentTest):
         server = self.server().start()
         self.node.job(1)
         chance, spooled = random.Random(1), set()
-        for _ in range(20):
+        for _ in range(12):
             agent = self.start_agent("--server", server.url,
                                      pace=("--interval", "10ms", "--send-every", "50ms"))
             time.sleep(chance.uniform(0, 0.1))

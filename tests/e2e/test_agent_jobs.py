@@ -8,7 +8,8 @@ from pathlib import Path
 
 from agent_support import MB, SCOPE, AgentTest, LiveNode
 from slurm import remove_cgroup
-from support import CORPUS, needs_corpus, needs_root
+from support import CORPUS, PROGRAMS, needs_corpus, needs_root
+from test_hardware import put_software_processor
 
 # Uses 0.3 s of CPU time in a child, holds 50 MB and writes 5 MB, and then waits for a line.
 WORK = """
@@ -186,6 +187,21 @@ class Jobs(AgentTest):
         self.assertEqual(len({(block.origin, block.layout["cpu_user"]["factor"])
                               for block in self.spooled().blocks if block.job}), 2)
 
+    def test_each_job_gets_its_own_gpus(self):
+        self.node.put({f"dev/nvidia{name}": "" for name in ("ctl", 0, 1, 2)})
+        self.node.job(1, SLURM_JOB_GPUS="0,2", SLURM_GPUS_ON_NODE=2)
+        self.node.job(2)  # it takes one unasked
+        self.node.job(3)
+        self.start_agent(env={"LD_LIBRARY_PATH": str(PROGRAMS / "mock_nvml"), "MOCK_NVML": str(
+            self.write("gpus", "0 90 1024\n1 40 1024 1002\n2 10 1024\n"))})
+        self.wait_for_value(1, "gpu_util:nvidia2", 10)
+        self.wait_for_value(2, "gpu_util:nvidia1", 40)
+        got = self.spooled()
+        self.assertEqual({(block.job, name[9:]) for block in got.blocks for name in block.columns
+                          if block.job and name.startswith("gpu_util")},
+                         {("1", "nvidia0"), ("1", "nvidia2"), ("2", "nvidia1")})
+        self.assertEqual([got.runs(job)[0]["gpus"] for job in "123"], [2, 1, 0])
+
     def test_the_node_and_the_agents_cost_are_recorded(self):
         self.stop(self.start_agent())
         got = self.spooled()
@@ -202,7 +218,7 @@ class RealProcesses(AgentTest):
 
     def check(self, folder):
         """A shell stands in for slurmstepd. The interval is too long to see the job's end."""
-        agent = self.start_agent(pace=("--interval", "1s", "--send-every", "100ms"))
+        agent = self.start_agent(pace=("--interval", "600ms", "--send-every", "100ms"))
         folder.mkdir(parents=True)
         script = ('echo $$ >>"$0/cgroup.procs"; exec 3<&0;'
                   """sh -c 'echo $$ >>"$0/cgroup.procs"; exec "$1" -Sc "$2"' "$0" "$@" <&3;"""
@@ -249,4 +265,13 @@ class RealProcesses(AgentTest):
     @needs_root
     def test_in_the_kernels_cgroup_of_version_2(self):
         top = self.real_cgroup(self.mount_of(r"(\S+) cgroup2 "), "unified")
+        # With a processor whose cycles are nanoseconds on a core.
+        put_software_processor(self)
+        (self.node.path / "sys/devices").unlink()
+        (self.dir / "hardware/sys/bus").rename(self.node.path / "sys/bus")
+        (self.dir / "hardware/sys/devices").rename(self.node.path / "sys/devices")
+        for entry in Path("/sys/devices/system/cpu").iterdir():
+            if entry.name != "modalias":
+                (self.node.path / "sys/devices/system/cpu" / entry.name).symlink_to(entry)
         self.check(top / "system.slice/slurmstepd.scope/job_9/step_0/user/task_0")
+        self.assertGreater(self.spooled().last("9", "cycles"), 0.18e9)
