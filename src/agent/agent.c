@@ -119,11 +119,15 @@ static void plan_watches(struct agent *agent, int64_t now_ns)
 
     for (size_t i = 0; i < roster->tenant_count; i++) {
         struct tenant *tenant = roster->tenants[i];
-
-        tenant->watch_ns =
+        int64_t watch_ns =
             tenant->tenancy == TENANT_RUNNING
                 ? watches_interval_ns(&agent->watches, tenant->memo.id, tenant->grant.alias, now_ns)
                 : 0;
+
+        if (watch_ns && !tenant->watch_ns)
+            log_line("watching job %s, every %s", tenant->memo.id,
+                     units_duration(seconds_of(watch_ns)).text);
+        tenant->watch_ns = watch_ns;
         cost_ns += tenant->watch_ns ? tenant->stream.cost_ns : 0;
     }
     for (size_t i = 0; i < roster->tenant_count; i++) {

@@ -10,11 +10,12 @@
 #include <sys/random.h>
 #include <unistd.h>
 
-#include "agent/credential.h"
 #include "agent/log.h"
 #include "agent/moment.h"
 #include "base/text.h"
+#include "base/token_file.h"
 #include "collect/scan.h"
+#include "wire/protocol.h"
 
 enum {
     CONNECT_PATIENCE_MS = 5000,
@@ -44,8 +45,8 @@ struct courier {
 
     CURL *curl;
     CURLM *multi;
-    char token[CREDENTIAL_BYTES], curl_error[CURL_ERROR_SIZE];
-    struct buffer reply;
+    char curl_error[CURL_ERROR_SIZE];
+    struct buffer token, reply;
     int64_t back_off_ms, retry_after_ms;
 
     pthread_t thread;
@@ -100,10 +101,11 @@ static long post(struct courier *courier, const struct server *server, const str
     /* Waiting for leave to send would add a round trip. */
     if (headers)
         (void)curl_slist_append(headers, "Expect:");
-    if (headers && *courier->token) {
-        char line[CREDENTIAL_BYTES + 32];
-        stpcpy(stpcpy(line, "Authorization: Bearer "), courier->token);
-        (void)curl_slist_append(headers, line);
+    if (headers && courier->token.length) {
+        struct buffer line = {0};
+        buffer_printf(&line, "Authorization: Bearer %s", courier->token.data);
+        (void)curl_slist_append(headers, buffer_text(&line));
+        buffer_release(&line);
     }
     buffer_release(&courier->reply);
     courier->curl_error[0] = '\0';
@@ -146,7 +148,8 @@ static void tell(struct courier *courier, struct server *server, long status)
     if (trouble == server->trouble || is_overdue(courier))
         return;
     server->trouble = trouble;
-    if (*courier->token && strstr(reply, courier->token)) /* a proxy may quote the request */
+    if (courier->token.length &&
+        strstr(reply, courier->token.data)) /* a proxy may quote the request */
         reply = "";
     if (status == 200)
         log_line("%s takes batches again", server->address);
@@ -175,10 +178,16 @@ static void pass_answer_on(struct courier *courier)
  */
 static void renew_token(struct courier *courier)
 {
+    const char *path = courier->options->token_file;
+    struct buffer token = {0};
     struct error ignored;
 
-    if (courier->options->token_file)
-        credential_read(courier->options->token_file, courier->token, &ignored);
+    if (!path || token_file_first(path, &token, &ignored) < 0) {
+        buffer_release(&token);
+        return;
+    }
+    buffer_release(&courier->token);
+    courier->token = token;
 }
 
 /* Tries each server once, from the one that last answered. */
@@ -272,9 +281,10 @@ static int add_server(struct courier *courier, struct server *server, const char
         strpbrk(address, "?# \t\n"))
         return error_set(error, "'%s' is not a server's address, such as https://sonde:8080",
                          address);
-    if (is_plain && *courier->token && !is_loopback(host + 3))
+    if (is_plain && courier->token.length && !is_loopback(host + 3))
         log_line("%s is not https, so the token crosses the network in the clear", address);
-    buffer_printf(&url, "%s%sapi/v1/batches", address, text_ends_with(address, "/") ? "" : "/");
+    buffer_printf(&url, "%.*s" PROTOCOL_API "batches",
+                  (int)strlen(address) - text_ends_with(address, "/"), address);
     *server = (struct server){.address = address, .url = buffer_take(&url)};
     return server->url ? 0 : error_no_memory(error);
 }
@@ -308,7 +318,7 @@ static int set_up(struct courier *courier, struct error *error)
 {
     const struct courier_options *options = courier->options;
 
-    if (options->token_file && credential_read(options->token_file, courier->token, error) < 0)
+    if (options->token_file && token_file_first(options->token_file, &courier->token, error) < 0)
         return -1;
     if (options->ca_file && access(options->ca_file, R_OK) < 0)
         return error_errno(error, "cannot read %s", options->ca_file);
@@ -362,6 +372,7 @@ void courier_stop(struct courier *courier)
     free(courier->servers);
     close(courier->stop_event);
     close(courier->answer_event);
+    buffer_release(&courier->token);
     buffer_release(&courier->reply);
     buffer_release(&courier->answer);
     free(courier);

@@ -8,7 +8,7 @@ import subprocess
 import time
 
 from agent_support import AgentTest
-from support import BUILD
+from support import BUILD, SONDE
 
 TOKEN = "k3y-0123456789abcdef"
 
@@ -173,6 +173,46 @@ class Sending(AgentTest):
         self.assert_each_once(server.batches())
         self.assertEqual(server.batches().values("1", "cpu_user")[0], 0)
         self.assertEqual({note.get("lost_bytes", 0) for note in server.batches().notes}, {0})
+
+
+class RealServer(AgentTest):
+    def serve(self, address="127.0.0.1:0"):
+        server = self.enterContext(subprocess.Popen(
+            [SONDE, "serve", "--db", self.dir / "served.db", "--listen", address], env=self.env,
+            stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, text=True))
+        self.addCleanup(server.kill)
+        return server, server.stdout.readline().split()[-1]
+
+    def cpu_s(self, *source):
+        digest = self.json("digest", *source, 1)
+        cpu = digest["metrics"]["cpu_user"]
+        return cpu["avg"] / 100 * 8 * cpu["coverage"] * digest["job"]["duration_s"]
+
+    def test_both_are_killed_and_the_job_is_there_once_as_from_an_import(self):
+        server, url = self.serve()
+        agent = self.start_agent("--server", url, pace=("--send-every", "100ms"))
+        self.node.job(1, "0-15")
+        self.wait(lambda: self.json("jobs", "--server", url)["jobs"], "the job")
+        self.sonde("watch", "--server", url, "--interval", "100ms", 1)
+        self.wait(lambda: "watch" in self.log(), "the watch")
+        server.kill()
+        self.wait(lambda: len(self.spooled().times("1")) > 2, "close samples")
+        self.node.use(1, 0.5)
+        self.wait_for_value(1, "cpu_user", 0.5)
+        agent.kill()
+        agent.wait()
+        copy = shutil.copytree(self.spool, self.dir / "copy")
+
+        self.serve(url.removeprefix("http://").rstrip("/"))
+        for spool_again in (False, True):
+            if spool_again:  # as if no answer had arrived
+                shutil.copytree(copy, self.spool, dirs_exist_ok=True)
+            self.stop(self.start_agent("--server", url))
+            self.assertEqual(list(self.spool.glob("*.batch")), [])
+        self.assertEqual(len(self.json("jobs", "--server", url)["jobs"]), 1)
+        self.assertAlmostEqual(self.cpu_s("--server", url), 0.5, delta=0.02)
+        self.sonde("import", "--db", "imported.db", copy)
+        self.assertAlmostEqual(self.cpu_s("--db", "imported.db"), 0.5, delta=0.02)
 
 
 class Keeping(AgentTest):

@@ -10,14 +10,14 @@ from slurm import NODES, Slurm
 from support import BUILD, PHASES, SONDE, SOURCE, SondeTest, finding_ids
 
 URL = "http://login:8080"
+CLIENT = ("--server", URL, "--token-file", "operator.token")
 # The first run asks to be requeued.
 TWICE = 'sleep 0.3; [ -n "$SLURM_RESTART_COUNT" ] || { scontrol requeue $SLURM_JOB_ID; sleep 60; }'
 
 
 class Cluster(SondeTest):
     def ask(self, command, *arguments):
-        return json.loads(self.slurm.run(SONDE, command, "--json", "--server", URL, *arguments,
-                                         "--token-file", "operator.token").stdout)
+        return json.loads(self.slurm.run(SONDE, command, "--json", *CLIENT, *arguments).stdout)
 
     def start_daemon(self, host, *arguments):
         log = self.dir / f"{host}.{arguments[0]}.log"
@@ -49,21 +49,24 @@ class Cluster(SondeTest):
         expected = sorted([(both, "completed"), (neighbour, "failed"), (lonely, "completed"),
                            (cancelled, "cancelled"), (twice, "killed"), (twice, "completed")])
 
-        def listed():
+        def have_arrived():
             self.jobs = self.ask("jobs")["jobs"]
-            return sorted((int(job["id"]), job["state"]) for job in self.jobs)
+            measured = {int(job["id"]) for job in self.jobs
+                        if job["complete"] and job["cpu_percent"] is not None}
+            return (sorted((int(job["id"]), job["state"]) for job in self.jobs) == expected
+                    and measured >= {both, neighbour, lonely})
 
         try:
-            wait_until(lambda: listed() == expected and not list(self.dir.glob("node*/*.batch"))
-                       and self.ask("digest", twice)["job"]["complete"], "the jobs", 60)
+            wait_until(have_arrived, "the jobs", 60)
         except TimeoutError:
-            self.fail(f"{self.jobs}\n" + "".join(map(type(hook).read_text, self.dir.glob("*.log"))))
+            self.fail(f"{self.jobs}\n" + "".join(log.read_text() for log in self.dir.glob("*.log")))
         self.assertEqual({(job["cluster"], job["user"], job["partition"]) for job in self.jobs},
                          {("lab", "root", "batch")})
 
         digest = self.ask("digest", both)
-        self.assertEqual([digest["job"][key] for key in ("name", "nodes", "cores", "time_limit_s")],
-                         ["both nodes", 2, 2, 300])
+        self.assertEqual([digest["job"][key] for key in ("name", "nodes", "cores")],
+                         ["both nodes", 2, 2])
+        self.assertIn("of the 5 min requested", slurm.run(SONDE, "digest", *CLIENT, both).stdout)
         self.assertGreater(digest["metrics"]["load"]["avg"], 0.5)
         self.assertEqual(digest["metrics"]["cpu_user"]["scope"], "job")
         digest = self.ask("digest", neighbour)
