@@ -9,7 +9,8 @@
 #include "wire/fields.h"
 #include "wire/frame.h"
 
-static const char FILE_NAME[] = "jobs";
+/* Hidden, so that `sonde import` passes it by. */
+static const char FILE_NAME[] = ".jobs";
 
 enum {
     MAX_ENDED = 256

@@ -55,15 +55,15 @@ struct spool {
 };
 
 struct file_name {
-    char text[NUMBER_DIGITS + sizeof(".rejected")];
+    char text[NUMBER_DIGITS + sizeof(BATCH_REJECTED_SUFFIX)];
 };
 
 static struct file_name name_of(const struct spool_file *file)
 {
     struct file_name name;
 
-    snprintf(name.text, sizeof(name.text), "%016" PRIx64 ".%s", file->number,
-             file->rejected ? "rejected" : "batch");
+    snprintf(name.text, sizeof(name.text), "%016" PRIx64 "%s", file->number,
+             file->rejected ? BATCH_REJECTED_SUFFIX : BATCH_SUFFIX);
     return name;
 }
 
@@ -84,7 +84,7 @@ static int list_files(struct spool *spool, struct error *error)
         struct spool_file file = {.number = strtoull(entry->d_name, &end, 16)}, *added;
         struct stat about;
 
-        file.rejected = strcmp(end, ".rejected") == 0;
+        file.rejected = strcmp(end, BATCH_REJECTED_SUFFIX) == 0;
         if (file.number == 0 || file.number > INT64_MAX ||
             strcmp(name_of(&file).text, entry->d_name) != 0 ||
             fstatat(spool->folder, entry->d_name, &about, 0) < 0 || !S_ISREG(about.st_mode))

@@ -5,8 +5,9 @@
 #include "base/hash.h"
 #include "model/account.h"
 
-#define TIDINGS_HOOK_FOLDER "hooks"
-#define TIDINGS_RUN_FOLDER "runs" /* the last note of each job that runs */
+/* Hidden, so that `sonde import` passes them by. */
+#define TIDINGS_HOOK_FOLDER ".hooks"
+#define TIDINGS_RUN_FOLDER ".runs" /* the last note of each job that runs */
 
 /* One file that a hook has left: ID.PID.start or ID.PID.end. */
 struct hook_call {

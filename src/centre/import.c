@@ -230,7 +230,7 @@ static int file_cb(const char *path, void *context)
 
     importing->path = path;
     progress_cb(NAN, importing);
-    if (text_ends_with(path, BATCH_SUFFIX))
+    if (text_ends_with(path, BATCH_SUFFIX) || text_ends_with(path, BATCH_REJECTED_SUFFIX))
         status = import_spool_file(importing);
     else if ((status = import_accounts(importing)) == 0)
         status = import_measurements(importing);

@@ -19,6 +19,7 @@ enum {
 
 /* Of the files in a spool. */
 #define BATCH_SUFFIX ".batch"
+#define BATCH_REJECTED_SUFFIX ".rejected" /* of a file that a server would not take */
 
 /* Begins a batch. `cluster` is "" where it is not known. */
 void batch_put_sender(struct buffer *out, const char *cluster, const char *node);

@@ -45,10 +45,10 @@ class Hooks(AgentTest):
 
     def called(self, context, job, at_s, **more):
         """As if the hook had run at that time, while no agent did."""
-        (self.spool / "hooks").mkdir(parents=True, exist_ok=True)
-        before = set((self.spool / "hooks").iterdir())
+        (self.spool / ".hooks").mkdir(parents=True, exist_ok=True)
+        before = set((self.spool / ".hooks").iterdir())
         self.call(context, job, **more)
-        file, = self.wait(lambda: [path for path in set((self.spool / "hooks").iterdir()) - before
+        file, = self.wait(lambda: [path for path in set((self.spool / ".hooks").iterdir()) - before
                                    if path.stat().st_size], "the hook's file")
         os.utime(file, (at_s, at_s))
 
@@ -68,8 +68,8 @@ class Hooks(AgentTest):
             self.assertEqual((result.returncode, result.stdout + result.stderr), (0, b""))
 
     def test_the_hook_does_not_wait_for_its_file(self):
-        (self.spool / "hooks").mkdir(parents=True)
-        pipe = self.spool / "hooks/1.0.start"  # opening it blocks, as on a disk that hangs
+        (self.spool / ".hooks").mkdir(parents=True)
+        pipe = self.spool / ".hooks/1.0.start"  # opening it blocks, as on a disk that hangs
         os.mkfifo(pipe)
         self.hook.write_text(self.hook.read_text().replace(".$$.", ".0."))
         self.assertEqual(self.call("prolog", 1).returncode, 0)
@@ -112,7 +112,7 @@ class Hooks(AgentTest):
     def test_many_jobs_take_one_question(self):
         for job in range(1, 41):
             self.show(job, "COMPLETED")
-            self.write(f"spool/hooks/{job}.1.end", "")
+            self.write(f"spool/.hooks/{job}.1.end", "")
         self.start()
         self.wait(lambda: len(self.spooled().runs(source="scheduler")) == 40, "all jobs")
         self.assertEqual((self.dir / "bin/questions").read_text(), "all\n")
