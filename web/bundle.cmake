@@ -20,12 +20,16 @@ add_custom_command(
 
 add_custom_command(
   OUTPUT ${web_build}/report.js ${web_build}/report.css ${web_build}/policy.txt
+         ${web_build}/site.js ${web_build}/site.css ${web_build}/site-policy.txt
   DEPENDS ${web_build}/packages.stamp ${web_files} ${web_source}/tools/bundle.js
           ${web_source}/tsconfig.json
   COMMAND ${NODE_PROGRAM} ${web_source}/tools/bundle.js
   WORKING_DIRECTORY ${web_build}
-  COMMENT "Bundling the report page")
+  COMMENT "Bundling the report and the site")
 
 sonde_embed(report page_script ${web_build}/report.js)
 sonde_embed(report page_style ${web_build}/report.css)
 sonde_embed(report page_policy ${web_build}/policy.txt)
+sonde_embed(report site_script ${web_build}/site.js)
+sonde_embed(report site_style ${web_build}/site.css)
+sonde_embed(report site_policy ${web_build}/site-policy.txt)

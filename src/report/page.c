@@ -16,6 +16,12 @@
  * inside their elements. */
 extern const char page_policy[], page_style[], page_script[];
 
+enum page_home {
+    HOME_FILE,
+    HOME_VIEWER,
+    HOME_SITE
+};
+
 static const char ending_format[] = "<script>%s</script>\n</body>\n</html>\n";
 
 /* Goes as far as the opening of the data's object. */
@@ -54,14 +60,15 @@ static int close_data(FILE *out, struct json *json, int status, struct error *er
 
 /* `most_bytes` is for the whole page. The charts leave some of it to the heat maps and tiles. */
 static int write_beginning(FILE *out, const struct diagnosis *diagnosis,
-                           const struct sheet *timeline, bool is_served, size_t most_bytes,
+                           const struct sheet *timeline, enum page_home home, size_t most_bytes,
                            struct error *error)
 {
     struct json json;
 
-    open_page(out, &json, is_served);
+    open_page(out, &json, home == HOME_VIEWER);
     document_write(&json, "digest", diagnosis, DOCUMENT_STAGES);
-    json_bool(&json, "served", is_served);
+    json_bool(&json, "served", home == HOME_VIEWER);
+    json_bool(&json, "on_site", home == HOME_SITE);
     timeline_describe(timeline, &json, "timeline");
     rank_maps_write(&json, "rank_maps", diagnosis);
 
@@ -76,7 +83,7 @@ static int write_beginning(FILE *out, const struct diagnosis *diagnosis,
 int page_write_served(FILE *out, const struct diagnosis *diagnosis, const struct sheet *timeline,
                       struct error *error)
 {
-    if (write_beginning(out, diagnosis, timeline, true, SIZE_MAX, error) < 0)
+    if (write_beginning(out, diagnosis, timeline, HOME_VIEWER, SIZE_MAX, error) < 0)
         return -1;
     fprintf(out, ending_format, page_script);
     return 0;
@@ -107,7 +114,7 @@ int page_write_comparison(FILE *out, const struct comparison *comparison, struct
 
 /* The beginning is made in memory, to learn how much room it leaves. */
 static int write_offline(FILE *out, const struct diagnosis *diagnosis, const struct sheet *timeline,
-                         size_t most_bytes, struct error *error)
+                         enum page_home home, size_t most_bytes, struct error *error)
 {
     char *beginning = NULL;
     size_t bytes = 0;
@@ -115,7 +122,7 @@ static int write_offline(FILE *out, const struct diagnosis *diagnosis, const str
 
     if (!memory)
         return error_no_memory(error);
-    int status = write_beginning(memory, diagnosis, timeline, false, most_bytes, error);
+    int status = write_beginning(memory, diagnosis, timeline, home, most_bytes, error);
     if (fclose(memory) != 0 && status == 0)
         status = error_no_memory(error);
     if (status == 0) {
@@ -130,11 +137,22 @@ static int write_offline(FILE *out, const struct diagnosis *diagnosis, const str
     return bytes > most_bytes ? PAGE_TOO_LARGE : status ? PAGE_WHOLE : PAGE_COARSER;
 }
 
-int page_write(FILE *out, const struct diagnosis *diagnosis, size_t most_bytes, struct error *error)
+static int write_whole(FILE *out, const struct diagnosis *diagnosis, enum page_home home,
+                       size_t most_bytes, struct error *error)
 {
     struct sheet *timeline = timeline_create(diagnosis->job, error);
-    int fit = timeline ? write_offline(out, diagnosis, timeline, most_bytes, error) : -1;
+    int fit = timeline ? write_offline(out, diagnosis, timeline, home, most_bytes, error) : -1;
 
     timeline_destroy(timeline);
     return fit;
+}
+
+int page_write(FILE *out, const struct diagnosis *diagnosis, size_t most_bytes, struct error *error)
+{
+    return write_whole(out, diagnosis, HOME_FILE, most_bytes, error);
+}
+
+int page_write_on_site(FILE *out, const struct diagnosis *diagnosis, struct error *error)
+{
+    return write_whole(out, diagnosis, HOME_SITE, PAGE_USUAL_BYTES, error) < 0 ? -1 : 0;
 }

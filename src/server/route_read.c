@@ -94,11 +94,6 @@ static int write_document(FILE *out, const struct diagnosis *diagnosis, struct e
     return json_finish(&json, error);
 }
 
-static int write_page(FILE *out, const struct diagnosis *diagnosis, struct error *error)
-{
-    return page_write(out, diagnosis, PAGE_USUAL_BYTES, error) < 0 ? -1 : 0;
-}
-
 static void diagnose(struct service *service, struct http_request *request, struct bytes dossier,
                      int (*write)(FILE *, const struct diagnosis *, struct error *))
 {
@@ -135,6 +130,6 @@ void route_report(struct service *service, struct centre *centre, struct http_re
 
     request->reply.content_type = "text/html; charset=utf-8";
     if (fetch_dossier(service, centre, request, &dossier))
-        diagnose(service, request, bytes_of(&dossier), write_page);
+        diagnose(service, request, bytes_of(&dossier), page_write_on_site);
     buffer_release(&dossier);
 }

@@ -24,6 +24,7 @@ static const struct route routes[] = {
     {"GET", API "session", ROLE_ANY, LANE_NONE, route_session, 0},
     {"POST", API "session", ROLE_ANY, LANE_NONE, route_sign_in, 2048},
     {"DELETE", API "session", ROLE_ANY, LANE_NONE, route_sign_out, 0},
+    {"GET", "/", ROLE_ANY, LANE_NONE, route_site, 0},
     {"GET", "/jobs/*", READERS, LANE_READING, route_report, 0},
     {"GET", "/metrics", ROLE_METRICS | ROLE_OPERATOR, LANE_READING, route_metrics, 0},
 };

@@ -75,5 +75,5 @@ void routes_close_body(struct service *service, struct http_request *request, FI
                        int status, struct error *error);
 
 route_function route_batches, route_record, route_watch;
-route_function route_question, route_digest, route_dossier, route_report;
+route_function route_question, route_digest, route_dossier, route_report, route_site;
 route_function route_metrics, route_session, route_sign_in, route_sign_out;

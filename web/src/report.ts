@@ -3,6 +3,7 @@ import type { ComparisonData } from "./data/comparison";
 import { keepInAddress, parseSpan, spanText } from "./ui/address";
 import { printable } from "./ui/dom";
 import { followTheme } from "./ui/theme";
+import { wayBack } from "./ui/way-back";
 import { comparisonView } from "./views/compare/view";
 import { jobTitle } from "./views/heading";
 import { jobView } from "./views/job";
@@ -25,7 +26,9 @@ function showJob(data: JobData): void {
     (text) => interval.set(parseSpan(text)),
   );
   document.title = printable(`${jobTitle(data.digest.job)} · Sonde`);
-  document.body.append(jobView(scene));
+  const main = jobView(scene);
+  if (data.on_site) main.prepend(wayBack());
+  document.body.append(main);
 }
 
 const data = JSON.parse(document.getElementById("data")?.textContent ?? "") as

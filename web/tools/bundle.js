@@ -1,5 +1,5 @@
-// Writes the report's script, style and content security policy into the working directory, which
-// also holds the node_modules to use.
+// Writes the script, style and content security policy of the report and of the site into the
+// working directory, which also holds the node_modules to use.
 import { createHash } from "node:crypto";
 import { readFileSync, writeFileSync } from "node:fs";
 import { createRequire } from "node:module";
@@ -26,13 +26,21 @@ function bundle(source, output, banner) {
   return `'sha256-${createHash("sha256").update(text).digest("base64")}'`;
 }
 
-const policy = [
-  "default-src 'none'",
-  `script-src ${bundle("../src/report.ts", "report.js", { js: notice })}`,
-  `style-src ${bundle("../styles/report.css", "report.css", {})}`,
-  "img-src data:",
-  "base-uri 'none'",
-  "form-action 'none'",
-  "require-trusted-types-for 'script'",
-];
-writeFileSync("policy.txt", policy.join("; "));
+function policy(name, script, ...more) {
+  return [
+    "default-src 'none'",
+    `script-src ${bundle(script, `${name}.js`, { js: notice })}`,
+    `style-src ${bundle(`../styles/${name}.css`, `${name}.css`, {})}`,
+    "img-src data:",
+    "base-uri 'none'",
+    "form-action 'none'",
+    "require-trusted-types-for 'script'",
+    ...more,
+  ].join("; ");
+}
+
+writeFileSync("policy.txt", policy("report", "../src/report.ts"));
+writeFileSync(
+  "site-policy.txt",
+  policy("site", "../src/site/site.ts", "connect-src 'self'", "frame-ancestors 'none'"),
+);

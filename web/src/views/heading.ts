@@ -2,7 +2,7 @@ import type { Digest, Job } from "../data/digest";
 import { el, facts } from "../ui/dom";
 import { count, duration, resourceTime } from "../ui/units";
 
-const STATES: Record<string, [words: string, tone: string]> = {
+export const STATES: Record<string, [words: string, tone: string]> = {
   running: ["Still running", "warning"],
   completed: ["Completed", "good"],
   failed: ["Failed", "critical"],

@@ -21,6 +21,8 @@ export interface JobData {
   timeline?: TimelineData;
   /** Whether the timeline's tiles come from `sonde view`. */
   served: boolean;
+  /** Whether `sonde serve` gave the page. */
+  on_site: boolean;
 }
 
 /** What a finding names. */

@@ -1,0 +1,87 @@
+/** The site that `sonde serve` has at its root (src/server/route_site.c). */
+import { button, el, fill, type Child } from "../ui/dom";
+import { followTheme } from "../ui/theme";
+import { rememberSitePage } from "../ui/way-back";
+import { ask, reason, Refusal } from "./api";
+import { filterForm } from "./filters";
+import { jobsPage } from "./jobs";
+import { currentQuery, link, pick, scopedAddress } from "./links";
+import { message, type Page, type Session } from "./page";
+import { identityView, signInView } from "./session";
+
+const PAGES = [jobsPage];
+
+const palette = followTheme();
+const top = el("header", "top");
+const filters = el("div", "");
+const results = el("div", "results");
+let latestRequest = 0;
+
+function currentPage(): Page {
+  return PAGES.find((page) => page.name === currentQuery().get("page")) ?? jobsPage;
+}
+
+function showTop(session: Session | null): void {
+  const tab = (page: Page) => {
+    const element = link(scopedAddress({ page: page === jobsPage ? null : page.name }), page.title);
+    if (page === currentPage()) element.setAttribute("aria-current", "page");
+    return element;
+  };
+  fill(
+    top,
+    el("h1", "brand", "Sonde"),
+    session?.role && el("nav", "", ...PAGES.map(tab)),
+    session && identityView(session, restart),
+  );
+}
+
+function failureView(failure: unknown): HTMLElement {
+  const status = failure instanceof Refusal ? failure.status : 0;
+  if (status === 401) return signInView(restart);
+  const view =
+    status === 400
+      ? message("A filter is not valid", reason(failure))
+      : message("This page cannot be shown", reason(failure), " ", button("link", restart, "Try again"));
+  view.setAttribute("role", "alert");
+  return view;
+}
+
+/** An answer that a later request has overtaken is dropped. */
+async function showResults(load: () => Promise<Child[]>): Promise<void> {
+  const request = ++latestRequest;
+  results.setAttribute("aria-busy", "true");
+  const children = await load().catch((failure: unknown) => [failureView(failure)]);
+  if (request !== latestRequest) return;
+  fill(results, ...children);
+  results.removeAttribute("aria-busy");
+}
+
+function loadPage(session: Session, withForm: boolean): Promise<Child[]> {
+  const page = currentPage();
+  const fields = page.fields.filter(({ name }) => name !== "user" || session.role !== "user");
+  const visitor = (redrawsForm: boolean) => (address: string) => {
+    if (address !== location.pathname + location.search) history.pushState(null, "", address);
+    void showResults(() => loadPage(session, redrawsForm));
+  };
+  document.title = `${page.title} · Sonde`;
+  rememberSitePage();
+  showTop(session);
+  if (withForm) fill(filters, fields.length > 0 && filterForm(fields, visitor(false)));
+  const names = fields.map((field) => field.name);
+  return page.show({ session, palette, query: pick(currentQuery(), names), go: visitor(true) });
+}
+
+function restart(): void {
+  fill(filters);
+  fill(results);
+  void showResults(async () => {
+    const session = await ask<Session>("session");
+    showTop(session);
+    return session.role ? loadPage(session, true) : [signInView(restart)];
+  });
+}
+
+document.body.append(el("main", "site", top, filters, results));
+addEventListener("popstate", restart);
+showTop(null);
+restart();
