@@ -33,16 +33,20 @@ void *arena_alloc(struct arena *arena, size_t count, size_t item_bytes)
         /* A large item has a chunk of its own, behind the one that is being filled. */
         struct arena_chunk **link = large && chunk ? &chunk->next : &arena->chunks;
         size_t size_bytes = large ? bytes : CHUNK_BYTES;
-        if (!(chunk = calloc(1, sizeof(*chunk) + size_bytes))) {
+        if (!(chunk = large ? calloc(1, sizeof(*chunk) + bytes)
+                            : malloc(sizeof(*chunk) + size_bytes))) {
             arena->failed = true;
             return NULL;
         }
         chunk->size_bytes = size_bytes;
+        chunk->used_bytes = large ? bytes : 0;
         chunk->next = *link;
         *link = chunk;
+        if (large)
+            return chunk->data;
     }
     chunk->used_bytes += bytes;
-    return chunk->data + chunk->used_bytes - bytes;
+    return memset(chunk->data + chunk->used_bytes - bytes, 0, bytes);
 }
 
 const char *arena_text(struct arena *arena, const char *text)

@@ -122,7 +122,6 @@ static int form_families(struct name *names, struct families *families)
 
     count_members(names, families);
     families->items = arena_alloc(arena, families->count, sizeof(*families->items));
-    families->ids = arena_alloc(arena, HASH_COUNT(names), sizeof(*families->ids));
     for (struct name *name = names; name && !arena->failed; name = name->hh.next) {
         struct name *head = head_of(name);
         if (!head->family) {
@@ -133,8 +132,7 @@ static int form_families(struct name *names, struct families *families)
         }
         if (arena->failed)
             break;
-        families->ids[families->id_count++] = head->family->ids[head->family->id_count++] =
-            name->id;
+        head->family->ids[head->family->id_count++] = name->id;
         for (struct note *note = name->notes; note; note = note->next)
             head->gathered[head->note_count++] = note;
     }

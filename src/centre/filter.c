@@ -28,7 +28,8 @@ const struct parameter_help filter_parameters[PARAMETER_COUNT] = {
     [PARAMETER_STAGED] = {"staged", NULL, "Only jobs with several stages"},
     [PARAMETER_PERIODIC] = {"periodic", NULL, "Only jobs with a cycle"},
     [PARAMETER_SEARCH] = {"search", "TEXT",
-                          "Only jobs with this id, or with this in their name, command or user"},
+                          "Only jobs with this id or, unless it is a number, with this in their "
+                          "name, command or user"},
     [PARAMETER_SORT] = {"sort", "KEY",
                         "start (the default), waste, gpu-waste, core-hours, duration, nodes or "
                         "period, highest first; or cpu, gpu, user, account, partition or state, "
@@ -199,10 +200,11 @@ static struct db_condition *add_names(const struct filter *filter, struct db_con
             "state", DB_EQUALS, .text = state_name((size_t)filter->numbers[PARAMETER_STATE])};
     if (texts[PARAMETER_FINDING])
         *next++ = (struct db_condition){"findings", DB_CONTAINS, .text = filter->finding};
-    for (size_t i = 0; texts[PARAMETER_SEARCH] && i < ARRAY_LENGTH(searched); i++)
+    const char *search = texts[PARAMETER_SEARCH];
+    size_t count = !search ? 0 : search[strspn(search, "0123456789")] ? ARRAY_LENGTH(searched) : 1;
+    for (size_t i = 0; i < count; i++)
         *next++ = (struct db_condition){searched[i], i < 2 ? DB_EQUALS : DB_CONTAINS,
-                                        .text = texts[PARAMETER_SEARCH],
-                                        .or_next = i + 1 < ARRAY_LENGTH(searched)};
+                                        .text = search, .or_next = i + 1 < count};
     return next;
 }
 

@@ -257,6 +257,7 @@ int runs_join(struct note **notes, size_t note_count, double now_s, struct famil
               struct arena *arena)
 {
     family->run_count = 0;
+    family->note_count = note_count;
     if (!note_count)
         return 0;
     if (!(family->runs = arena_alloc(arena, note_count, sizeof(*family->runs))))

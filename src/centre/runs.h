@@ -40,7 +40,7 @@ struct run {
 /* The runs under ids that are each other's aliases, earliest first. */
 struct family {
     struct run *runs;
-    size_t run_count;
+    size_t run_count, note_count;
     const char **ids;
     size_t id_count;
 };
@@ -49,8 +49,6 @@ struct family {
 struct families {
     struct family *items;
     size_t count;
-    const char **ids; /* of all families */
-    size_t id_count;
     struct arena arena;
 };
 

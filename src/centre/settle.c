@@ -28,9 +28,8 @@ struct settling {
         struct written *next; /* with the same id */
         UT_hash_handle hh;
     } * written;
-    struct settled_id {
-        UT_hash_handle hh;
-    } * settled;
+    const char **settled; /* the ids that may have rows from before */
+    size_t settled_count;
 };
 
 static int write_digest(const struct diagnosis *diagnosis, bool as_json, struct buffer *out,
@@ -149,12 +148,12 @@ static int settle_family(struct settling *settling, const struct family *family,
     for (size_t i = 0; i < family->run_count; i++)
         if (settle_run(settling, &family->runs[i], error) < 0)
             return -1;
-    for (size_t i = 0; i < family->id_count; i++) {
-        struct settled_id *id = arena_alloc(&settling->families.arena, 1, sizeof(*id));
-        if (id)
-            HASH_ADD_KEYPTR(hh, settling->settled, family->ids[i], strlen(family->ids[i]), id);
-        if (!id || !HASH_ADDED(id))
+    /* Notes are never removed, so a single one cannot have led to any other row. */
+    for (size_t i = 0; family->note_count > 1 && i < family->id_count; i++) {
+        const char **id = ARRAY_APPEND(settling->settled, settling->settled_count);
+        if (!id)
             return error_no_memory(error);
+        *id = family->ids[i];
     }
     return 0;
 }
@@ -184,17 +183,13 @@ static int listed_cb(const void *stored, void *context, struct error *error)
     const struct job_row *row = stored;
     struct settling *settling = context;
     struct arena *arena = &settling->families.arena;
-    const struct settled_id *id;
     const struct written *written;
 
-    HASH_FIND_STR(settling->settled, row->id, id);
     HASH_FIND_STR(settling->written, row->id, written);
     for (; written; written = written->next)
         if (written->row->start_unix_ms == row->start_unix_ms &&
             strcmp(written->row->cluster, row->cluster) == 0)
             return 0;
-    if (!id)
-        return 0;
     struct job_row *stale = ARRAY_APPEND(settling->stale, settling->stale_count);
     if (!stale)
         return error_no_memory(error);
@@ -205,13 +200,15 @@ static int listed_cb(const void *stored, void *context, struct error *error)
 
 static int find_stale(struct settling *settling, struct error *error)
 {
-    const struct families *families = &settling->families;
     const struct db_query query = {
         &job_table,
         .columns = "start_unix_ms,cluster,id",
-        .where = {{"id", DB_ANY_OF, .texts = families->ids, .text_count = families->id_count}},
+        .where = {{"id", DB_ANY_OF, .texts = settling->settled,
+                   .text_count = settling->settled_count}},
     };
 
+    if (!settling->settled_count)
+        return 0;
     if (index_rows(settling) < 0)
         return error_no_memory(error);
     return db_select(settling->centre->db, &query, listed_cb, settling, error);
@@ -293,7 +290,7 @@ int settle_jobs(struct centre *centre, const char *const *ids, size_t id_count,
                         put_reminders(&settling, error) < 0))
         status = -1;
     HASH_CLEAR(hh, settling.written);
-    HASH_CLEAR(hh, settling.settled);
+    free(settling.settled);
     free(settling.jobs);
     free(settling.stale);
     free(settling.digests);

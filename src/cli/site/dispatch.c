@@ -3,6 +3,7 @@
 #include "base/array.h"
 #include "cli/site.h"
 #include "cli/site/commands.h"
+#include "store/db/db.h"
 
 int site_main(int argc, char **argv)
 {
@@ -15,6 +16,7 @@ int site_main(int argc, char **argv)
     };
     const char *name = argv[0] + strlen("sonde ");
 
+    db_prepare_process();
     for (size_t i = 0; i < ARRAY_LENGTH(mains); i++)
         if (strcmp(mains[i].name, name) == 0)
             return mains[i].main(argc, argv);

@@ -80,6 +80,9 @@ enum db_mode {
 
 struct db;
 
+/* Optional, and before any other thread starts: it makes the store faster. */
+void db_prepare_process(void);
+
 /* `address` is a file, or a ClickHouse server's URL. Errors name it, without any password. */
 struct db *db_open(const char *address, enum db_mode mode, struct error *error);
 /* Drops what was not committed. */

@@ -460,6 +460,12 @@ static int expire(void *state, const struct db_table *table, int64_t before_unix
     return 0;
 }
 
+/* Counting its memory takes SQLite a lock for each allocation. */
+void db_prepare_process(void)
+{
+    sqlite3_config(SQLITE_CONFIG_MEMSTATUS, 0);
+}
+
 const struct db_backend sqlite_backend = {
     .open = open_connection,
     .close = close_connection,

@@ -46,7 +46,7 @@ static const struct db_column note_row_columns[] = {
     COLUMN(note_row, fields, BYTES),
     COLUMN(note_row, version, INTEGER),
 };
-const struct db_table note_table = {TABLE("notes", note_row, 5), .is_bulky = true};
+const struct db_table note_table = {TABLE("notes", note_row, 5)};
 
 static const struct db_column node_row_columns[] = {
     COLUMN(node_row, cluster, TEXT),        COLUMN(node_row, node, TEXT),
@@ -101,8 +101,8 @@ static const struct db_column job_row_columns[] = {
     COLUMN(job_row, figures, BYTES),
     COLUMN(job_row, version, INTEGER),
 };
-const struct db_table job_table = {
-    TABLE("jobs", job_row, 3), .indexes = {"id", "alias", "user", "wasted_core_s", "wasted_gpu_s"}};
+const struct db_table job_table = {TABLE("jobs", job_row, 3),
+                                   .indexes = {"id", "user", "wasted_core_s", "wasted_gpu_s"}};
 
 static const struct db_column load_row_columns[] = {
     COLUMN(load_row, step_s, INTEGER), COLUMN(load_row, start_unix_s, INTEGER),
