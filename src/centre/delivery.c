@@ -167,7 +167,8 @@ static int put_note(struct centre *centre, const struct batch_reader *read, doub
     if (!of_agent && strcmp(source, NOTE_SCHEDULER) != 0)
         return 0;
     bool is_news = !of_agent || ended || !(account.duration_s > NEW_JOB_S) || isnan(heard_unix_s);
-    if (notes_put(centre, &row, &account, error) < 0)
+    notes_set_key(&row, &account);
+    if (notes_put(centre, &row, account.alias, error) < 0)
         return -1;
     return tasks_mark(centre, is_news ? TASK_JOB : TASK_RUNNING, account.id, error);
 }

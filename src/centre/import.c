@@ -7,6 +7,7 @@
 
 #include "base/file.h"
 #include "base/text.h"
+#include "centre/daybook.h"
 #include "centre/delivery.h"
 #include "centre/feed.h"
 #include "centre/notes.h"
@@ -18,11 +19,6 @@
 #include "wire/frame.h"
 #include "wire/protocol.h"
 
-enum {
-    /* A server on the same store waits while these are written: about a fifth of a second. */
-    JOBS_PER_COMMIT = 10000
-};
-
 struct importing {
     struct centre *centre;
     const struct import_options *options;
@@ -30,9 +26,8 @@ struct importing {
     const char *path;
     struct error *error;
     bool store_failed; /* and not just this input */
-    const char *ids[JOBS_PER_COMMIT];
-    size_t id_count;
-    struct arena arena; /* of the ids */
+    struct daybook *daybook;
+    const char *top; /* the path that was asked for */
 };
 
 static int of_store(struct importing *importing, int status)
@@ -43,25 +38,7 @@ static int of_store(struct importing *importing, int status)
 
 static int commit(struct importing *importing, int status)
 {
-    struct centre *centre = importing->centre;
-    struct error *error = importing->error;
-
-    if (status == 0 && importing->id_count)
-        status =
-            db_barrier(centre->db, error) < 0
-                ? -1
-                : settle_jobs(centre, importing->ids, importing->id_count, SETTLE_ACCOUNTS, error);
-    importing->id_count = 0;
-    arena_release(&importing->arena);
-    return of_store(importing, centre_commit(centre, status, error));
-}
-
-static int add_id(struct importing *importing, const char *id)
-{
-    importing->ids[importing->id_count++] = arena_text(&importing->arena, id);
-    if (importing->arena.failed)
-        return commit(importing, error_no_memory(importing->error));
-    return importing->id_count == JOBS_PER_COMMIT ? commit(importing, 0) : 0;
+    return of_store(importing, centre_commit(importing->centre, status, importing->error));
 }
 
 static void complain_of_line(struct importing *importing, size_t line, const char *message,
@@ -96,27 +73,22 @@ static int account_cb(const struct account *read, void *context, struct error *e
     struct account account = *read;
 
     account.cluster = account.cluster ? account.cluster : importing->options->cluster;
-    if (notes_put_account(importing->centre, &account, error) < 0)
-        return commit(importing, -1);
     importing->counts->jobs++;
-    return add_id(importing, account.id ? account.id : account.alias);
+    return daybook_add(importing->daybook, &account, error);
 }
 
 static int import_accounts(struct importing *importing)
 {
     const struct accounting_visitor visitor = {account_cb, bad_row_cb, doubt_cb, progress_cb,
                                                importing};
-    struct error cause;
-    int status = accounting_read(importing->path,
-                                 &(struct accounting_options){.fields = importing->options->fields},
-                                 &visitor, importing->error);
+    const struct accounting_options options = {.fields = importing->options->fields};
 
+    if (!(importing->daybook = daybook_open(importing->centre, importing->error)))
+        return of_store(importing, -1);
+    int status = accounting_read(importing->path, &options, &visitor, importing->error);
     /* The rows before a break in the file are sound. */
-    cause = *importing->error;
-    if (importing->store_failed || commit(importing, 0) < 0)
-        return -1;
-    *importing->error = cause;
-    return status;
+    return of_store(importing, daybook_close(importing->daybook, importing->error)) < 0 ? -1
+                                                                                        : status;
 }
 
 static int deliver(struct importing *importing, struct bytes batches)
@@ -209,6 +181,12 @@ static int import_measurements(struct importing *importing)
     struct job *job = NULL;
     bool is_ours = store_open(importing->path, &job, importing->error) != 0;
 
+    /* A working folder also holds inputs, outputs and tables that are no measurements. */
+    if (!is_ours && strcmp(importing->path, importing->top) != 0 &&
+        !format_is_known(importing->path)) {
+        importing->counts->others++;
+        return 0;
+    }
     if (!is_ours)
         job = format_read(importing->path, importing->error);
     if (!job)
@@ -243,70 +221,63 @@ static int file_cb(const char *path, void *context)
     return 0;
 }
 
-static struct importing *begin(struct centre *centre, const struct import_options *options,
-                               struct import_counts *counts, struct error *error)
-{
-    struct importing *importing = malloc(sizeof(*importing));
-
-    if (importing)
-        *importing = (struct importing){centre, options, counts, .error = error};
-    else
-        (void)error_no_memory(error);
-    return importing;
-}
-
 int import_path(struct centre *centre, const char *path, const struct import_options *options,
                 struct import_counts *counts, struct error *error)
 {
-    struct importing *importing = begin(centre, options, counts, error);
+    struct importing importing = {centre, options, counts, .error = error, .top = path};
 
-    if (!importing)
-        return -1;
-    if (format_each_job(path, file_cb, importing, error) < 0 && !importing->store_failed)
+    if (format_each_file(path, file_cb, &importing, error) < 0 && !importing.store_failed)
         options->complain(options->context, error, true);
-    int status = importing->store_failed ? -1 : 0;
-    free(importing);
-    return status;
+    return importing.store_failed ? -1 : 0;
 }
 
 struct page {
-    struct importing *importing;
-    struct buffer last_id;
+    const char *ids[DAYBOOK_PAGE_JOBS];
+    size_t count;
+    struct arena arena;
 };
 
 static int id_cb(const void *stored, void *context, struct error *error)
 {
     const struct note_row *row = stored;
     struct page *page = context;
-    struct importing *importing = page->importing;
 
-    if (strcmp(row->id, buffer_text(&page->last_id)) == 0)
-        return 0;
-    buffer_clear(&page->last_id);
-    buffer_add(&page->last_id, row->id);
-    importing->ids[importing->id_count++] = arena_text(&importing->arena, row->id);
-    return importing->arena.failed || page->last_id.failed ? error_no_memory(error) : 0;
+    if (!page->count || strcmp(row->id, page->ids[page->count - 1]) != 0)
+        page->ids[page->count++] = arena_text(&page->arena, row->id);
+    return page->arena.failed ? error_no_memory(error) : 0;
+}
+
+/* Settles the ids that follow `last`, and moves that on. Gives their number, or -1. */
+static long reanalyse_page(struct centre *centre, struct buffer *last, struct error *error)
+{
+    const struct db_query query = {&note_table, .columns = "id",
+                                   .where = {{"id", DB_ABOVE, .text = buffer_text(last)}},
+                                   .order = "id", .limit = DAYBOOK_PAGE_JOBS};
+    struct page page = {.count = 0};
+    int status = db_select(centre->db, &query, id_cb, &page, error);
+
+    if (status == 0 && page.count) {
+        buffer_clear(last);
+        buffer_add(last, page.ids[page.count - 1]);
+        status = last->failed ? error_no_memory(error)
+                              : settle_jobs(centre, page.ids, page.count, SETTLE_ACCOUNTS, error);
+    }
+    arena_release(&page.arena);
+    return centre_commit(centre, status, error) < 0 ? -1 : (long)page.count;
 }
 
 int import_reanalyse(struct centre *centre, const struct import_options *options,
                      struct import_counts *counts, struct error *error)
 {
-    struct page page = {.importing = begin(centre, options, counts, error)};
-    int status = page.importing ? 0 : -1;
+    struct buffer last = {0};
+    long count;
 
-    for (size_t found = 1; status == 0 && found;) {
-        const char *after = arena_text(&page.importing->arena, buffer_text(&page.last_id));
-        const struct db_query query = {&note_table, .columns = "id",
-                                       .where = {{"id", DB_ABOVE, .text = after}}, .order = "id",
-                                       .limit = JOBS_PER_COMMIT};
+    while ((count = reanalyse_page(centre, &last, error)) > 0) {
+        counts->reanalysed += (size_t)count;
         options->progress(options->context, "analysing stored jobs", NAN);
-        status = db_select(centre->db, &query, id_cb, &page, error);
-        counts->reanalysed += found = page.importing->id_count;
-        status = commit(page.importing, status);
     }
-    free(page.importing);
-    buffer_release(&page.last_id);
-    return status;
+    buffer_release(&last);
+    return (int)count;
 }
 
 static bool goes_on_cb(void *context, size_t done, size_t all)

@@ -16,6 +16,7 @@ struct import_options {
 
 struct import_counts {
     size_t jobs, samples, reanalysed;
+    size_t others; /* files in folders that hold nothing for Sonde */
 };
 
 /* Reads a file, or all in a folder. These three fail only if the store does. */

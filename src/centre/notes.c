@@ -2,7 +2,6 @@
 
 #include <inttypes.h>
 #include <math.h>
-#include <stdio.h>
 #include <string.h>
 
 #include "store/description.h"
@@ -24,20 +23,21 @@ int64_t notes_start_ms(const struct account *account)
     return 0;
 }
 
-int notes_put(struct centre *centre, struct note_row *row, const struct account *account,
-              struct error *error)
+void notes_set_key(struct note_row *row, const struct account *account)
 {
     row->id = account->id ? account->id : account->alias;
     row->cluster = account->cluster && *account->cluster ? account->cluster : row->cluster;
     row->start_unix_ms = notes_start_ms(account);
-    if (row->fields.failed)
-        return error_no_memory(error);
-    if (account->alias && strcmp(account->alias, row->id) != 0) {
-        const struct note_row pointer = {account->alias, row->cluster, NOTE_ALIAS, row->id,
-                                         .heard_unix_s = NAN};
-        if (db_put(centre->db, &note_table, &pointer, error) < 0)
-            return -1;
-    }
+}
+
+int notes_put(struct centre *centre, const struct note_row *row, const char *alias,
+              struct error *error)
+{
+    const struct note_row pointer = {alias, row->cluster, NOTE_ALIAS, row->id, .heard_unix_s = NAN};
+
+    if (alias && strcmp(alias, row->id) != 0 &&
+        db_put(centre->db, &note_table, &pointer, error) < 0)
+        return -1;
     return db_put(centre->db, &note_table, row, error);
 }
 
@@ -54,24 +54,22 @@ static uint32_t hash_known_members(const struct account *account)
     return hash;
 }
 
-int notes_put_account(struct centre *centre, const struct account *account, struct error *error)
+void notes_make_account(const struct account *account, struct note_row *row, struct arena *arena)
 {
     bool is_over = account->state != JOB_RUNNING && account->state != JOB_UNKNOWN;
     struct buffer fields = {0};
-    char origin[12];
 
     description_put_account(&fields, account);
-    snprintf(origin, sizeof(origin), "%" PRIx32, hash_known_members(account));
-    struct note_row row = {
+    *row = (struct note_row){
         .source = NOTE_ACCOUNTING,
-        .origin = origin,
+        .origin = arena_printf(arena, "%" PRIx32, hash_known_members(account)),
         .heard_unix_s = NAN,
-        .fields = bytes_of(&fields),
+        .fields = bytes_keep(arena, &fields),
         .version = is_over ? INT64_C(1) << 40 : (int64_t)fmin(fmax(account->duration_s, 0), 1e9),
     };
-    int status = notes_put(centre, &row, account, error);
-    buffer_release(&fields);
-    return status;
+    notes_set_key(row, account);
+    row->id = arena_text(arena, row->id);
+    row->cluster = arena_text(arena, row->cluster);
 }
 
 static int put_body(struct centre *centre, const struct job *job, struct bytes contents,
@@ -136,9 +134,10 @@ int notes_put_job(struct centre *centre, const struct job *job, struct bytes con
         .version = (int64_t)fmin(fmax(job->duration_s, 0), 1e9),
     };
     description_read_account(row.fields, &account);
+    notes_set_key(&row, &account);
     int status = id->failed || origin.failed || fields.failed
                      ? error_no_memory(error)
-                     : notes_put(centre, &row, &account, error);
+                     : notes_put(centre, &row, NULL, error);
     buffer_release(&fields);
     buffer_release(&origin);
     return status;

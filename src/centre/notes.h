@@ -15,14 +15,15 @@
 /* The time by which a note of this account is keyed. */
 int64_t notes_start_ms(const struct account *account);
 
-/* Puts the note, and what lets it be found by the account's alias. The caller sets the row's
- * source, origin, fields, time of hearing and version, and the cluster if the account has none. */
-int notes_put(struct centre *centre, struct note_row *row, const struct account *account,
+/* Sets the row's id and start from the account, and its cluster if the account has one. */
+void notes_set_key(struct note_row *row, const struct account *account);
+/* Puts the note, and what lets it be found by its alias, which may be NULL. */
+int notes_put(struct centre *centre, const struct note_row *row, const char *alias,
               struct error *error);
 
-/* A row of accounting data. Rows with other columns add to each other, and of two with the same
- * columns the one that is further on counts, in whatever order they come. */
-int notes_put_account(struct centre *centre, const struct account *account, struct error *error);
+/* Makes the note of a row of accounting data, in the arena. Rows with other columns add to each
+ * other, and of two with the same columns the one that is further on counts, in any order. */
+void notes_make_account(const struct account *account, struct note_row *row, struct arena *arena);
 
 /* Fails if a job cannot be stored, for lack of a date. */
 int notes_check_job(const struct job *job, struct error *error);

@@ -63,6 +63,7 @@ struct walk {
     int (*visit)(const char *path, void *context);
     void *context;
     struct error *error;
+    int (*takes)(const struct dirent *entry);
 };
 
 /* The folders that lead to the one in hand, by which a link back up is known. */
@@ -121,7 +122,7 @@ static int walk_folder(const struct walk *walk, const char *path, const struct a
         return walk->visit(path, walk->context);
     if (folder->depth > MAX_NESTING)
         return error_set(walk->error, "folders are nested more than %d deep", MAX_NESTING);
-    int count = scandir(path, &entries, may_be_job, versionsort);
+    int count = scandir(path, &entries, walk->takes, versionsort);
     if (count < 0)
         return error_errno(walk->error, "cannot list %s", path);
     for (int i = 0; i < count; i++) {
@@ -138,14 +139,49 @@ static int walk_folder(const struct walk *walk, const char *path, const struct a
     return status;
 }
 
-int format_each_job(const char *path, int (*visit)(const char *path, void *context), void *context,
-                    struct error *error)
+static int walk_top(const struct walk *walk, const char *path)
 {
     struct ancestor top = {0};
 
     if (stat(path, &top.status) < 0 || !S_ISDIR(top.status.st_mode))
-        return visit(path, context);
-    return walk_folder(&(struct walk){visit, context, error}, path, &top);
+        return walk->visit(path, walk->context);
+    return walk_folder(walk, path, &top);
+}
+
+int format_each_job(const char *path, int (*visit)(const char *path, void *context), void *context,
+                    struct error *error)
+{
+    return walk_top(&(struct walk){visit, context, error, may_be_job}, path);
+}
+
+static int is_visible(const struct dirent *entry)
+{
+    return entry->d_name[0] != '.' && !text_ends_with(entry->d_name, ".tmp");
+}
+
+int format_each_file(const char *path, int (*visit)(const char *path, void *context), void *context,
+                     struct error *error)
+{
+    return walk_top(&(struct walk){visit, context, error, is_visible}, path);
+}
+
+bool format_is_known(const char *path)
+{
+    struct source source;
+    struct error ignored;
+    size_t length;
+    bool is_known = text_ends_with(path, ".csv") || text_ends_with(path, ".tsv") ||
+                    text_ends_with(path, ".csv.gz");
+
+    /* Whoever goes on to read a file that cannot be opened will learn why. */
+    if (is_known || is_folder(path) || source_open(&source, path, &ignored) < 0)
+        return true;
+    const char *start = source_ahead(&source, &length);
+    for (size_t i = 0; length && formats[i] != &table_format; i++)
+        is_known |= formats[i] != &clustercockpit_format /* which takes any JSON */ &&
+                    formats[i]->recognises && formats[i]->recognises(start, length);
+    source_close(&source);
+    return is_known;
 }
 
 static int read_source(struct source *source, struct job *job, struct error *error)

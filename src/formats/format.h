@@ -42,6 +42,13 @@ struct job *format_read_pieces(const char *const *paths, size_t count, struct er
 int format_each_job(const char *path, int (*visit)(const char *path, void *context), void *context,
                     struct error *error);
 
+/* The same for all files, also those that by their names are no jobs. */
+int format_each_file(const char *path, int (*visit)(const char *path, void *context), void *context,
+                     struct error *error);
+/* Whether a file begins as one of the formats does or, since any text may be a table, is named as
+ * a table is. */
+bool format_is_known(const char *path);
+
 /* The format of that name if it can be written, or NULL. */
 const struct format *format_find_writer(const char *name);
 /* Appends their names, with commas between. */

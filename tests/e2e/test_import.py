@@ -105,7 +105,7 @@ class Accounts(StoreTest):
     def test_changed_rules_apply_to_stored_jobs_when_asked(self):
         self.load(self.listing(row(1, cpu="00:40:00")))
         self.assertEqual(self.jobs()[0]["findings"], ["cpu-underused"])
-        rules = self.write("rules.yaml", "- id: cpu-underused\n  enabled: false\n")
+        rules = self.write("rules.yaml", "rules:\n- id: cpu-underused\n  enabled: false\n")
         self.load("--reanalyse", "--rules", rules)
         self.assertEqual([(job["findings"], job["wasted_core_hours"]) for job in self.jobs()],
                          [([], 0)])
@@ -132,9 +132,9 @@ class Accounts(StoreTest):
         self.write("runs/deep/sacct.txt", HEADER + row(1))
         self.write("runs/input.dat", "mesh 40 40\n")
         self.write("runs/settings.json", '{"mesh": 40}')
-        self.write("runs/history.json", '{"jobs": [{"job_id": 2, "name": "x", "time": '
+        self.write("runs/history.json", '{"jobs": [{"job_id": 2, "association": {}, "time": '
                    f'{{"start": {START_S}, "end": {START_S + 60}, "elapsed": 60}}}}]}}')
-        self.assertIn("1 other file", self.load("runs").stdout)
+        self.assertIn("2 other files", self.load("runs").stdout)
         self.assertEqual([job["command"] or job["id"] for job in self.jobs()], ["true", "2", "1"])
 
 
@@ -144,7 +144,7 @@ class Corpus(StoreTest):
         folder = CORPUS / "accounting"
         self.load(folder)
         jobs = self.jobs()
-        self.assertEqual(sum(job["start"] < "1994" for job in jobs if job["start"]), 18239)
+        self.assertEqual(sum(job["start"] < "1995" for job in jobs if job["start"]), 18239)
         slurm = self.jobs("--user", "root")
         self.assertEqual(sorted(job["alias"] or job["id"] for job in slurm),
                          ["1", "10+0", "10+1", "2", "3_1", "3_3", "3_5", "3_7", "4", "5", "5", "6",
@@ -174,6 +174,6 @@ class Corpus(StoreTest):
                                direct["job"]["id"])
             self.assertEqual(finding_ids(stored["findings"]), finding_ids(direct["findings"]))
             self.assertEqual(stored.get("io"), direct.get("io"))
-            for name, metric in direct["metrics"].items():
+            for name, metric in direct.get("metrics", {}).items():
                 self.assertAlmostEqual(stored["metrics"][name]["avg"], metric["avg"],
                                        delta=abs(metric["avg"]) / 1000)

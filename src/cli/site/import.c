@@ -93,6 +93,9 @@ static void print_counts(const struct order *order, const struct import_counts *
         printf("Read %zu job%s", counts->jobs, counts->jobs == 1 ? "" : "s");
         if (counts->samples)
             printf(" and %zu samples of nodes", counts->samples);
+        if (counts->others)
+            printf("; %zu other file%s passed over", counts->others,
+                   counts->others == 1 ? " was" : "s were");
         if (order->losses)
             printf("; %zu row%s left out", order->losses,
                    order->losses == 1 ? " or input was" : "s or inputs were");

@@ -21,7 +21,7 @@ enum {
 
 /* A full sync, because an agent deletes what has been acknowledged. Checkpoints are rare, so that
  * the pages of an index that every node writes to are copied once for many changes. */
-static const char SETTINGS[] = "PRAGMA synchronous = FULL; PRAGMA cache_size = -32768;"
+static const char SETTINGS[] = "PRAGMA synchronous = FULL; PRAGMA cache_size = -49152;"
                                "PRAGMA wal_autocheckpoint = 16384;"
                                "PRAGMA journal_size_limit = 134217728";
 
