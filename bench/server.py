@@ -74,8 +74,8 @@ def changing_samples(payload: bytes) -> int:
 def record(folder: Path) -> List[List[List[Frame]]]:
     """The batches of a job with several stages, at 1 Hz and at the adaptive rate."""
     root, rates = this_machine(folder / "node"), ("1s", "adaptive")
-    phases = ["compute:20", "write:10", "grow:15", "idle:15"] * (MINUTES + 1)
-    with running(["sh", "-c", 'cd "$0" && exec "$@"', folder, PHASES, *phases]) as job:
+    phases = ["serial:20s", "periodic:10s", "leak:10s", "idle:20s"] * (MINUTES + 1)
+    with running([PHASES, "--cores=1", "--dir", folder, *phases]) as job:
         add_job(root, int(JOB), [job.pid])
         with running(agent(root, rates[0])), running(agent(root, rates[1])):
             time.sleep(60 * MINUTES + 2)

@@ -132,7 +132,8 @@ class Accounts(StoreTest):
         self.write("runs/deep/sacct.txt", HEADER + row(1))
         self.write("runs/input.dat", "mesh 40 40\n")
         self.write("runs/settings.json", '{"mesh": 40}')
-        self.write("runs/history.json", '{"jobs": [{"job_id": 2, "association": {}, "time": '
+        self.write("runs/history.json", '{"jobs": [{"job_id": 2, "association": {}, '
+                   '"state": {"current": "COMPLETED"}, "time": '
                    f'{{"start": {START_S}, "end": {START_S + 60}, "elapsed": 60}}}}]}}')
         self.assertIn("2 other files", self.load("runs").stdout)
         self.assertEqual([job["command"] or job["id"] for job in self.jobs()], ["true", "2", "1"])
