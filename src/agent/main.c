@@ -160,7 +160,7 @@ int main(int argc, char **argv)
         .doc = "Measures every Slurm job on this node, and sends the samples to a server.\v"
                "With no server, `sonde import --db FILE DIR` reads the spool.\n\n"
                "Example:\n"
-               "  sonde agent --spool /var/spool/sonde --server https://sonde:8080 \\\n"
+               "  sonde agent --spool /var/spool/sonde --server https://sonde:7663 \\\n"
                "      --token-file /etc/sonde/agent.token",
     };
     struct agent_options options = {.root = "/",
