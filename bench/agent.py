@@ -139,7 +139,8 @@ def large(folder: Path) -> None:
         url = stack.enter_context(server(folder))
         # Each has run between any two samples, so that none can be passed over.
         waker = ["bash", "-c", "exec 3<> <(:); while ! read -rt 0.5 -u 3; do :; done"]
-        pids = [stack.enter_context(running(waker)).pid for _ in range(2 * LARGE_JOBS)]
+        pids = [stack.enter_context(running(["env", f"SLURM_JOB_ID={i // 2 + 1}", *waker])).pid
+                for i in range(2 * LARGE_JOBS)]
         root = large_machine(folder / "large")
         for job in range(LARGE_JOBS):
             cgroup = add_job(root, job + 1, pids[2 * job:2 * job + 2])

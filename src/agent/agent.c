@@ -31,6 +31,8 @@ static const int64_t NEWS_WAIT_NS = SECOND_NS, WATCHED_SEND_EVERY_NS = 5 * SECON
 static const int64_t ROLL_CALL_NS = 2 * SECOND_NS;
 static const int64_t CHECK_SOURCES_EVERY_NS = 300 * SECOND_NS;
 static const int64_t IDLE_NODE_NS = 8 * SECOND_NS;
+/* Jobs that start or end together share one sample of the node. */
+static const int64_t NODE_GAP_NS = 250 * MILLISECOND_NS;
 /* Between one job's samples out of turn, while the budget is in debt. */
 static const int64_t EXIT_GAP_NS = 10 * SECOND_NS;
 /* An operator's watch lies outside the budget, but not outside all bounds. */
@@ -222,12 +224,14 @@ static void sample_node(struct agent *agent)
 
 static void attend(struct agent *agent, struct tenant *tenant, bool is_ending)
 {
+    int64_t before_ns = thread_cpu_ns();
+
     if (tenant->tenancy == TENANT_WAITING) {
         tenant_look(tenant, moment_now_ns());
         if (tenant->tenancy == TENANT_RUNNING)
             roster_admit(&agent->roster, tenant);
+        budget_draw(&agent->budget, thread_cpu_ns() - before_ns);
     } else if (tenant->tenancy == TENANT_RUNNING) {
-        int64_t before_ns = thread_cpu_ns();
         tenant_sample(tenant, moment_now_ns(), is_ending);
         int64_t cost_ns = thread_cpu_ns() - before_ns;
         stream_charge(&tenant->stream, cost_ns);
@@ -261,7 +265,10 @@ static void attend_exits(struct agent *agent)
 
 static void scan(struct agent *agent, int64_t now_ns)
 {
+    int64_t before_ns = thread_cpu_ns();
+
     roster_scan(&agent->roster, now_ns);
+    budget_draw(&agent->budget, thread_cpu_ns() - before_ns);
     agent->scan_due_ns = next_beat_ns(
         agent, now_ns, agent->roster.premises.finder.is_deaf ? DEAF_SCAN_EVERY_NS : SCAN_EVERY_NS);
 }
@@ -282,7 +289,8 @@ static void announce(struct agent *agent)
         if (agent->news_due_ns > now_ns + 2 * NEWS_WAIT_NS)
             agent->news_due_ns = now_ns + NEWS_WAIT_NS + random() % NEWS_WAIT_NS;
     }
-    if (needs_node)
+    if (needs_node && (now_ns - last_ns >= NODE_GAP_NS ||
+                       now_ns >= smaller(agent->news_due_ns, agent->send_due_ns)))
         sample_node(agent);
 }
 

@@ -10,7 +10,7 @@
 #include "collect/scan.h"
 
 /* A process can join without being new, as one does that pam_slurm_adopt takes in. */
-static const int64_t LIST_EVERY_NS = 60 * SECOND_NS;
+static const int64_t LIST_EVERY_NS = 60 * SECOND_NS, LIST_QUIET_EVERY_NS = 600 * SECOND_NS;
 /* Two readings of a running process's CPU time can lie a tick apart. */
 static const int64_t UNKNOWN_CPU_NS = 12 * MILLISECOND_NS;
 /* Version 1 writes "no limit" as a number near 2^63. */
@@ -229,10 +229,12 @@ static bool needs_listing(struct job_meter *meter, int64_t now_ns, int64_t unkno
 {
     const struct members *members = &meter->members;
 
-    if (now_ns - meter->listed_ns >= LIST_EVERY_NS || members->lost_one || !members->processes)
+    if (members->lost_one || !members->processes || !meter->listed_ns)
         return true;
     if (meter->has_cpu && unknown_cpu_ns - meter->unknown_cpu_ns < UNKNOWN_CPU_NS)
-        return false;
+        return now_ns - meter->listed_ns >= LIST_QUIET_EVERY_NS;
+    if (now_ns - meter->listed_ns >= LIST_EVERY_NS)
+        return true;
     census_read_newest_pid(meter->census);
     return meter->census->newest_pid < 0 || meter->census->newest_pid != meter->newest_pids[1];
 }

@@ -1,10 +1,13 @@
 #include "agent/stream.h"
 
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "store/description.h"
 #include "wire/batch.h"
+
+static const double FIRST_COST_NS = 40000;
 
 void batch_writer_begin(struct batch_writer *writer, const char *cluster, const char *node)
 {
@@ -81,9 +84,12 @@ void stream_add(struct stream *stream, int64_t time_ns, const double *values)
     stream->row_count++;
 }
 
+/* One costly sample, as when processes are listed, says little about the next. */
 void stream_charge(struct stream *stream, int64_t cost_ns)
 {
-    stream->cost_ns += ((double)cost_ns - stream->cost_ns) / (stream->cost_ns > 0 ? 4 : 1);
+    double usual_ns = stream->cost_ns > 0 ? stream->cost_ns : FIRST_COST_NS;
+
+    stream->cost_ns = (usual_ns + fmin((double)cost_ns, 2 * usual_ns)) / 2;
 }
 
 static const char *unit_of(const char *name)

@@ -98,6 +98,21 @@ static void the_budget_is_used_and_not_passed(void **state)
     assert_true(overrun);
 }
 
+static void a_burst_of_starts_slows_nothing_until_the_reserve_is_spent(void **state)
+{
+    struct budget budget = {.share = 0.001};
+    int64_t burst_ns = 250 * MILLISECOND_NS;
+
+    (void)state;
+    budget_settle(&budget, SECOND_NS, 0);
+    for (int burst = 1; burst <= 2; burst++) {
+        budget_draw(&budget, burst_ns);
+        budget_settle(&budget, (1 + burst) * SECOND_NS, burst * burst_ns);
+        budget_demand(&budget, 1e5, SECOND_NS);
+        assert_int_equal(budget_shortest_ns(&budget), (burst == 1 ? 1 : 64) * SECOND_NS);
+    }
+}
+
 static void watches_run_out_and_bad_lines_are_skipped(void **state)
 {
     struct watches watches = {0};
@@ -119,6 +134,7 @@ int main(void)
         cmocka_unit_test(a_step_speeds_it_up_for_a_while),
         cmocka_unit_test(a_cycle_that_the_slow_rate_averages_away_is_found),
         cmocka_unit_test(the_budget_is_used_and_not_passed),
+        cmocka_unit_test(a_burst_of_starts_slows_nothing_until_the_reserve_is_spent),
         cmocka_unit_test(watches_run_out_and_bad_lines_are_skipped),
     };
 
