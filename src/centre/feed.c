@@ -3,6 +3,7 @@
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
 
 #include "base/array.h"
 #include "base/hostlist.h"
@@ -140,13 +141,11 @@ static void put_sender(const struct feeding *feeding, const char *cluster)
     buffer_release(&note);
 }
 
-int feed_node(const struct job *job, const struct node *node, const char *cluster,
-              struct buffer *batches, struct error *error)
+static int feed_some(const struct job *job, const struct node *node, const char *cluster,
+                     struct buffer *batches, struct error *error)
 {
     struct feeding feeding = {.node = node, .batches = batches};
-    int status = node->series_count > BLOCK_MAX_COLUMNS
-                     ? error_set(error, "%s has more than %d series", node->name, BLOCK_MAX_COLUMNS)
-                     : 0;
+    int status = 0;
 
     for (size_t i = 0; status == 0 && i < node->series_count; i++)
         status = add_points(&feeding, i, job->start_unix_s, error);
@@ -159,4 +158,20 @@ int feed_node(const struct job *job, const struct node *node, const char *cluste
     free(feeding.points);
     block_codec_release(&feeding.codec);
     return status == 0 && batches->failed ? error_no_memory(error) : status;
+}
+
+int feed_node(const struct job *job, const struct node *node, const char *cluster,
+              struct buffer *batches, struct error *error)
+{
+    /* Few enough for a block, and for add_column() to look through their points. */
+    const size_t series_per_block = 256;
+
+    for (size_t done = 0; done < node->series_count; done += series_per_block) {
+        struct node some = *node;
+        some.series += done;
+        some.series_count = MIN(series_per_block, node->series_count - done);
+        if (feed_some(job, &some, cluster, batches, error) < 0)
+            return -1;
+    }
+    return 0;
 }

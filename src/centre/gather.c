@@ -49,6 +49,8 @@ struct gathering {
 struct thinning {
     struct series series;
     struct thinner thinner;
+    double factor;
+    bool is_foreign;
 };
 
 static struct place *find_place(const struct gathering *gathering, const char *name)
@@ -122,6 +124,17 @@ static bool wants_of_node(struct gathering *gathering, struct series *series, bo
     return true;
 }
 
+/* Other monitors give CPU use as a share of the hardware threads, and Sonde of the cores. */
+static double thread_factor(const struct gathering *gathering, const struct series *series)
+{
+    bool of_cores = series->metric != METRIC_FOREIGN &&
+                    metric_catalogue[series->metric].scale == SCALE_CORE_PERCENT;
+    double threads =
+        fmax(gathering->place->whole.threads_per_core, gathering->run->account.threads_per_core);
+
+    return of_cores ? fmax(threads, 1) : 1;
+}
+
 static int start_track_cb(void *context, struct track *track, bool is_foreign)
 {
     struct gathering *gathering = context;
@@ -136,6 +149,8 @@ static int start_track_cb(void *context, struct track *track, bool is_foreign)
         return -1;
     track->is_wanted = true;
     thinning->series = series;
+    thinning->is_foreign = is_foreign;
+    thinning->factor = is_foreign ? thread_factor(gathering, &series) : 1;
     thinner_start(
         &thinning->thinner, &thinning->series, gathering->outline->duration_s,
         sketch_samples(SKETCH_FULL, gathering->outline->node_count * USUAL_SERIES_PER_NODE));
@@ -144,8 +159,11 @@ static int start_track_cb(void *context, struct track *track, bool is_foreign)
 
 static int add_span_cb(void *context, struct track *track, struct span span)
 {
+    struct thinning *thinning = track->own;
+
     (void)context;
-    return thinner_add(&((struct thinning *)track->own)->thinner, span);
+    span.value *= thinning->factor;
+    return thinner_add(&thinning->thinner, span);
 }
 
 /* Of a node whose agent did not see the job. */
@@ -168,6 +186,24 @@ static enum node_status judge_bystander(const struct gathering *gathering,
                : NODE_UNMEASURED;
 }
 
+/* A monitor may send a metric both for the node and for each core. The one that covers more time
+ * stands for it. */
+static bool is_outdone(const struct track *tracks, const struct thinning *thinning)
+{
+    const struct series *own = &thinning->series;
+
+    for (const struct track *track = tracks; track && thinning->is_foreign;
+         track = track->hh.next) {
+        const struct series *other = track->own ? &((struct thinning *)track->own)->series : NULL;
+        if (!other || !other->device == !own->device || strcmp(other->name, own->name) != 0)
+            continue;
+        if (own->device ? other->summary.covered_s >= own->summary.covered_s
+                        : other->summary.covered_s > own->summary.covered_s)
+            return true;
+    }
+    return false;
+}
+
 static void write_node(struct gathering *gathering, struct node *node, const struct track *tracks)
 {
     struct place *place = gathering->place;
@@ -181,7 +217,7 @@ static void write_node(struct gathering *gathering, struct node *node, const str
     place->is_written = true;
     for (const struct track *track = tracks; track && !is_bystander; track = track->hh.next) {
         struct thinning *thinning = track->own;
-        if (thinning) {
+        if (thinning && !is_outdone(tracks, thinning)) {
             thinning->series.summary.dropped = track->cursor.dropped;
             sketch_add_series(&gathering->writer, &thinning->series);
             gathering->has_samples |= thinning->series.summary.samples > 0;
@@ -248,7 +284,7 @@ static void read_agent_note(struct gathering *gathering, const struct note *note
     node->status = note->is_over || outline->state == JOB_RUNNING ? NODE_MEASURED : NODE_CUT_SHORT;
     outline->shares_nodes |= note->account.shares_nodes == 1;
     outline->memory_is_default |= note->account.memory_is_default == 1;
-    if (note->shift_s)
+    if (note->shift_s != 0)
         job_warn(outline, "The clock of %s was wrong; its samples were moved to the job's start.",
                  node->name);
     for (struct field field; fields_next(&fields, &field);) {

@@ -16,13 +16,13 @@
 
 extern const struct format otf2_format, perfetto_format, clog1_format, slog2_format, clog2_format,
     clustercockpit_format, darshan_format, darshan_text_format, llio_format, sadf_format,
-    table_format;
+    lines_format, table_format;
 
 /* The first to recognise a file reads it. Tables take any text, so they come last. */
 static const struct format *const formats[] = {
     &darshan_format,  &darshan_text_format, &clog2_format, &otf2_format,
     &perfetto_format, &slog2_format,        &clog1_format, &clustercockpit_format,
-    &llio_format,     &sadf_format,         &table_format};
+    &llio_format,     &sadf_format,         &lines_format, &table_format};
 
 /* What lies beside jobs in archives and working folders. */
 static const char *const bystanders[] = {".*",    "*.json", "version.txt", "README*", "LICENSE*",

@@ -1,7 +1,6 @@
 /* The output of sysstat's `sadf -d`: sections of HOST;INTERVAL;TIME;[ITEM;]VALUES, each under a
  * commented header. A row is the mean of the interval that ends at its time. */
 #include <ctype.h>
-#include <fnmatch.h>
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
@@ -13,6 +12,7 @@
 #include "formats/format.h"
 #include "formats/number.h"
 #include "formats/rows.h"
+#include "formats/virtual_devices.h"
 
 enum {
     FIRST_VALUE = 3,
@@ -56,11 +56,6 @@ static const struct mapping {
     {"rxkB/s", METRIC_NET_RECEIVE, 1024},
     {"txkB/s", METRIC_NET_SEND, 1024},
 };
-
-/* Interfaces and disks whose traffic stays in the node, or is counted again on another. */
-static const char *const virtual_items[] = {
-    "lo",   "veth*", "docker*", "br*", "virbr*", "ifb*",  "bond*",        "team*",     "tun*",
-    "tap*", "*.*",   "dm-*",    "md*", "loop*",  "zram*", "[shv]d*[0-9]", "xvd*[0-9]", "nvme*p*"};
 
 struct column {
     const char *heading, *name;
@@ -238,14 +233,6 @@ static int add_values(struct reader *reader, const char *device, struct error *e
     return 0;
 }
 
-static bool is_virtual(const char *item)
-{
-    for (size_t i = 0; i < ARRAY_LENGTH(virtual_items); i++)
-        if (fnmatch(virtual_items[i], item, 0) == 0)
-            return true;
-    return false;
-}
-
 static int add_item(struct reader *reader, struct error *error)
 {
     const char *item = reader->rows.cells[FIRST_VALUE], *kind = reader->item_kind;
@@ -257,7 +244,7 @@ static int add_item(struct reader *reader, struct error *error)
         reader->node->cores = fmax(reader->node->cores, cpu + 1);
         return 0;
     }
-    if ((!strcmp(kind, "IFACE") || !strcmp(kind, "DEV")) && is_virtual(item))
+    if ((!strcmp(kind, "IFACE") || !strcmp(kind, "DEV")) && device_is_virtual(item))
         return 0;
     return add_values(reader, item, error);
 }

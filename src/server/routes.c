@@ -15,6 +15,9 @@ enum {
 
 static const struct route routes[] = {
     {"POST", API "batches", WRITERS, LANE_WRITING, route_batches, BATCH_MAX_BYTES},
+    {"POST", API "write", WRITERS, LANE_WRITING, route_lines, PROTOCOL_MAX_LINES_BYTES},
+    {"POST", "/api/v2/write", WRITERS, LANE_WRITING, route_lines, PROTOCOL_MAX_LINES_BYTES},
+    {"POST", "/write", WRITERS, LANE_WRITING, route_lines, PROTOCOL_MAX_LINES_BYTES},
     {"POST", API "records", WRITERS | ROLE_USER, LANE_READING, route_record,
      PROTOCOL_MAX_FILE_BYTES},
     {"POST", API "watch", ROLE_OPERATOR, LANE_READING, route_watch, 0},

@@ -49,6 +49,8 @@ yajl_val archive_metric_config(const struct archive *archive, const char *name);
 int archive_add_series(struct archive *archive, struct error *error);
 /* ClusterCockpit's usual name for a metric of the catalogue. */
 const char *archive_metric_name(enum metric_id id);
+/* The metric that has this name, there or in the catalogue; or METRIC_FOREIGN. */
+enum metric_id archive_find_metric(const char *name);
 /* The hardware threads that ClusterCockpit averages a metric over, for each core; or 1. */
 double archive_thread_factor(enum metric_id id, const struct node *node);
 

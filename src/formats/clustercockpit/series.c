@@ -76,6 +76,14 @@ const char *archive_metric_name(enum metric_id id)
     return metric_catalogue[id].name;
 }
 
+enum metric_id archive_find_metric(const char *name)
+{
+    for (size_t i = 0; i < ARRAY_LENGTH(mappings); i++)
+        if (strcmp(mappings[i].name, name) == 0)
+            return mappings[i].metric;
+    return metric_find(name);
+}
+
 double archive_thread_factor(enum metric_id id, const struct node *node)
 {
     bool is_cpu_time = id == METRIC_CPU_USER || id == METRIC_CPU_SYSTEM || id == METRIC_CPU_IOWAIT;
