@@ -23,7 +23,7 @@ demo-cluster: all
 	@examples/demo-cluster $(BUILD)
 
 test: checked
-	@scripts/run-tests $(BUILD)
+	@scripts/run-tests $(BUILD) -j 3
 
 lint: checked
 	@scripts/install-packages lint

@@ -45,3 +45,6 @@ foreach(source IN LISTS end_to_end_tests)
   set_tests_properties(${test} PROPERTIES LABELS e2e TIMEOUT 600
                        ENVIRONMENT SONDE_BUILD=${PROJECT_BINARY_DIR})
 endforeach()
+
+# These judge jobs by the CPU time that they get, and so need the machine to themselves.
+set_tests_properties(e2e_planted e2e_mpi_findings PROPERTIES RUN_SERIAL ON)
