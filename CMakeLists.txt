@@ -30,13 +30,13 @@ pkg_check_modules(ZLIB REQUIRED IMPORTED_TARGET zlib)
 pkg_check_modules(YAJL REQUIRED IMPORTED_TARGET yajl)
 pkg_check_modules(YAML REQUIRED IMPORTED_TARGET yaml-0.1)
 pkg_check_modules(KISSFFT REQUIRED IMPORTED_TARGET kissfft-float)
-pkg_check_modules(DW REQUIRED libdw) # only its headers: it is loaded when needed
 find_library(CSV_LIBRARY csv REQUIRED)
-find_package(BZip2 REQUIRED)
 find_package(Threads REQUIRED)
 
 include(cmake/library.cmake)
 include(cmake/embed.cmake)
+include(cmake/optional.cmake)
+include(cmake/stage.cmake)
 
 # Each folder links only the folders below it: see docs/architecture.md.
 sonde_library(base USES m PkgConfig::YAJL)
@@ -45,13 +45,16 @@ sonde_library(wire USES base PkgConfig::ZSTD PkgConfig::ZLIB)
 sonde_library(trace USES model)
 sonde_library(collect USES model ${CMAKE_DL_LIBS})
 sonde_library(store USES model wire PkgConfig::SQLITE Threads::Threads ${CMAKE_DL_LIBS})
-sonde_library(formats USES model trace PkgConfig::YAML PkgConfig::ZLIB BZip2::BZip2 ${CSV_LIBRARY})
+sonde_library(formats USES model trace PkgConfig::YAML PkgConfig::ZLIB optional::BZIP2 ${CSV_LIBRARY})
 sonde_library(analysis USES model trace PkgConfig::YAML PkgConfig::KISSFFT)
 sonde_library(report USES model trace wire)
 sonde_library(record USES collect wire store)
 sonde_library(centre USES store formats analysis report)
 
+# Only libdw's headers are needed: it is loaded when a job has call sites.
 target_include_directories(store SYSTEM PRIVATE ${DW_INCLUDE_DIRS})
+sonde_without(DW store src/store/symbols/elfutils.c src/store/symbols/lines.c
+              src/store/symbols/symbols.c INSTEAD src/absent/symbols.c)
 
 foreach(group processor memory files network allocation)
   sonde_embed(analysis rules_${group} ${PROJECT_SOURCE_DIR}/rules/${group}.yaml)
@@ -73,6 +76,7 @@ include(src/formats/otf2/otf2.cmake)
 include(src/server/server.cmake)
 include(src/agent/agent.cmake)
 include(examples/examples.cmake)
+include(packaging/install.cmake)
 
 if(SONDE_TESTS)
   enable_testing()

@@ -1,20 +1,43 @@
 # A thin front for CMake. Each goal first installs the Debian packages that it lacks.
 BUILD ?= build
+PREFIX ?= /usr/local
+MACHINE ?= $(shell uname -m)
 CONFIGURE = cmake -S . -G Ninja --log-level=WARNING
 CHECKED = -DSONDE_TESTS=ON -DSONDE_WERROR=ON
+RELEASE_TESTS = SONDE_BUILD=$(abspath $(BUILD)) PYTHONPATH=tests/e2e:tests/release \
+                python3 -B -m unittest -v
 
-.PHONY: all checked demo demo-cluster test lint bench clean
+.PHONY: all checked install deb dist archive demo demo-cluster test test-lean test-release lint \
+        bench clean
 .NOTPARALLEL:
 
+# A source archive has its web bundles, and needs no Node.
 all:
-	@scripts/install-packages build
+	@scripts/install-packages build $(if $(wildcard web/bundled),,web)
 	@test -f $(BUILD)/build.ninja || $(CONFIGURE) -B $(BUILD)
 	@cmake --build $(BUILD)
 
 checked:
-	@scripts/install-packages build test
+	@scripts/install-packages build web package test
 	@$(CONFIGURE) -B $(BUILD) $(CHECKED)
 	@cmake --build $(BUILD)
+
+install: all
+	@cmake --install $(BUILD) --prefix "$(PREFIX)"
+
+# These three write to $(BUILD)/dist: see docs/installing.md.
+deb: all
+	@scripts/install-packages package
+	@cd $(BUILD) && cpack
+
+dist:
+	@scripts/install-packages build web package
+	@test -f $(BUILD)/build.ninja || $(CONFIGURE) -B $(BUILD)
+	@cmake --build $(BUILD) --target source_archive
+
+archive:
+	@scripts/install-packages build package $(if $(wildcard web/bundled),,web)
+	@python3 -B packaging/archive/build.py --machine $(MACHINE) $(BUILD)/archive/$(MACHINE) $(BUILD)/dist
 
 demo: all
 	@examples/demo $(BUILD)
@@ -25,10 +48,18 @@ demo-cluster: all
 test: checked
 	@scripts/run-tests $(BUILD) -j 3
 
+test-lean:
+	@scripts/install-packages build web package test
+	@$(RELEASE_TESTS) test_lean
+
+test-release: test-lean
+	@$(RELEASE_TESTS) test_clone test_archives
+
 lint: checked
 	@scripts/install-packages lint
 	scripts/lint-c
-	shellcheck scripts/* src/compat/mpe/compiler examples/demo* packaging/slurm/sonde-hook .ci/run
+	shellcheck scripts/* src/compat/mpe/compiler examples/demo* packaging/slurm/sonde-hook .ci/run \
+	    packaging/source-archive packaging/manual/generate packaging/archive/as-arm
 	flake8
 	mypy
 	npm --prefix web run --silent lint

@@ -1,7 +1,9 @@
 # Bundles web/ and embeds it in the report library. Each build folder installs its own copy of the
 # two packages that bundling needs, so nothing is written to the source tree.
-find_program(NODE_PROGRAM NAMES node nodejs REQUIRED)
-find_program(NPM_PROGRAM npm REQUIRED)
+if(NOT SONDE_BUNDLED_WEB) # otherwise nothing depends on the rules below: see cmake/embed.cmake
+  find_program(NODE_PROGRAM NAMES node nodejs REQUIRED)
+  find_program(NPM_PROGRAM npm REQUIRED)
+endif()
 
 set(web_source ${CMAKE_CURRENT_LIST_DIR})
 set(web_build ${PROJECT_BINARY_DIR}/web)

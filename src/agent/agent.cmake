@@ -1,6 +1,6 @@
 find_package(Threads REQUIRED)
-pkg_check_modules(CURL REQUIRED IMPORTED_TARGET libcurl)
-sonde_library(agent USES collect store formats PkgConfig::CURL Threads::Threads)
+sonde_library(agent USES collect store formats optional::CURL Threads::Threads)
+sonde_without(CURL agent src/agent/courier.c INSTEAD src/absent/courier.c)
 
 get_target_property(agent_sources agent SOURCES)
 list(FILTER agent_sources EXCLUDE REGEX "/main\\.c$")

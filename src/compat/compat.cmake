@@ -24,6 +24,7 @@ set_target_properties(darshan PROPERTIES SOVERSION 0 LIBRARY_OUTPUT_DIRECTORY ${
 
 # MPE's libraries were static, so old makefiles set no run path. A library without a soname goes
 # into a program under the path by which it was found, and the linker scripts below give the full one.
+# mpecc and pkg-config say -lsonde-mpe instead, which leaves the bare name, and add a run path.
 stand_in(sonde-mpe ${compat}/mpe/exports.map ${compat}/mpe/engine.c ${compat}/mpe/events.c
          ${compat}/mpe/fortran.c ${compat}/mpe/log.c ${compat}/mpe/payload.c)
 set_target_properties(sonde-mpe PROPERTIES NO_SONAME ON)
@@ -39,17 +40,21 @@ add_custom_command(OUTPUT ${lib}/mpe/log_calls.o DEPENDS mpe_log_calls $<TARGET_
 add_custom_target(lmpe DEPENDS ${lib}/mpe/log_calls.o)
 add_dependencies(sonde lmpe)
 
-function(linker_script name inputs)
+# The installed form names its inputs without a folder, so the linker finds them where it found it.
+function(linker_script name)
+  list(JOIN ARGN " " installed)
+  list(JOIN ARGN "\" \"${lib}/" built)
   foreach(suffix IN ITEMS a so)
     file(GENERATE OUTPUT ${lib}/lib${name}.${suffix}
-         CONTENT "/* A script for the linker. */\nINPUT(${inputs})\n")
+         CONTENT "/* A script for the linker. */\nINPUT(\"${lib}/${built}\")\n")
+    file(GENERATE OUTPUT ${PROJECT_BINARY_DIR}/staged/lib/sonde/lib${name}.${suffix}
+         CONTENT "/* A script for the linker. */\nINPUT(${installed})\n")
   endforeach()
 endfunction()
 
-set(mpe_library "\"$<TARGET_FILE:sonde-mpe>\"")
-linker_script(mpe ${mpe_library})
-linker_script(mpe_nompi ${mpe_library})
-linker_script(lmpe "\"${lib}/mpe/log_calls.o\" ${mpe_library}")
+linker_script(mpe libsonde-mpe.so)
+linker_script(mpe_nompi libsonde-mpe.so)
+linker_script(lmpe mpe/log_calls.o libsonde-mpe.so)
 # The probe sees Fortran's calls without this one, so it is empty.
 file(WRITE ${lib}/libmpe_f2cmpi.a "!<arch>\n")
 
@@ -62,4 +67,5 @@ file(CREATE_LINK mpecc ${PROJECT_BINARY_DIR}/bin/mpefc SYMBOLIC)
 file(MAKE_DIRECTORY ${lib}/mpe/bin)
 foreach(shim IN ITEMS mpicc mpicxx mpif77 mpif90 mpifort)
   file(CREATE_LINK ../../../bin/mpecc ${lib}/mpe/bin/${shim} SYMBOLIC)
+  sonde_stage_link(lib/sonde/mpe/bin/${shim} ../../../../bin/mpecc)
 endforeach()

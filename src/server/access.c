@@ -1,10 +1,12 @@
 #include "server/access.h"
 
-#include <munge.h>
 #include <netdb.h>
 #include <pwd.h>
 #include <stdlib.h>
 #include <string.h>
+#ifdef HAVE_MUNGE
+#include <munge.h>
+#endif
 
 #include "base/array.h"
 #include "base/token_file.h"
@@ -82,6 +84,10 @@ struct access *access_create(const struct access_options *options, struct error 
 
     if (access)
         access->options = *options;
+#ifndef HAVE_MUNGE
+    if (options->uses_munge)
+        status = error_set(error, "this Sonde was built without munge, which --munge needs");
+#endif
     if (status == 0 && options->token_file)
         status = token_file_read(options->token_file, token_cb, access, error);
     for (const char *list = options->proxies; status == 0 && list && *list; list += *list == ',') {
@@ -131,6 +137,7 @@ static struct caller identify_user(const struct access *access, const char *user
     return caller;
 }
 
+#ifdef HAVE_MUNGE
 /* The payload keeps a credential that was meant for another service from being of use here. */
 static struct caller identify_munge(const struct access *access, const char *credential,
                                     const char **why)
@@ -160,6 +167,7 @@ static struct caller identify_munge(const struct access *access, const char *cre
         munge_ctx_destroy(context);
     return caller;
 }
+#endif
 
 static bool is_from_proxy(const struct access *access, const struct http_request *request)
 {
@@ -185,7 +193,6 @@ struct caller access_identify(const struct access *access, const struct http_req
 {
     const char *header = http_header(request, "Authorization");
     const char *token = after_scheme(header, "Bearer") ?: after_scheme(header, "Token");
-    const char *credential = after_scheme(header, PROTOCOL_MUNGE_SCHEME);
     const char *user =
         is_from_proxy(access, request) ? http_header(request, access->options.user_header) : NULL;
 
@@ -194,8 +201,11 @@ struct caller access_identify(const struct access *access, const struct http_req
     *why = "That token is not known here.";
     if (token)
         return access_identify_token(access, token);
+#ifdef HAVE_MUNGE
+    const char *credential = after_scheme(header, PROTOCOL_MUNGE_SCHEME);
     if (credential && access->options.uses_munge)
         return identify_munge(access, credential, why);
+#endif
     if (!user && (token = http_cookie(request, ACCESS_COOKIE)))
         return access_identify_token(access, token);
     *why = "This server needs a token, as \"Authorization: Bearer TOKEN\".";

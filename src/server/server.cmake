@@ -1,8 +1,9 @@
-pkg_check_modules(MICROHTTPD REQUIRED IMPORTED_TARGET libmicrohttpd)
-pkg_check_modules(MUNGE REQUIRED IMPORTED_TARGET munge)
-pkg_check_modules(CURL REQUIRED IMPORTED_TARGET libcurl)
-sonde_library(server USES centre PkgConfig::MICROHTTPD PkgConfig::MUNGE Threads::Threads)
+sonde_library(server USES centre optional::MICROHTTPD optional::MUNGE Threads::Threads)
+sonde_without(MICROHTTPD server src/server/http.c)
 
 file(GLOB site_sources CONFIGURE_DEPENDS src/cli/site/*.c)
 add_executable(sonde-site ${site_sources})
-target_link_libraries(sonde-site PRIVATE cli server PkgConfig::CURL)
+target_link_libraries(sonde-site PRIVATE cli server optional::CURL)
+sonde_without(MICROHTTPD sonde-site src/cli/site/serve.c src/cli/site/view.c
+              INSTEAD src/absent/servers.c)
+sonde_without(CURL sonde-site src/cli/site/client.c INSTEAD src/absent/client.c)

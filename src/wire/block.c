@@ -99,7 +99,8 @@ static void put_column(struct buffer *out, const int64_t *values, size_t rows)
         steps[i] /= divisor;
     bool second_order = prefers_second_order(steps, step_count);
 
-    *end++ = (present < rows ? FORM_HAS_GAPS : 0) | (second_order ? FORM_SECOND_ORDER : 0);
+    *end++ =
+        (uint8_t)((present < rows ? FORM_HAS_GAPS : 0) | (second_order ? FORM_SECOND_ORDER : 0));
     if (present < rows)
         end = write_bitmap(end, values, rows);
     if (present)

@@ -195,7 +195,8 @@ class Building(MpeTest):
     def test_options(self):
         build = BUILD.resolve()
         self.assertEqual(self.execute(MPECC, "-show", "-mpicc=cc -O2", "-log", "a.c"),
-                         f"cc -O2 a.c -I{build}/include -L{build}/lib -lmpe \n")
+                         f"cc -O2 a.c -I{build}/include -L{build}/lib -lsonde-mpe -Xlinker "
+                         f"--enable-new-dtags -Xlinker -rpath -Xlinker {build}/lib \n")
         self.execute(MPECC, "-mpianim", "a.c", status=2, warnings=["-mpianim is not available"])
 
     def test_fortran(self):

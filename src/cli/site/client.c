@@ -1,9 +1,11 @@
 #include "cli/site/client.h"
 
 #include <curl/curl.h>
-#include <munge.h>
 #include <stdlib.h>
 #include <string.h>
+#ifdef HAVE_MUNGE
+#include <munge.h>
+#endif
 
 #include "base/text.h"
 #include "base/token_file.h"
@@ -16,6 +18,12 @@ enum {
     SILENCE_S = 600,
     MOST_REFUSAL_BYTES = 600,
 };
+
+#ifdef HAVE_MUNGE
+static const char NO_TOKEN_ADVICE[] = " Give --token-file.";
+#else
+static const char NO_TOKEN_ADVICE[] = " Give --token-file: this Sonde was built without munge.";
+#endif
 
 static void add_escaped(struct buffer *out, const char *text)
 {
@@ -44,6 +52,7 @@ void client_add_argument(struct client_request *request, const char *name, const
 /* Where munge does not run, the server gets no name, and says so if it needs one. */
 static void add_munge_credential(struct buffer *header)
 {
+#ifdef HAVE_MUNGE
     const char *socket = getenv("SONDE_MUNGE_SOCKET");
     munge_ctx_t context = munge_ctx_create();
     char *credential = NULL;
@@ -57,6 +66,9 @@ static void add_munge_credential(struct buffer *header)
         buffer_printf(header, "Authorization: " PROTOCOL_MUNGE_SCHEME " %s", credential);
     free(credential);
     munge_ctx_destroy(context);
+#else
+    (void)header;
+#endif
 }
 
 static int write_identity(struct buffer *header, struct error *error)
@@ -130,7 +142,7 @@ static int perform(struct transfer *transfer, const struct client_request *reque
         return error_set(error, "it answers with status %ld; is it a Sonde server?",
                          status_of(curl));
     return error_set(error, "%.*s%s", (int)strcspn(refusal, "\r\n"), refusal,
-                     status_of(curl) == 401 && !place.token_file ? " Give --token-file." : "");
+                     status_of(curl) == 401 && !place.token_file ? NO_TOKEN_ADVICE : "");
 }
 
 static int send_to(const struct client_request *request, const char *url, FILE *out,

@@ -24,8 +24,10 @@ void region_close(struct region *region)
 {
     if (region->zlib.state)
         inflateEnd(&region->zlib);
+#ifdef HAVE_BZIP2
     if (region->bzip2.state)
         BZ2_bzDecompressEnd(&region->bzip2);
+#endif
 }
 
 static void take_stored(struct region *region, size_t bytes)
@@ -55,6 +57,7 @@ static int expand_zlib(struct region *region, struct error *error)
 
 static int expand_bzip2(struct region *region, struct error *error)
 {
+#ifdef HAVE_BZIP2
     bz_stream *stream = &region->bzip2;
 
     if (!region->in_stream && BZ2_bzDecompressInit(stream, 0, 0) != BZ_OK)
@@ -74,6 +77,10 @@ static int expand_bzip2(struct region *region, struct error *error)
     else if (code != BZ_OK || (!region->end && !region->stored_left))
         return error_set(error, "its bzip2 data is damaged");
     return 0;
+#else
+    (void)region;
+    return error_set(error, "this Sonde was built without libbz2, which logs in bzip2 need");
+#endif
 }
 
 static int expand(struct region *region, struct error *error)

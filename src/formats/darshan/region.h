@@ -1,11 +1,13 @@
 /* The contents of one region of a log, decompressed a piece at a time. */
 #pragma once
 
-#include <bzlib.h>
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 #include <zlib.h>
+#ifdef HAVE_BZIP2
+#include <bzlib.h>
+#endif
 
 #include "base/error.h"
 #include "formats/darshan/layout.h"
@@ -23,7 +25,9 @@ struct region {
 
     bool in_stream;
     z_stream zlib;
+#ifdef HAVE_BZIP2
     bz_stream bzip2;
+#endif
     size_t at, end;
     char window[REGION_WINDOW_BYTES];
 };

@@ -1,10 +1,6 @@
-# libotf2 is optional. Its static form is preferred, since loading one more shared library would
-# slow the start of every `sonde run`.
-option(SONDE_OTF2 "Read and write OTF2, if libotf2 3 is found" ON)
-if(SONDE_OTF2)
-  pkg_check_modules(OTF2 otf2>=3.0)
-endif()
-if(SONDE_OTF2 AND OTF2_FOUND)
+# libotf2's static form is preferred, since loading one more shared library would slow the start of
+# every `sonde run`.
+if(HAVE_OTF2)
   list(TRANSFORM OTF2_LIBRARIES REPLACE "(.+)" "lib\\1.a" OUTPUT_VARIABLE otf2_archives)
   find_library(OTF2_LIBRARY NAMES ${otf2_archives} ${OTF2_LIBRARIES} HINTS ${OTF2_LIBRARY_DIRS}
                REQUIRED)
@@ -12,8 +8,7 @@ if(SONDE_OTF2 AND OTF2_FOUND)
   target_include_directories(formats SYSTEM PRIVATE ${OTF2_INCLUDE_DIRS})
   target_link_libraries(formats PRIVATE ${OTF2_LIBRARY} ${OTF2_STATIC_LIBRARIES})
   set_source_files_properties(src/formats/otf2/otf2.c PROPERTIES COMPILE_DEFINITIONS HAVE_OTF2)
-else()
-  file(GLOB otf2_sources src/formats/otf2/*.c)
-  list(FILTER otf2_sources EXCLUDE REGEX "/otf2\\.c$")
-  set_source_files_properties(${otf2_sources} PROPERTIES HEADER_FILE_ONLY ON)
 endif()
+file(GLOB otf2_sources src/formats/otf2/*.c)
+list(FILTER otf2_sources EXCLUDE REGEX "/otf2\\.c$")
+sonde_without(OTF2 formats ${otf2_sources})

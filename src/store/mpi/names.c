@@ -317,6 +317,8 @@ void gathering_resolve_sites(struct gathering *gathering, struct job *job)
             symbols_resolve(object->path, object->stamp, sites, count, &gathering->arena);
         if (result == SYMBOLS_NO_LIBDW)
             job_warn(job, "MPI calls have no source lines: libdw, of elfutils, is not installed.");
+        else if (result == SYMBOLS_LEFT_OUT)
+            job_warn(job, "MPI calls have no source lines: this Sonde was built without libdw.");
         else if (result == SYMBOLS_CHANGED)
             job_warn(job,
                      "MPI calls in %s have no source lines: it has changed since it ran, or "

@@ -9,6 +9,7 @@ enum symbols_result {
     SYMBOLS_READ,    /* as many as there were */
     SYMBOLS_CHANGED, /* the binary is gone, or is not known to be the one that ran */
     SYMBOLS_NO_LIBDW,
+    SYMBOLS_LEFT_OUT, /* of this build */
 };
 
 /* Fills in sites of one binary, and reorders the array. An offset is an address within the calling

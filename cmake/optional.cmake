@@ -1,0 +1,50 @@
+# sonde_optional(NAME PURPOSE [MODULE module | LIBRARY name HEADER file]): a library that is used if
+# it is found, unless -DSONDE_<NAME>=OFF. Sets HAVE_<NAME>. The target optional::<NAME> always
+# exists: it is empty without the library, and otherwise links it and defines that macro.
+function(sonde_optional name purpose)
+  cmake_parse_arguments(PARSE_ARGV 2 arg "" "MODULE;LIBRARY;HEADER" "")
+  option(SONDE_${name} "Use ${arg_MODULE}${arg_LIBRARY}, if it is found, for ${purpose}" ON)
+  add_library(optional::${name} INTERFACE IMPORTED)
+  set(HAVE_${name} FALSE PARENT_SCOPE)
+  if(NOT SONDE_${name})
+    return()
+  endif()
+
+  if(arg_MODULE)
+    pkg_check_modules(${name} QUIET IMPORTED_TARGET ${arg_MODULE})
+    set(library PkgConfig::${name})
+  else()
+    find_library(${name}_LIBRARY ${arg_LIBRARY})
+    find_path(${name}_INCLUDE_DIR ${arg_HEADER})
+    if(${name}_LIBRARY AND ${name}_INCLUDE_DIR)
+      set(${name}_FOUND TRUE)
+      set(library ${${name}_LIBRARY})
+      target_include_directories(optional::${name} INTERFACE ${${name}_INCLUDE_DIR})
+    endif()
+  endif()
+  if(NOT ${name}_FOUND)
+    message(WARNING "${arg_MODULE}${arg_LIBRARY} was not found, so this Sonde will lack ${purpose}. "
+                    "-DSONDE_${name}=OFF says that this is meant.")
+    return()
+  endif()
+  target_link_libraries(optional::${name} INTERFACE ${library})
+  target_compile_definitions(optional::${name} INTERFACE HAVE_${name})
+  set(HAVE_${name} TRUE PARENT_SCOPE)
+endfunction()
+
+# sonde_without(NAME TARGET FILE... [INSTEAD FILE]): without that library, TARGET leaves those files
+# out, and takes a file of src/absent that tells the user so.
+function(sonde_without name target)
+  cmake_parse_arguments(PARSE_ARGV 2 arg "" INSTEAD "")
+  if(NOT HAVE_${name})
+    set_source_files_properties(${arg_UNPARSED_ARGUMENTS} PROPERTIES HEADER_FILE_ONLY ON)
+    target_sources(${target} PRIVATE ${arg_INSTEAD})
+  endif()
+endfunction()
+
+sonde_optional(BZIP2 "Darshan logs in bzip2" LIBRARY bz2 HEADER bzlib.h)
+sonde_optional(CURL "requests to servers" MODULE libcurl)
+sonde_optional(DW "the names and source lines of MPI calls" MODULE libdw)
+sonde_optional(MICROHTTPD "`sonde view` and `sonde serve`" MODULE libmicrohttpd)
+sonde_optional(MUNGE "logins by munge" MODULE munge)
+sonde_optional(OTF2 "OTF2 traces" MODULE otf2>=3.0)
