@@ -44,7 +44,7 @@ function enter(new_section, new_block,    is_first) {
 }
 
 function write_text(line,    part) {
-    if (sub(/^Examples?:/, "", line)) {
+    if (sub(/^Examples?:/, "", line) || line ~ /^Examples?, /) {
         enter("EXAMPLES", "verbatim")
         if (line == "")
             return
