@@ -139,11 +139,13 @@ def read_metric(url: str, name: str) -> float:
 
 
 def load(db: str, batches: List[List[Frame]]) -> Load:
-    """The CPU time is all the server's, that of keeping its lists and sums included."""
+    """The CPU time is all the server's, until it has listed the jobs."""
     with running([SONDE, "serve", "--db", db, "--listen", "127.0.0.1:0"]) as server:
         assert server.stdout
         url = server.stdout.readline().strip()
         longest_s = asyncio.run(send_all(int(url.rsplit(":", 1)[1]), batches))
+        while read_metric(url, "sonde_jobs_waiting"):
+            time.sleep(0.5)
         stat = Path(f"/proc/{server.pid}/stat").read_text().split()
         peak = next(line for line in Path(f"/proc/{server.pid}/status").read_text().splitlines()
                     if line.startswith("VmHWM"))
@@ -159,7 +161,6 @@ def show(name: str, db: Path, batches: List[List[Frame]], has_targets: bool) -> 
     figure(f"{name}: samples stored for each CPU-second", f"{rate:.1f} M",
            *(("at least 2 M", rate >= 2) if has_targets else ()))
     figure("  all agents send at once, and have their answers in", f"{result.longest_s:.1f} s")
-    figure("  share of a core that such a cluster takes", f"{result.cpu_s / MINUTES / 60:.1%}")
     figure("  peak memory", f"{result.peak_bytes / 1e6:.0f} MB")
     figure("  the whole store, for each sample", f"{each:.2f} B",
            *(("at most 2.5 B", each <= 2.5) if has_targets else ()))
