@@ -3,6 +3,7 @@
 #include <pthread.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "centre/notes.h"
 #include "centre/settle.h"
@@ -49,6 +50,8 @@ static void *store_page(void *context)
     if (status == 0)
         status = settle_jobs(daybook->centre, page->ids, page->count, SETTLE_ACCOUNTS, error);
     daybook->status = centre_commit(daybook->centre, status, error);
+    if (page->count == DAYBOOK_PAGE_JOBS)
+        usleep(DB_TURN_US);
     page->count = 0;
     arena_release(&page->arena);
     return NULL;

@@ -132,8 +132,8 @@ static int put_block(struct centre *centre, const struct delivered *item, struct
 
     if (put_layout(centre, item, error) < 0 || db_put(centre->db, &block_table, &row, error) < 0)
         return -1;
-    if (*row.job)
-        return tasks_mark(centre, TASK_RUNNING, row.job, error);
+    if (*row.job) /* its note comes with it, and marks the task */
+        return 0;
     if (!row.origin_unix_us &&
         tasks_mark_windows(centre, TASK_SERIES, from_us, row.last_unix_us, error) < 0)
         return -1;

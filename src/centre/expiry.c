@@ -23,7 +23,8 @@ static int oldest_cb(const void *row, void *context, struct error *error)
     return 1;
 }
 
-int expiry_run(struct centre *centre, double before_unix_s, struct error *error)
+int expiry_run(struct centre *centre, double before_unix_s, double tasks_unix_s,
+               struct error *error)
 {
     int64_t before_unix_us = llround(before_unix_s * 1e6);
     const struct db_query query = {
@@ -40,7 +41,11 @@ int expiry_run(struct centre *centre, double before_unix_s, struct error *error)
         return status;
     /* History that is being imported has old blocks, and its tasks are stored with them. */
     for (enum task_kind kind = 0; kind < TASK_KIND_COUNT; kind++) {
-        long waiting = tasks_count_before(centre, kind, before_unix_s, error);
+        long waiting =
+            kind == TASK_RUNNING
+                ? 0
+                : tasks_count_before(centre, kind, kind == TASK_JOB ? tasks_unix_s : before_unix_s,
+                                     error);
         if (waiting)
             return waiting < 0 ? -1 : 0;
     }

@@ -246,11 +246,15 @@ static int put_reminders(const struct settling *settling, struct error *error)
 {
     for (size_t i = 0; i < settling->families.count; i++) {
         const struct family *family = &settling->families.items[i];
-        for (size_t j = 0; j < family->run_count; j++)
-            if (!isnan(family->runs[j].heard_unix_s) &&
-                tasks_put_reminder(settling->centre, family->runs[j].account.id,
-                                   family->runs[j].heard_unix_s + RUN_SILENCE_S, error) < 0)
-                return -1;
+        const struct run *watched = NULL;
+        double heard_s = NAN;
+        for (const struct run *run = family->runs; run < family->runs + family->run_count; run++) {
+            watched = run->has[NOTE_KIND_AGENT] ? run : watched;
+            heard_s = fmin(heard_s, run->heard_unix_s);
+        }
+        if (watched && tasks_put_reminder(settling->centre, watched->account.id,
+                                          heard_s + RUN_SILENCE_S, error) < 0)
+            return -1;
     }
     return 0;
 }

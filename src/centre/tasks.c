@@ -93,7 +93,7 @@ int tasks_put_reminder(struct centre *centre, const char *id, double due_unix_s,
 {
     const struct task_row row = {REMINDER, id, due_unix_s, db_new_version()};
 
-    return db_put(centre->db, &task_table, &row, error);
+    return (isnan(due_unix_s) ? db_remove : db_put)(centre->db, &task_table, &row, error);
 }
 
 struct agenda {
@@ -138,10 +138,11 @@ long tasks_count_before(struct centre *centre, enum task_kind kind, double befor
                         struct error *error)
 {
     struct agenda agenda = {0};
-    long count = kind == TASK_RUNNING ? 0 : read_agenda(centre, kind, &agenda, error);
+    long count = read_agenda(centre, kind, &agenda, error);
 
     for (size_t i = 0; count >= 0 && i < agenda.count; i++)
-        count += kind == TASK_JOB || strtod(agenda.rows[i].subject, NULL) < before_unix_s;
+        count += (kind >= TASK_LOADS ? strtod(agenda.rows[i].subject, NULL)
+                                     : (double)agenda.rows[i].version / 1e9) < before_unix_s;
     release_agenda(&agenda);
     return count;
 }

@@ -24,7 +24,7 @@ int tasks_mark_windows(struct centre *centre, enum task_kind kind, int64_t first
 int tasks_put_marks(struct centre *centre, struct error *error);
 void tasks_drop_marks(struct centre *centre);
 
-/* Has a job looked at again then, even if nothing more is heard of it. */
+/* Has a job looked at again then, even if nothing more is heard of it. NaN calls that off. */
 int tasks_put_reminder(struct centre *centre, const char *id, double due_unix_s,
                        struct error *error);
 
@@ -37,6 +37,6 @@ struct task_run {
 /* Does the tasks of a kind that are due. Fails only if the store does. */
 int tasks_run(struct centre *centre, enum task_kind kind, const struct task_run *run,
               struct error *error);
-/* How many are due that may need samples from before that time, or -1. */
+/* How many are due that were marked before that time or, of windows, begin before it; or -1. */
 long tasks_count_before(struct centre *centre, enum task_kind kind, double before_unix_s,
                         struct error *error);

@@ -104,6 +104,7 @@ int input_print_digest(struct operands inputs, FILE *out, struct error *error)
         buffer_add(&words, i ? " " : "");
         shell_quote(&words, inputs.items[i]);
     }
+    place_add_options(&words);
     screen_start(&screen, out);
     /* A record that could not be saved is read through a descriptor, which nobody can open later.
      */

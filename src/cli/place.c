@@ -5,6 +5,8 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "base/array.h"
+#include "base/shell.h"
 #include "cli/rule_files.h"
 #include "store/parts.h"
 
@@ -86,6 +88,29 @@ bool place_has_job(const char *input)
     bool has_parts = parts && access(parts, F_OK) == 0;
     free(parts);
     return !has_parts;
+}
+
+void place_add_options(struct buffer *words)
+{
+    const struct {
+        const char *name, *value, *variable;
+    } options[] = {
+        {"db", place.db && strstr(place.db, "://") && strpbrk(place.db, "@?") ? "URL" : place.db,
+         NULL},
+        {"server", place.server, "SONDE_SERVER"},
+        {"token-file", place.token_file, "SONDE_TOKEN_FILE"},
+        {"ca-file", place.ca_file, "SONDE_CA_FILE"},
+        {"cluster", place.cluster, NULL},
+        {"at", place.at, NULL},
+    };
+
+    for (size_t i = 0; i < ARRAY_LENGTH(options); i++) {
+        if (options[i].value &&
+            !(options[i].variable && options[i].value == getenv(options[i].variable))) {
+            buffer_printf(words, " --%s ", options[i].name);
+            shell_quote(words, options[i].value);
+        }
+    }
 }
 
 void place_require(struct argp_state *state)

@@ -58,9 +58,11 @@ static double take_turn(struct worker *worker, size_t kind)
     struct error error;
 
     worker->turn_ends_s = start_s + TURN_S;
-    int status = kind < TASK_KIND_COUNT
-                     ? tasks_run(worker->centre, (enum task_kind)kind, &run, &error)
-                     : expiry_run(worker->centre, centre_now_s() - worker->keep_s, &error);
+    double unix_s = centre_now_s();
+    int status = tasks_run(worker->centre, kind < TASK_KIND_COUNT ? (enum task_kind)kind : TASK_JOB,
+                           &run, &error);
+    if (status == 0 && kind == TASK_KIND_COUNT)
+        status = expiry_run(worker->centre, unix_s - worker->keep_s, unix_s, &error);
     if (status < 0) {
         if (!worker->last_complaint_s || now_s() - worker->last_complaint_s >= 60) {
             worker->last_complaint_s = now_s();

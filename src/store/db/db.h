@@ -26,6 +26,8 @@ enum {
     DB_MAX_INDEXES = 6,
     DB_MAX_COLUMNS = 48,
     DB_MAX_CONDITIONS = 20,
+    /* A pause between commits that gives other writers their turn. */
+    DB_TURN_US = 2500,
 };
 
 /* The first `key_count` columns are the key, and the last is the integer "version". */

@@ -204,6 +204,14 @@ static int make_file(const char *path, enum db_mode mode, struct error *error)
                : 0;
 }
 
+/* SQLite's own handler soon looks only ten times a second, and misses the pauses of an import. */
+static int busy_cb(void *context, int tries)
+{
+    (void)context;
+    usleep(1000);
+    return tries < PATIENCE_MS;
+}
+
 static void *open_connection(const char *path, enum db_mode mode, struct error *error)
 {
     if (make_file(path, mode, error) < 0)
@@ -219,7 +227,7 @@ static void *open_connection(const char *path, enum db_mode mode, struct error *
     }
     int status = sqlite3_open_v2(full_path, &connection->sqlite,
                                  SQLITE_OPEN_READWRITE | SQLITE_OPEN_NOMUTEX, NULL) == SQLITE_OK
-                     ? sqlite3_busy_timeout(connection->sqlite, PATIENCE_MS)
+                     ? sqlite3_busy_handler(connection->sqlite, busy_cb, NULL)
                      : fail(connection, error);
     free(full_path);
     if (status == 0 && run(connection, SETTINGS, error) == 0 &&
@@ -455,7 +463,7 @@ static int expire(void *state, const struct db_table *table, int64_t before_unix
         sqlite3_bind_int64(statement, 1, before_unix_us);
         if (change(connection, statement, is_kept, error) < 0 || commit(connection, error) < 0)
             return -1;
-        sqlite3_sleep(sqlite3_changes(connection->sqlite) ? 20 : 0);
+        usleep(DB_TURN_US);
     } while (sqlite3_changes(connection->sqlite) == ROWS_PER_EXPIRY);
     return 0;
 }
