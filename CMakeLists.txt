@@ -44,17 +44,20 @@ sonde_library(model USES base)
 sonde_library(wire USES base PkgConfig::ZSTD PkgConfig::ZLIB)
 sonde_library(trace USES model)
 sonde_library(collect USES model ${CMAKE_DL_LIBS})
-sonde_library(store USES model wire PkgConfig::SQLITE Threads::Threads ${CMAKE_DL_LIBS})
+sonde_library(store EXCEPT db USES model wire PkgConfig::SQLITE Threads::Threads ${CMAKE_DL_LIBS})
+sonde_library(store/db USES wire PkgConfig::SQLITE optional::CURL Threads::Threads)
 sonde_library(formats USES model trace PkgConfig::YAML PkgConfig::ZLIB optional::BZIP2 ${CSV_LIBRARY})
 sonde_library(analysis USES model trace PkgConfig::YAML PkgConfig::KISSFFT)
 sonde_library(report USES model trace wire)
 sonde_library(record USES collect wire store)
-sonde_library(centre USES store formats analysis report)
+sonde_library(centre USES store store_db formats analysis report)
 
 # Only libdw's headers are needed: it is loaded when a job has call sites.
 target_include_directories(store SYSTEM PRIVATE ${DW_INCLUDE_DIRS})
 sonde_without(DW store src/store/symbols/elfutils.c src/store/symbols/lines.c
               src/store/symbols/symbols.c INSTEAD src/absent/symbols.c)
+file(GLOB clickhouse_sources src/store/db/clickhouse*.c)
+sonde_without(CURL store_db ${clickhouse_sources} INSTEAD src/absent/clickhouse.c)
 
 foreach(group processor memory files network allocation)
   sonde_embed(analysis rules_${group} ${PROJECT_SOURCE_DIR}/rules/${group}.yaml)

@@ -43,7 +43,7 @@ function(sonde_without name target)
 endfunction()
 
 sonde_optional(BZIP2 "Darshan logs in bzip2" LIBRARY bz2 HEADER bzlib.h)
-sonde_optional(CURL "requests to servers" MODULE libcurl)
+sonde_optional(CURL "requests to servers, and ClickHouse" MODULE libcurl)
 sonde_optional(DW "the names and source lines of MPI calls" MODULE libdw)
 sonde_optional(MICROHTTPD "`sonde view` and `sonde serve`" MODULE libmicrohttpd)
 sonde_optional(MUNGE "logins by munge" MODULE munge)

@@ -6,6 +6,7 @@
 
 #include "base/clock.h"
 #include "base/text.h"
+#include "centre/copy.h"
 #include "cli/command.h"
 #include "cli/rule_files.h"
 #include "cli/site/commands.h"
@@ -24,7 +25,7 @@ struct order {
     bool reanalyses;
     struct operands inputs;
     struct import_options options;
-    size_t complaints, losses;
+    size_t complaints, losses, stores, copied_rows;
     bool is_terminal, has_bar;
     int64_t next_report_ns;
 };
@@ -89,7 +90,9 @@ static void progress_cb(void *context, const char *what, double share)
 
 static void print_counts(const struct order *order, const struct import_counts *counts)
 {
-    if (order->inputs.count) {
+    if (order->stores)
+        printf("Copied %zu rows of another store.\n", order->copied_rows);
+    if (order->inputs.count > order->stores) {
         printf("Read %zu job%s", counts->jobs, counts->jobs == 1 ? "" : "s");
         if (counts->samples)
             printf(" and %zu samples of nodes", counts->samples);
@@ -106,6 +109,17 @@ static void print_counts(const struct order *order, const struct import_counts *
                counts->reanalysed == 1 ? "" : "s");
 }
 
+static int import_input(struct order *order, struct centre *centre, const char *input,
+                        struct import_counts *counts, struct error *error)
+{
+    int status = copy_store(centre, input, &order->options, &order->copied_rows, error);
+
+    order->stores += status > 0;
+    if (status == 0)
+        return import_path(centre, input, &order->options, counts, error);
+    return status < 0 ? -1 : 0;
+}
+
 static int import(struct order *order, struct import_counts *counts, struct error *error)
 {
     const struct rules *rules = rule_files_load(error);
@@ -115,7 +129,7 @@ static int import(struct order *order, struct import_counts *counts, struct erro
     int status = centre ? 0 : -1;
 
     for (size_t i = 0; status == 0 && i < order->inputs.count; i++)
-        status = import_path(centre, order->inputs.items[i], &order->options, counts, error);
+        status = import_input(order, centre, order->inputs.items[i], counts, error);
     if (status == 0 && order->reanalyses)
         status = import_reanalyse(centre, &order->options, counts, error);
     if (status == 0)
@@ -142,7 +156,8 @@ int import_main(int argc, char **argv)
         .args_doc = "INPUT...",
         .doc =
             "Adds history to a store: accounting data, records, logs, other monitors' archives and "
-            "tables, and agents' spools. What is known of one job from several is joined, and "
+            "tables, agents' spools, and whole other stores. What is known of one job from several "
+            "is joined, and "
             "importing twice changes nothing. The exit status is 1 if anything was left out.\v"
             "Example:\n  sacct -a -P -D -S 2026-01-01 -o ALL | sonde import --db centre.db -",
         .children = input_rule_options,

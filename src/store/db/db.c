@@ -10,10 +10,10 @@
 #include "base/clock.h"
 #include "store/db/backend.h"
 
-extern const struct db_backend sqlite_backend;
+extern const struct db_backend clickhouse_backend, sqlite_backend;
 
 /* The last takes any address. */
-static const struct db_backend *const backends[] = {&sqlite_backend};
+static const struct db_backend *const backends[] = {&clickhouse_backend, &sqlite_backend};
 
 struct db {
     const struct db_backend *backend;
@@ -33,7 +33,17 @@ static void write_name(struct buffer *name, const char *address)
     host += strlen("://");
     const char *at = strrchr(host, '@'), *shown = at ? at + 1 : host;
     buffer_append(name, address, (size_t)(host - address));
-    buffer_append(name, shown, strcspn(shown, "?"));
+    if (memchr(host, '?', (size_t)(shown - host))) /* either side may be the password */
+        buffer_add(name, "...");
+    else
+        buffer_append(name, shown, strcspn(shown, "?"));
+}
+
+bool db_is_url(const char *address)
+{
+    size_t length = strspn(address, "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ+");
+
+    return length && strncmp(address + length, "://", strlen("://")) == 0;
 }
 
 static int named(const struct db *db, int status, struct error *error)

@@ -36,8 +36,11 @@ struct db_table {
     const struct db_column *columns;
     size_t column_count, key_count, row_bytes;
     const char *indexes[DB_MAX_INDEXES]; /* other columns that rows are looked up or sorted by */
-    const char *expires_by;              /* a column of Unix microseconds, for db_expire() */
-    bool is_bulky;                       /* rows take kilobytes */
+    /* A column of Unix microseconds, for db_expire(). Such rows are never changed or removed. */
+    const char *expires_by;
+    bool is_bulky; /* rows take kilobytes */
+    /* Rows have versions from db_new_version(), and are soon removed. One may come back. */
+    bool is_queue;
 };
 
 enum db_test {
@@ -85,6 +88,7 @@ struct db;
 /* Optional, and before any other thread starts: it makes the store faster. */
 void db_prepare_process(void);
 
+bool db_is_url(const char *address);
 /* `address` is a file, or a ClickHouse server's URL. Errors name it, without any password. */
 struct db *db_open(const char *address, enum db_mode mode, struct error *error);
 /* Drops what was not committed. */

@@ -125,7 +125,7 @@ static const struct db_column task_row_columns[] = {
     COLUMN(task_row, due_unix_s, NUMBER),
     COLUMN(task_row, version, INTEGER),
 };
-const struct db_table task_table = {TABLE("tasks", task_row, 2)};
+const struct db_table task_table = {TABLE("tasks", task_row, 2), .is_queue = true};
 
 const struct db_table *const db_tables[] = {
     &layout_table, &body_table, &block_table, &note_table, &node_table, &digest_table,
