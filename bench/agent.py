@@ -191,7 +191,8 @@ def rates(_: Path) -> None:
     figure("the adaptive rate's samples, of those at 1 Hz", f"{share:.0%}", "at most 33%",
            share <= 1 / 3)
     figure("it finds, of the stages that 1 Hz finds",
-           f"{len(found['adaptive'] & found['1s']) / len(found['1s']):.1%}", "all")
+           f"{len(found['adaptive'] & found['1s']) / len(found['1s']):.1%}", "all",
+           found["1s"] <= found["adaptive"])
     figure("  and so does 10 Hz", f"{len(found['100ms'] & found['1s']) / len(found['1s']):.1%}")
 
 

@@ -10,6 +10,8 @@
 #include "agent/cadence.h"
 #include "analysis/analysis.h"
 #include "base/array.h"
+#include "model/thin.h"
+#include "store/sketch.h"
 
 enum {
     TICKS_PER_S = 10,
@@ -137,10 +139,27 @@ static void need(bool condition, const char *problem)
     }
 }
 
+/* As a server keeps a job's samples. */
+static void store(struct job *job, struct series *raw, const char *name)
+{
+    struct series *stored = job_series(job, job->nodes[0], name, NULL);
+    struct series_cursor cursor;
+    struct thinner thinner;
+    struct error error;
+
+    need(stored, "out of memory");
+    thinner_start(&thinner, stored, job->duration_s, sketch_samples(SKETCH_FULL, VALUE_COUNT));
+    series_cursor_start(&cursor, raw);
+    for (struct span span; series_cursor_next(&cursor, &span, &error) > 0;)
+        need(thinner_add(&thinner, span) == 0, "out of memory");
+    need(thinner_finish(&thinner) == 0, "out of memory");
+    free(raw->samples);
+}
+
 /* An `interval_ns` of 0 adapts. Gives the number of samples. */
 static size_t sample(const struct truth *truth, int64_t interval_ns, struct job *job)
 {
-    struct series *series[VALUE_COUNT];
+    struct series series[VALUE_COUNT];
     struct node *node = job_node(job, "node");
     struct cadence cadence;
     size_t count = 0;
@@ -148,16 +167,16 @@ static size_t sample(const struct truth *truth, int64_t interval_ns, struct job 
     need(node && cadence_open(&cadence, channels, VALUE_COUNT) == 0, "out of memory");
     node->cores = CORES;
     job->duration_s = (double)truth->tick_count / TICKS_PER_S;
-    for (size_t i = 0; i < VALUE_COUNT; i++) {
-        need((series[i] = job_series(job, node, channels[i].name, NULL)), "out of memory");
-        series[i]->kind = channels[i].kind;
-        series[i]->factor = channels[i].factor;
-    }
+    for (size_t i = 0; i < VALUE_COUNT; i++)
+        series[i] = (struct series){.metric = metric_find(channels[i].name),
+                                    .node = node,
+                                    .kind = channels[i].kind,
+                                    .factor = channels[i].factor};
     for (size_t tick = 0;; count++) {
         int64_t time_ns = (int64_t)tick * SECOND_NS / TICKS_PER_S;
 
         for (size_t i = 0; i < VALUE_COUNT; i++)
-            need(series_append(series[i], seconds_of(time_ns), truth->ticks[tick][i]) == 0,
+            need(series_append(&series[i], seconds_of(time_ns), truth->ticks[tick][i]) == 0,
                  "out of memory");
         cadence_observe(&cadence, time_ns, truth->ticks[tick]);
         if (tick == truth->tick_count)
@@ -167,6 +186,8 @@ static size_t sample(const struct truth *truth, int64_t interval_ns, struct job 
         if (tick > truth->tick_count)
             tick = truth->tick_count;
     }
+    for (size_t i = 0; i < VALUE_COUNT; i++)
+        store(job, &series[i], channels[i].name);
     cadence_close(&cadence);
     return count + 1;
 }

@@ -6,12 +6,12 @@ enum {
     LEAST_SLOW_BINS = 3
 };
 
-/* Nodes are sampled on one beat, so the first that has a counter stands for all. */
-static const struct series *find_counter(const struct job *job)
+/* Nodes are sampled on one beat, so the first that has its CPU time stands for all. */
+static const struct series *find_cpu(const struct job *job)
 {
     for (size_t i = 0; i < job->node_count; i++) {
         const struct series *series = node_series(job->nodes[i], "cpu_user", NULL);
-        if (series && series->kind == SERIES_COUNTER)
+        if (series)
             return series;
     }
     return NULL;
@@ -39,7 +39,7 @@ static double earlier_share(const struct diagnosis *diagnosis, const struct segm
 int slivers_dissolve(const struct diagnosis *diagnosis, struct segment *segments, size_t *count,
                      struct error *error)
 {
-    const struct series *series = find_counter(diagnosis->job);
+    const struct series *series = find_cpu(diagnosis->job);
     double step_s = diagnosis->grid.step_s;
     struct series_cursor cursor;
     struct span span = {0};

@@ -80,7 +80,7 @@ static int typical_step(const struct series *series, double *step_s, bool *adapt
         if (classes[i].spans)
             *step_s = classes[i].total_s / (double)classes[i].spans;
     }
-    if (speeds_up && series->kind == SERIES_COUNTER) {
+    if (speeds_up && series->kind != SERIES_LEADING) {
         *step_s = refine(classes, *step_s);
         *adapts = true;
     }

@@ -17,23 +17,27 @@ static bool is_sampled(int second)
            (second > 800 && second < 1005);
 }
 
-static void a_short_cycle_is_kept_and_a_mixed_sample_is_no_stage(void **state)
+static void check_stages(enum series_kind kind)
 {
     struct job *job = job_create();
     struct node *node = job_node(job, "n1");
     struct series *series = job_series(job, node, "cpu_user", NULL);
     struct error error;
     struct rules *rules = rules_create(&error);
-    double used_s = 0;
+    double used_s = 0, last_used_s = 0, last_s = 0;
 
-    (void)state;
     node->cores = 1;
     job->duration_s = 1400;
-    series->kind = SERIES_COUNTER;
+    series->kind = kind;
     series->factor = 100;
-    for (int second = 0; second <= 1400; used_s += busy(second++))
-        if (is_sampled(second))
-            assert_int_equal(series_append(series, second, used_s), 0);
+    for (int second = 0; second <= 1400; used_s += busy(second++)) {
+        if (!is_sampled(second))
+            continue;
+        double mean = (used_s - last_used_s) / (second - last_s);
+        assert_int_equal(series_append(series, second, kind == SERIES_COUNTER ? used_s : mean), 0);
+        last_used_s = used_s;
+        last_s = second;
+    }
 
     struct diagnosis *diagnosis = analysis_diagnose(job, rules, &error);
     assert_non_null(diagnosis);
@@ -43,6 +47,13 @@ static void a_short_cycle_is_kept_and_a_mixed_sample_is_no_stage(void **state)
     diagnosis_destroy(diagnosis);
     rules_destroy(rules);
     job_destroy(job);
+}
+
+static void a_short_cycle_is_kept_and_a_mixed_sample_is_no_stage(void **state)
+{
+    (void)state;
+    check_stages(SERIES_COUNTER);
+    check_stages(SERIES_TRAILING); /* as a server keeps it */
 }
 
 int main(void)
