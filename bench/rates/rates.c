@@ -159,12 +159,12 @@ static void store(struct job *job, struct series *raw, const char *name)
 /* An `interval_ns` of 0 adapts. Gives the number of samples. */
 static size_t sample(const struct truth *truth, int64_t interval_ns, struct job *job)
 {
-    struct series series[VALUE_COUNT];
+    struct series *series = calloc(VALUE_COUNT, sizeof(*series));
     struct node *node = job_node(job, "node");
     struct cadence cadence;
     size_t count = 0;
 
-    need(node && cadence_open(&cadence, channels, VALUE_COUNT) == 0, "out of memory");
+    need(series && node && cadence_open(&cadence, channels, VALUE_COUNT) == 0, "out of memory");
     node->cores = CORES;
     job->duration_s = (double)truth->tick_count / TICKS_PER_S;
     for (size_t i = 0; i < VALUE_COUNT; i++)
@@ -188,6 +188,7 @@ static size_t sample(const struct truth *truth, int64_t interval_ns, struct job 
     }
     for (size_t i = 0; i < VALUE_COUNT; i++)
         store(job, &series[i], channels[i].name);
+    free(series);
     cadence_close(&cadence);
     return count + 1;
 }
