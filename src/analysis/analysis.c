@@ -5,12 +5,27 @@
 
 #include "analysis/character.h"
 #include "analysis/curves.h"
+#include "analysis/features/feature.h"
+#include "analysis/fleet/likeness.h"
 #include "analysis/io/timing.h"
 #include "analysis/mpi/account.h"
 #include "analysis/rules/engine.h"
 #include "analysis/shares.h"
 #include "analysis/staging.h"
 #include "analysis/verdict.h"
+
+/* How the job stands to its machine, and to the jobs before it. */
+static void note_surroundings(const struct study *study)
+{
+    struct diagnosis *diagnosis = study->diagnosis;
+    const struct node *node = study_first_node(study);
+
+    for (struct curve *curve = diagnosis->curves;
+         curve && curve < diagnosis->curves + diagnosis->curve_count; curve++)
+        curve->full_scale = node ? metric_full_scale(curve->metric, node) : NAN;
+    diagnosis->better_partition = partition_suggest(study);
+    likeness_find_cases(diagnosis);
+}
 
 static int run_steps(struct study *study, struct job *job, const struct rules *rules,
                      struct error *error)
@@ -35,6 +50,7 @@ static int run_steps(struct study *study, struct job *job, const struct rules *r
     shares_describe(study);
     if (engine_apply(rules, study) < 0)
         return error_no_memory(error);
+    note_surroundings(study);
     verdict_conclude(study);
     return study->diagnosis->arena.failed || study->scratch.failed ? error_no_memory(error) : 0;
 }
@@ -44,6 +60,8 @@ static int judge_accounts(struct study *study, const struct rules *rules, struct
     struct totals totals;
     bool failed = totals_measure(study, &totals) < 0 || engine_apply(rules, study) < 0;
 
+    if (!failed)
+        note_surroundings(study);
     if (!failed && !study->is_brief)
         verdict_conclude(study);
     study->totals = NULL;

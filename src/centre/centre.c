@@ -5,6 +5,7 @@
 
 #include "base/clock.h"
 #include "centre/layouts.h"
+#include "centre/machines.h"
 #include "centre/tasks.h"
 
 struct centre *centre_open(const char *address, enum db_mode mode, const struct rules *rules,
@@ -29,6 +30,7 @@ void centre_close(struct centre *centre)
         return;
     db_close(centre->db);
     layouts_forget(centre);
+    machines_forget(centre);
     tasks_drop_marks(centre);
     block_codec_release(&centre->codec);
     free(centre);

@@ -11,6 +11,7 @@ struct centre {
     const struct rules *rules; /* NULL where no job is analysed */
     struct layout *layouts;
     struct block_codec codec;
+    struct machine *machines;
     struct mark *marks; /* see tasks.h */
 };
 

@@ -7,9 +7,12 @@
 #include <unistd.h>
 
 #include "base/scratch.h"
+#include "centre/cases.h"
 #include "centre/expiry.h"
 #include "centre/gather.h"
+#include "centre/machines.h"
 #include "centre/notes.h"
+#include "formats/cluster.h"
 #include "formats/format.h"
 #include "store/description.h"
 #include "store/sketch.h"
@@ -69,8 +72,13 @@ static int put_samples(struct centre *centre, const struct run *run, struct buff
 int dossier_write(struct centre *centre, const struct run *run, struct buffer *out,
                   struct error *error)
 {
+    const struct machine *machine = machines_find(centre, run->account.cluster, error);
     struct buffer part = {0};
 
+    if (!machine)
+        return -1;
+    if (machine->yaml.length)
+        put_part(out, DOSSIER_CLUSTER, bytes_of(&machine->yaml));
     description_put_account(&part, &run->account);
     put_part(out, DOSSIER_ACCOUNT, bytes_of(&part));
     int status = put_samples(centre, run, out, error);
@@ -87,6 +95,17 @@ int dossier_write(struct centre *centre, const struct run *run, struct buffer *o
                  bytes_of(&part));
     }
     buffer_release(&part);
+    return status == 0 && out->failed ? error_no_memory(error) : status;
+}
+
+int dossier_add_cases(struct centre *centre, struct buffer *out, struct error *error)
+{
+    struct buffer cases = {0};
+    int status = cases_pack(centre, &cases, error);
+
+    if (cases.length)
+        put_part(out, DOSSIER_CASES, bytes_of(&cases));
+    buffer_release(&cases);
     return status == 0 && out->failed ? error_no_memory(error) : status;
 }
 
@@ -231,6 +250,26 @@ static int open_parts(struct bytes dossier, struct job **job, struct error *erro
     return *job || (*job = job_create()) ? 0 : error_no_memory(error);
 }
 
+static void destroy_cluster(void *cluster)
+{
+    cluster_release(cluster);
+    free(cluster);
+}
+
+static int describe_cluster(struct bytes yaml, struct job *job, struct error *error)
+{
+    if (!yaml.length)
+        return 0;
+    const char *text = arena_printf(&job->arena, "%.*s", (int)yaml.length, (const char *)yaml.data);
+    struct cluster *cluster = calloc(1, sizeof(*cluster));
+    if (!cluster || job_adopt(job, cluster, destroy_cluster) < 0 || job->arena.failed)
+        return error_no_memory(error);
+    if (cluster_read_text(text, cluster, error) < 0)
+        return error_prefix(error, "the description of its cluster");
+    cluster_describe_job(cluster, job);
+    return 0;
+}
+
 struct job *dossier_open(struct bytes dossier, struct error *error)
 {
     struct bytes fields = dossier_find(dossier, DOSSIER_ACCOUNT);
@@ -247,6 +286,10 @@ struct job *dossier_open(struct bytes dossier, struct error *error)
                      "The job's raw samples have expired, and this is made from thinned ones.");
         status = account_describe(&account, job, error);
     }
+    if (status == 0)
+        status = describe_cluster(dossier_find(dossier, DOSSIER_CLUSTER), job, error);
+    if (status == 0)
+        status = cases_unpack(dossier_find(dossier, DOSSIER_CASES), job, error);
     if (status == 0 && clocks_align(job, error) == 0)
         return job;
     job_destroy(job);

@@ -14,10 +14,13 @@ enum dossier_part {
     DOSSIER_TEXT = 5,
     DOSSIER_JSON = 6,
     DOSSIER_CLUSTER = 7, /* its description */
+    DOSSIER_CASES = 8,   /* see cases_pack() */
 };
 
 int dossier_write(struct centre *centre, const struct run *run, struct buffer *out,
                   struct error *error);
+/* For a reader. A digest that is stored goes without, since cases come and go. */
+int dossier_add_cases(struct centre *centre, struct buffer *out, struct error *error);
 /* The first part of that kind, or no bytes. */
 struct bytes dossier_find(struct bytes dossier, enum dossier_part part);
 struct job *dossier_open(struct bytes dossier, struct error *error);

@@ -4,6 +4,7 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "analysis/fleet/footprint.h"
 #include "base/array.h"
 #include "base/units.h"
 #include "centre/settle.h"
@@ -22,6 +23,9 @@ const struct parameter_help filter_parameters[PARAMETER_COUNT] = {
     [PARAMETER_AT] = {"at", "WHEN", "Only jobs that were running then"},
     [PARAMETER_STATE] = {"state", "STATE", "Only jobs in this state, such as running or timeout"},
     [PARAMETER_FINDING] = {"finding", "ID", "Only jobs with this finding; see `sonde rules`"},
+    [PARAMETER_FIT] = {"fit", "FIT",
+                       "Only jobs that suit their partition so: good, underused, overloaded, "
+                       "misplaced or unknown"},
     [PARAMETER_MIN_WASTE] = {"min-waste", "HOURS", "Only jobs that wasted this many core-hours"},
     [PARAMETER_MIN_GPU_WASTE] = {"min-gpu-waste", "HOURS",
                                  "Only jobs that wasted this many GPU-hours"},
@@ -35,7 +39,7 @@ const struct parameter_help filter_parameters[PARAMETER_COUNT] = {
                         "period, highest first; or cpu, gpu, user, account, partition or state, "
                         "lowest first"},
     [PARAMETER_REVERSE] = {"reverse", NULL, "Sort the other way"},
-    [PARAMETER_LIMIT] = {"limit", "NUMBER", "At most this many (default: all)"},
+    [PARAMETER_LIMIT] = {"limit", "NUMBER", "At most this many"},
     [PARAMETER_OFFSET] = {"offset", "NUMBER", "Leave out this many at the top"},
     [PARAMETER_FORMAT] = {"format", "FORMAT", "text, json or csv"},
 };
@@ -140,6 +144,8 @@ static int parse_value(struct filter *filter, enum parameter parameter, const ch
         return parse_amount(value, true, number, error);
     case PARAMETER_STATE:
         return parse_choice(value, state_name, number, error);
+    case PARAMETER_FIT:
+        return parse_choice(value, fit_name, number, error);
     case PARAMETER_SORT:
         return parse_choice(value, sort_name, number, error);
     case PARAMETER_FORMAT:
@@ -177,6 +183,13 @@ int filter_set_named(struct filter *filter, unsigned allowed, const char *name, 
     return error_set(error, "'%s' is not a parameter here", name);
 }
 
+const char *filter_name(const struct filter *filter, enum parameter parameter)
+{
+    const char *name = filter->texts[parameter];
+
+    return name && strcmp(name, "-") == 0 ? "" : name;
+}
+
 enum answer_format filter_format(const struct filter *filter)
 {
     return (enum answer_format)filter->numbers[PARAMETER_FORMAT];
@@ -192,12 +205,15 @@ static struct db_condition *add_names(const struct filter *filter, struct db_con
     for (size_t i = 0; i < ARRAY_LENGTH(named); i++)
         if (texts[named[i]])
             *next++ = (struct db_condition){filter_parameters[named[i]].name, DB_EQUALS,
-                                            .text = texts[named[i]]};
+                                            .text = filter_name(filter, named[i])};
     if (filter->owner)
         *next++ = (struct db_condition){"user", DB_EQUALS, .text = filter->owner};
     if (texts[PARAMETER_STATE])
         *next++ = (struct db_condition){
             "state", DB_EQUALS, .text = state_name((size_t)filter->numbers[PARAMETER_STATE])};
+    if (texts[PARAMETER_FIT])
+        *next++ = (struct db_condition){"fit", DB_EQUALS,
+                                        .text = fit_name((size_t)filter->numbers[PARAMETER_FIT])};
     if (texts[PARAMETER_FINDING])
         *next++ = (struct db_condition){"findings", DB_CONTAINS, .text = filter->finding};
     const char *search = texts[PARAMETER_SEARCH];

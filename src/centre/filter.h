@@ -15,6 +15,7 @@ enum parameter {
     PARAMETER_AT,
     PARAMETER_STATE,
     PARAMETER_FINDING,
+    PARAMETER_FIT,
     PARAMETER_MIN_WASTE,
     PARAMETER_MIN_GPU_WASTE,
     PARAMETER_STAGED,
@@ -64,6 +65,8 @@ int filter_set_named(struct filter *filter, unsigned allowed, const char *name, 
 /* A date, or a time ago such as "7d". */
 int filter_parse_time(const char *text, double *unix_s, struct error *error);
 
+/* The cluster, partition, user or account that is asked for: "" for "-", and NULL for any. */
+const char *filter_name(const struct filter *filter, enum parameter parameter);
 enum answer_format filter_format(const struct filter *filter);
 /* The query for the jobs that pass, in no order. It points into the filter. */
 struct db_query filter_query(const struct filter *filter);

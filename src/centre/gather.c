@@ -6,6 +6,7 @@
 
 #include "base/hostlist.h"
 #include "base/text.h"
+#include "centre/machines.h"
 #include "centre/replay.h"
 #include "model/thin.h"
 #include "store/description.h"
@@ -322,11 +323,13 @@ static int describe_nodes(struct centre *centre, struct gathering *gathering, co
     for (const struct note *note = gathering->run->notes; note; note = note->next)
         if (note->kind == NOTE_KIND_AGENT)
             read_agent_note(gathering, note);
-    if (db_select(centre->db, &query, node_cb, gathering, error) < 0)
+    const struct machine *machine = machines_find(centre, gathering->run->account.cluster, error);
+    if (!machine || db_select(centre->db, &query, node_cb, gathering, error) < 0)
         return -1;
     for (size_t i = 0; i < outline->node_count; i++) {
         struct node *node = outline->nodes[i];
-        const struct node *whole = &gathering->places[i].whole;
+        struct node *whole = &gathering->places[i].whole;
+        machine_describe_node(machine, node->name, whole);
         node->threads_per_core = fmax(node->threads_per_core, whole->threads_per_core);
         node->memory_total_bytes = fmax(node->memory_total_bytes, whole->memory_total_bytes);
         node->net_link_bytes_per_s = fmax(node->net_link_bytes_per_s, whole->net_link_bytes_per_s);

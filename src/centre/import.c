@@ -10,10 +10,12 @@
 #include "centre/daybook.h"
 #include "centre/delivery.h"
 #include "centre/feed.h"
+#include "centre/machines.h"
 #include "centre/notes.h"
 #include "centre/settle.h"
 #include "centre/tasks.h"
 #include "formats/accounting/accounting.h"
+#include "formats/cluster.h"
 #include "formats/format.h"
 #include "store/store.h"
 #include "wire/frame.h"
@@ -200,6 +202,26 @@ static int import_measurements(struct importing *importing)
     return status;
 }
 
+/* Gives 1, 0 for a file of another kind, or -1. A pipe could not be read again as another. */
+static int import_cluster(struct importing *importing)
+{
+    struct cluster cluster = {0};
+    struct stat file;
+    int status = stat(importing->path, &file) == 0 && S_ISREG(file.st_mode)
+                     ? cluster_read(importing->path, &cluster, importing->error)
+                     : 0;
+
+    if (status > 0) {
+        int outdates = machines_put(importing->centre, &cluster, importing->options->cluster,
+                                    importing->error);
+        status = commit(importing, outdates < 0 ? -1 : 0) < 0 ? -1 : 1;
+        importing->counts->has_outdated_jobs |= outdates > 0;
+        importing->counts->clusters++;
+    }
+    cluster_release(&cluster);
+    return status;
+}
+
 static int file_cb(const char *path, void *context)
 {
     struct importing *importing = context;
@@ -210,7 +232,8 @@ static int file_cb(const char *path, void *context)
     progress_cb(NAN, importing);
     if (text_ends_with(path, BATCH_SUFFIX) || text_ends_with(path, BATCH_REJECTED_SUFFIX))
         status = import_spool_file(importing);
-    else if ((status = import_accounts(importing)) == 0)
+    else if ((status = import_cluster(importing)) == 0 &&
+             (status = import_accounts(importing)) == 0)
         status = import_measurements(importing);
     if (importing->store_failed)
         return -1;

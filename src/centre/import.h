@@ -15,7 +15,8 @@ struct import_options {
 };
 
 struct import_counts {
-    size_t jobs, samples, reanalysed;
+    bool has_outdated_jobs; /* by a new description of their cluster */
+    size_t clusters, jobs, samples, reanalysed;
     size_t others; /* files in folders that hold nothing for Sonde */
 };
 

@@ -6,6 +6,7 @@
 #include "base/array.h"
 #include "base/clock.h"
 #include "base/units.h"
+#include "centre/figures.h"
 #include "centre/question.h"
 #include "formats/table/escape.h"
 #include "report/document.h"
@@ -28,7 +29,7 @@ struct cell {
 };
 
 struct cells {
-    struct cell items[25];
+    struct cell items[29];
     struct date_text start;
 };
 
@@ -45,6 +46,10 @@ static struct cell number_cell(const char *key, double number)
 /* JSON and CSV have the same keys. */
 static void fill_cells(const struct job_row *row, struct cells *cells)
 {
+    struct footprint footprint;
+
+    figures_read_footprint(row, &footprint);
+    const struct use *flops = footprint_use(&footprint, METRIC_FLOPS);
     cells->start = clock_format_utc(row->has_start ? (double)row->start_unix_ms / 1e3 : NAN);
     const struct cell items[ARRAY_LENGTH(cells->items)] = {
         text_cell("id", row->id),
@@ -72,6 +77,10 @@ static void fill_cells(const struct job_row *row, struct cells *cells)
         number_cell("gpu_percent", row->gpu_percent),
         number_cell("period_s", row->period_s),
         {"staged", NULL, (double)row->is_staged, CELL_FLAG},
+        text_cell("fit", footprint.fit == FIT_UNKNOWN ? NULL : row->fit),
+        text_cell("better_partition", footprint.better_partition),
+        number_cell("flops", flops ? flops->mean : NAN),
+        number_cell("peak_flops", flops ? flops->limit : NAN),
     };
     memcpy(cells->items, items, sizeof(items));
 }

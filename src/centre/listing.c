@@ -6,6 +6,7 @@
 
 #include "base/array.h"
 #include "base/hostlist.h"
+#include "centre/figures.h"
 #include "wire/fields.h"
 
 enum {
@@ -89,6 +90,7 @@ void listing_start(struct job_row *row, const struct run *run, struct arena *are
         .period_s = NAN,
         .cpu_percent = NAN,
         .gpu_percent = NAN,
+        .fit = fit_name(FIT_UNKNOWN),
     };
     if (run->has[NOTE_KIND_AGENT])
         add_up_agents(row, run, arena);
@@ -107,53 +109,6 @@ static void add_ids(struct buffer *ids, const struct finding *findings, size_t c
             buffer_printf(ids, "%s%s ", ids->length ? "" : " ", findings[i].id);
         add_ids(ids, findings[i].causes, findings[i].cause_count);
     }
-}
-
-static void put_named(struct buffer *figures, const char *prefix, const char *name, double value)
-{
-    if (!isnan(value)) {
-        buffer_add(figures, prefix);
-        fields_put_number(figures, name, value);
-    }
-}
-
-/* Findings may overlap, and no job can waste more than it had. */
-static double add_losses(struct buffer *figures, const struct diagnosis *diagnosis, bool of_gpus,
-                         double given_s)
-{
-    double total_s = 0;
-
-    for (size_t i = 0; i < diagnosis->finding_count; i++) {
-        const struct finding *finding = &diagnosis->findings[i];
-        double lost_s = of_gpus ? finding->lost_gpu_s : finding->lost_core_s;
-        if (!(lost_s > 0) || !((lost_s = fmin(lost_s, given_s - total_s)) > 0))
-            continue;
-        put_named(figures, of_gpus ? "gpu_" : "core_", finding_root_cause(finding)->id, lost_s);
-        total_s += lost_s;
-    }
-    return total_s;
-}
-
-static void add_metrics(struct job_row *row, struct buffer *figures,
-                        const struct diagnosis *diagnosis)
-{
-    double system_percent = 0;
-
-    for (size_t i = 0; i < diagnosis->curve_count; i++) {
-        const struct curve *curve = &diagnosis->curves[i];
-        const struct figures *whole = &diagnosis->whole.figures[i];
-        if (curve->metric == METRIC_FOREIGN)
-            continue;
-        put_named(figures, "avg_", curve->name, whole->avg);
-        put_named(figures, "max_", curve->name, whole->max);
-        if (curve->metric == METRIC_CPU_USER)
-            row->cpu_percent = whole->avg;
-        else if (curve->metric == METRIC_CPU_SYSTEM)
-            system_percent = fmax(whole->avg, 0);
-        else if (curve->metric == METRIC_GPU_UTIL)
-            row->gpu_percent = whole->avg;
-    }
-    row->cpu_percent += system_percent;
 }
 
 static void describe_measured(struct job_row *row, const struct job *job, struct arena *arena)
@@ -189,21 +144,29 @@ void listing_add_diagnosis(struct job_row *row, const struct diagnosis *diagnosi
     const struct job *job = diagnosis->job;
     struct buffer ids = {0}, figures = {0};
 
-    if (!job_is_only_accounted(job))
+    if (!job_is_only_accounted(job)) {
         describe_measured(row, job, arena);
+    } else if (job->accounts && !isnan(account_cores(job->accounts))) {
+        /* The cluster's description may have told the threads of a core. */
+        row->cores = account_cores(job->accounts);
+        row->core_s = row->cores * row->duration_s;
+    }
     row->is_staged = diagnosis_is_staged(diagnosis);
     row->period_s = diagnosis_period_s(diagnosis);
     add_ids(&ids, diagnosis->findings, diagnosis->finding_count);
-    add_metrics(row, &figures, diagnosis);
-    fields_put_number(&figures, "memory_peak_bytes", diagnosis->memory_peak_bytes);
-    if (job->node_count) {
-        fields_put_number(&figures, "peak_flops", job->nodes[0]->peak_flops);
-        fields_put_number(&figures, "memory_limit_bytes", job->nodes[0]->memory_limit_bytes);
-    }
-    row->wasted_core_s = add_losses(&figures, diagnosis, false, row->core_s);
-    row->wasted_gpu_s = add_losses(&figures, diagnosis, true, row->gpus * row->duration_s);
     row->findings = arena_text(arena, buffer_text(&ids));
-    row->figures = bytes_keep(arena, &figures);
     arena->failed |= ids.failed;
     buffer_release(&ids);
+
+    struct footprint footprint;
+    figures_read_footprint(row, &footprint);
+    footprint_take(&footprint, diagnosis);
+    figures_put_footprint(&figures, &footprint);
+    const struct use *gpu = footprint_use(&footprint, METRIC_GPU_UTIL);
+    row->gpu_percent = gpu ? gpu->mean : NAN;
+    row->cpu_percent = footprint.cpu_percent;
+    row->wasted_core_s = footprint.wasted_core_s;
+    row->wasted_gpu_s = footprint.wasted_gpu_s;
+    row->fit = fit_name(footprint.fit);
+    row->figures = bytes_keep(arena, &figures);
 }

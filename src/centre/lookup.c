@@ -61,7 +61,8 @@ enum lookup_result lookup_dossier(struct centre *centre, const struct job_key *k
                                     ? LOOKUP_FAILED
                                     : choose(families.items, key, &run, error);
 
-    if (result == LOOKUP_FOUND && dossier_write(centre, run, dossier, error) < 0)
+    if (result == LOOKUP_FOUND && (dossier_write(centre, run, dossier, error) < 0 ||
+                                   dossier_add_cases(centre, dossier, error) < 0))
         result = LOOKUP_FAILED;
     arena_release(&families.arena);
     return result;

@@ -4,9 +4,11 @@
 
 #include "base/array.h"
 
-extern const struct question jobs_question;
+extern const struct question jobs_question, partitions_question, system_question, cluster_question,
+    cases_question;
 
-static const struct question *const questions[] = {&jobs_question};
+static const struct question *const questions[] = {
+    &jobs_question, &partitions_question, &system_question, &cluster_question, &cases_question};
 
 const struct question *question_find(const char *name)
 {

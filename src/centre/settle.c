@@ -8,6 +8,7 @@
 #include "base/array.h"
 #include "centre/dossier.h"
 #include "centre/listing.h"
+#include "centre/machines.h"
 #include "centre/tasks.h"
 #include "report/digest.h"
 #include "report/document.h"
@@ -109,8 +110,10 @@ static int analyse_measured(struct settling *settling, const struct run *run, st
 static int analyse_account(struct settling *settling, const struct run *run, struct job_row *row,
                            struct error *error)
 {
+    const struct machine *machine = machines_find(settling->centre, run->account.cluster, error);
     struct diagnosis *diagnosis =
-        analysis_screen(&run->account, NULL, settling->centre->rules, error);
+        machine ? analysis_screen(&run->account, &machine->cluster, settling->centre->rules, error)
+                : NULL;
 
     if (diagnosis)
         listing_add_diagnosis(row, diagnosis, &settling->families.arena);

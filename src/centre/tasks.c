@@ -10,12 +10,14 @@
 #include "base/arena.h"
 #include "base/array.h"
 #include "base/hash.h"
+#include "centre/loads.h"
 #include "centre/settle.h"
 
 enum {
     RETRY_S = 3600,
     /* Jobs are settled this many at a time, which spares a query and a commit for each. */
     JOBS_AT_ONCE = 64,
+    WINDOWS_AT_ONCE = 6,
 };
 
 /* These names are in stores. A reminder has a row of its own, so that it replaces no mark. */
@@ -160,8 +162,11 @@ static int do_jobs(struct centre *centre, const struct task_row *rows, size_t co
 static int do_loads(struct centre *centre, const struct task_row *rows, size_t count,
                     struct error *error)
 {
-    (void)centre, (void)rows, (void)count, (void)error;
-    return 0;
+    int64_t starts_unix_s[WINDOWS_AT_ONCE];
+
+    for (size_t i = 0; i < count; i++)
+        starts_unix_s[i] = strtoll(rows[i].subject, NULL, 10);
+    return loads_update(centre, starts_unix_s, count, error);
 }
 
 static int do_series(struct centre *centre, const struct task_row *rows, size_t count,
@@ -183,7 +188,7 @@ static const struct worker {
 } workers[TASK_KIND_COUNT] = {
     [TASK_JOB] = {do_jobs, JOBS_AT_ONCE},
     [TASK_RUNNING] = {do_jobs, JOBS_AT_ONCE},
-    [TASK_LOADS] = {do_loads, 1},
+    [TASK_LOADS] = {do_loads, WINDOWS_AT_ONCE},
     [TASK_SERIES] = {do_series, SIZE_MAX},
 };
 

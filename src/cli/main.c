@@ -34,6 +34,10 @@ static const struct command *const commands[] = {
     SITE_COMMAND("upload", "send a record to the server, where it joins its job"),
     SITE_COMMAND("watch", "sample one running job closely for a while"),
     SITE_COMMAND("jobs", "list the stored jobs, and what they wasted"),
+    SITE_COMMAND("partitions", "tell how well jobs suit their partitions"),
+    SITE_COMMAND("system", "show the whole machine's waste, use and limits"),
+    SITE_COMMAND("cases", "keep confirmed causes and fixes for the next person"),
+    SITE_COMMAND("cluster", "print the description of a store's clusters, for editing"),
 };
 
 static void print_usage(FILE *out)
@@ -42,7 +46,7 @@ static void print_usage(FILE *out)
           "Tells why a job was slow, and what to change.\n\n",
           out);
     for (size_t i = 0; i < ARRAY_LENGTH(commands); i++)
-        fprintf(out, "  %-9s %s\n", commands[i]->name, commands[i]->summary);
+        fprintf(out, "  %-10s %s\n", commands[i]->name, commands[i]->summary);
     fputs("\nExample:\n  sonde run -- ./app input.dat\n\n"
           "`sonde COMMAND --help` explains a command, and `sonde --version` gives the release.\n",
           out);

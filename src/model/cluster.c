@@ -277,12 +277,18 @@ void hardware_describe_node(const struct hardware *hardware, struct node *node)
     fill(&node->fabric_link_bytes_per_s, hardware->fabric_link_bytes_per_s);
 }
 
+bool cluster_has_node(const struct cluster *cluster, const struct partition *partition,
+                      const char *node)
+{
+    return partition->node_list ? hostlist_holds(partition->node_list, node)
+                                : partition->is_node_type && is_only_type(cluster, partition);
+}
+
 static const struct partition *find_node_type(const struct cluster *cluster, const char *node)
 {
     for (size_t i = 0; i < cluster->partition_count; i++) {
         const struct partition *type = &cluster->partitions[i];
-        if (type->is_node_type &&
-            (type->node_list ? hostlist_holds(type->node_list, node) : is_only_type(cluster, type)))
+        if (type->is_node_type && cluster_has_node(cluster, type, node))
             return type;
     }
     return NULL;

@@ -35,12 +35,21 @@ struct partition {
     double default_cpu_memory_bytes, default_node_memory_bytes;
 };
 
+/* In order of authority. */
+enum cluster_origin {
+    CLUSTER_EDITED,
+    CLUSTER_SCONTROL,
+    CLUSTER_COCKPIT,
+    CLUSTER_ORIGIN_COUNT
+};
+
 /* A zeroed one is empty. As with a job, a caller checks `arena.failed` once, when it is done. */
 struct cluster {
     const char *name; /* NULL suits any job */
     struct partition *partitions;
     size_t partition_count;
-    double usual_memory_bytes; /* of the largest partition without GPUs, likewise; or 0 */
+    enum cluster_origin origin; /* of the last file that was read into it */
+    double usual_memory_bytes;  /* of the largest partition without GPUs, likewise; or 0 */
     struct arena arena;
 };
 
@@ -66,6 +75,9 @@ const char *special_resource_name(enum special_resource special);
  * without GPUs. */
 enum special_resource cluster_special(const struct cluster *cluster,
                                       const struct partition *partition);
+
+bool cluster_has_node(const struct cluster *cluster, const struct partition *partition,
+                      const char *node);
 
 /* A node as an agent or a scheduler reports it. */
 struct cluster_node {

@@ -16,6 +16,7 @@ struct curve {
     enum series_scope scope;
     double *mean;
     double negligible; /* a smaller change has no practical weight in this job */
+    double full_scale; /* on the first node; see metric_full_scale() */
     bool bystander;    /* it shows other work as much as the job, and so makes no stages */
     size_t dropped;    /* impossible values */
 };
@@ -110,11 +111,14 @@ struct diagnosis {
     const char *verdict;      /* one sentence */
     struct finding *findings; /* costliest first */
     size_t finding_count;
+    struct case_match *cases; /* that the job resembles, the likest first */
+    size_t case_count;
     struct unchecked *unchecked;
     size_t unchecked_count;
     struct text_list warnings;  /* about the data: the job's own, then the analysis's */
     double expected_duration_s; /* once the findings are fixed */
     struct request next;
+    const char *better_partition; /* a plainer one that could take the job, or NULL */
 
     struct arena arena;
 };

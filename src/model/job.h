@@ -8,6 +8,7 @@
 #include "base/arena.h"
 #include "base/error.h"
 #include "base/hash.h"
+#include "model/case.h"
 #include "model/io.h"
 #include "model/launch.h"
 #include "model/mpi.h"
@@ -120,6 +121,8 @@ struct job {
     struct job_runs runs;          /* where the job stands for several, itself among them */
     const struct cluster *machine; /* these two are NULL, or see cluster_describe_job() */
     const struct partition *home;
+    struct saved_case *cases; /* all of the store that it came from */
+    size_t case_count;
 
     const char *unavailable[METRIC_COUNT]; /* why a metric was not measured, where that is known */
     const char **warnings;                 /* what was lost, skipped or assumed in reading */

@@ -9,6 +9,7 @@
 #include "base/units.h"
 #include "model/account.h"
 #include "report/account_text.h"
+#include "report/cases.h"
 #include "report/findings_text.h"
 #include "report/io.h"
 #include "report/mpi.h"
@@ -483,6 +484,7 @@ void digest_write(struct screen *screen, const struct diagnosis *diagnosis, cons
         stages_text_summary(screen, diagnosis);
     findings_text_write(screen, diagnosis->findings, diagnosis->finding_count, NULL);
     screen_gap(screen);
+    cases_text_write(screen, diagnosis);
     write_outlook(screen, diagnosis);
     if (!brief)
         write_unchecked(screen, diagnosis);

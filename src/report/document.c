@@ -4,6 +4,7 @@
 
 #include "base/clock.h"
 #include "model/account.h"
+#include "report/cases.h"
 #include "report/io.h"
 #include "report/mpi.h"
 
@@ -344,6 +345,7 @@ static int write_document(struct json *json, const char *key, const struct diagn
     write_metrics(json, diagnosis, &diagnosis->whole);
     document_write_stages(json, diagnosis, parts);
     write_findings(json, "findings", diagnosis->findings, diagnosis->finding_count);
+    cases_json_write(json, diagnosis);
     write_unchecked(json, diagnosis);
     write_texts(json, "warnings", diagnosis->warnings);
     mpi_json_write(json, diagnosis, parts & DOCUMENT_MPI);

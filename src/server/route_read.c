@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "analysis/analysis.h"
+#include "centre/cases.h"
 #include "centre/dossier.h"
 #include "centre/lookup.h"
 #include "centre/question.h"
@@ -53,7 +54,9 @@ void route_question(struct service *service, struct centre *centre, struct http_
     bool may_be_long =
         question->parameters & PARAMETER_BIT(OFFSET) && (limit == 0 || limit > MOST_JOBS_IN_MEMORY);
     FILE *body = routes_open_body(request, may_be_long, &asking.error);
-    request->reply.content_type = types[filter_format(&asking.filter)];
+    request->reply.content_type =
+        types[question->parameters & PARAMETER_BIT(FORMAT) ? filter_format(&asking.filter)
+                                                           : ANSWER_TEXT];
     routes_close_body(service, request, body,
                       body ? question->answer(centre, &asking.filter, body, &asking.error) : -1,
                       &asking.error);
@@ -118,7 +121,9 @@ void route_digest(struct service *service, struct centre *centre, struct http_re
         struct bytes kept = dossier_find(bytes_of(&dossier), DOSSIER_JSON);
         if (!kept.length)
             diagnose(service, request, bytes_of(&dossier), write_document);
-        else if (pack_undo(kept, &request->reply.body, &error) < 0)
+        else if (pack_undo(kept, &request->reply.body, &error) < 0 ||
+                 cases_amend_digest(bytes_of(&dossier), service->options.rules, true,
+                                    &request->reply.body, &error) < 0)
             routes_fail(service, request, &error);
     }
     buffer_release(&dossier);

@@ -4,6 +4,7 @@
 
 #include "base/array.h"
 #include "base/clock.h"
+#include "centre/cases.h"
 #include "server/lane.h"
 #include "wire/protocol.h"
 
@@ -22,6 +23,11 @@ static const struct route routes[] = {
      PROTOCOL_MAX_FILE_BYTES},
     {"POST", API "watch", ROLE_OPERATOR, LANE_READING, route_watch, 0},
     {"GET", API "jobs", READERS, LANE_READING, route_question, 0},
+    {"GET", API "partitions", READERS, LANE_READING, route_question, 0},
+    {"GET", API "system", READERS, LANE_READING, route_question, 0},
+    {"GET", API "cases", READERS, LANE_READING, route_question, 0},
+    {"POST", API "cases/*", ROLE_OPERATOR, LANE_READING, route_change_cases, CASES_MAX_FILE_BYTES},
+    {"GET", API "cluster", READERS, LANE_READING, route_question, 0},
     {"GET", API "jobs/*", READERS, LANE_READING, route_digest, 0},
     {"GET", API "dossiers/*", READERS, LANE_READING, route_dossier, 0},
     {"GET", API "session", ROLE_ANY, LANE_NONE, route_session, 0},

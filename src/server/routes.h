@@ -74,6 +74,6 @@ FILE *routes_open_body(struct http_request *request, bool may_be_long, struct er
 void routes_close_body(struct service *service, struct http_request *request, FILE *body,
                        int status, struct error *error);
 
-route_function route_batches, route_lines, route_record, route_watch;
+route_function route_batches, route_lines, route_record, route_watch, route_change_cases;
 route_function route_question, route_digest, route_dossier, route_report, route_site;
 route_function route_metrics, route_session, route_sign_in, route_sign_out;

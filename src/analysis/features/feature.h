@@ -46,6 +46,8 @@ struct feature {
 extern const struct feature job_features[], processor_features[], memory_features[],
     binding_features[], traffic_features[], file_features[], area_features[], gpu_features[];
 extern const struct feature accounts_features[], partition_features[];
+/* The name of a plainer partition that could take the job, or NULL. */
+const char *partition_suggest(const struct study *study);
 extern const struct feature mpi_features[], mpi_wait_features[], mpi_hang_features[];
 /* Each is an `or_lacks` that gives way to the job's own reason. */
 extern const char NO_FILE_RECORDS[], NO_MPI_PROFILE[];

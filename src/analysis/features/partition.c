@@ -58,6 +58,14 @@ static const struct partition *better_partition(const struct study *study)
     return best;
 }
 
+const char *partition_suggest(const struct study *study)
+{
+    const struct partition *better =
+        special_of(study->job) == SPECIAL_NONE ? NULL : better_partition(study);
+
+    return better ? better->name : NULL;
+}
+
 static double is_below(double value, double bound)
 {
     return isnan(value) ? NAN : value < bound;
@@ -106,7 +114,7 @@ static double special_is(const struct scope *scope, int special)
 static double has_better(const struct scope *scope, int unused)
 {
     (void)unused;
-    return special_of(scope->study->job) != SPECIAL_NONE && better_partition(scope->study);
+    return partition_suggest(scope->study) != NULL;
 }
 
 static void name_partition(const struct scope *scope, int better, struct buffer *out)

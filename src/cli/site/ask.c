@@ -28,7 +28,7 @@ static error_t parse_option(int key, char *argument, struct argp_state *state)
     return 0;
 }
 
-static int ask(const struct question *question, const struct filter *filter, struct error *error)
+int ask_question(const struct question *question, const struct filter *filter, struct error *error)
 {
     struct client_request request = {0};
 
@@ -46,19 +46,24 @@ static int ask(const struct question *question, const struct filter *filter, str
 
 int ask_main(const struct question *question, int argc, char **argv)
 {
-    struct argp_option options[PARAMETER_COUNT + 3] = {
-        JSON_OPTION, {"csv", CSV_KEY, NULL, 0, "Print CSV, for spreadsheets", 0}};
+    struct argp_option options[PARAMETER_COUNT + 3] = {0};
     const struct argp_child children[] = {{.argp = &place_parser, .group = 1}, {0}};
     const struct argp parser = {options, parse_option, NULL, question->help, children, NULL, NULL};
     struct filter filter = {0};
     struct error error;
 
-    for (int i = 0, count = 2; i < PARAMETER_COUNT; i++)
+    int count = 0;
+    if (question->parameters & PARAMETER_BIT(FORMAT)) {
+        options[count++] = (struct argp_option)JSON_OPTION;
+        options[count++] =
+            (struct argp_option){"csv", CSV_KEY, NULL, 0, "Print CSV, for spreadsheets", 0};
+        filter_set(&filter, PARAMETER_FORMAT, "text", &error);
+    }
+    for (int i = 0; i < PARAMETER_COUNT; i++)
         if (question->parameters >> i & 1)
             options[count++] = (struct argp_option){filter_parameters[i].name,     FIRST_KEY + i,
                                                     filter_parameters[i].argument, 0,
                                                     filter_parameters[i].help,     0};
-    filter_set(&filter, PARAMETER_FORMAT, "text", &error);
     argp_parse(&parser, argc, argv, 0, NULL, &filter);
-    return ask(question, &filter, &error) < 0 ? command_fail(&error) : EXIT_SUCCESS;
+    return ask_question(question, &filter, &error) < 0 ? command_fail(&error) : EXIT_SUCCESS;
 }

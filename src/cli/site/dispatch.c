@@ -12,7 +12,7 @@ int site_main(int argc, char **argv)
         int (*main)(int argc, char **argv);
     } mains[] = {
         {"view", viewer_main}, {"serve", serve_main},   {"import", import_main},
-        {"watch", watch_main}, {"upload", upload_main},
+        {"watch", watch_main}, {"upload", upload_main}, {"cases", cases_main},
     };
     const char *name = argv[0] + strlen("sonde ");
 

@@ -94,6 +94,9 @@ static void print_counts(const struct order *order, const struct import_counts *
         printf("Copied %zu rows of another store.\n", order->copied_rows);
     if (order->inputs.count > order->stores) {
         printf("Read %zu job%s", counts->jobs, counts->jobs == 1 ? "" : "s");
+        if (counts->clusters)
+            printf(", %zu description%s of a cluster", counts->clusters,
+                   counts->clusters == 1 ? "" : "s");
         if (counts->samples)
             printf(" and %zu samples of nodes", counts->samples);
         if (counts->others)
@@ -130,6 +133,7 @@ static int import(struct order *order, struct import_counts *counts, struct erro
 
     for (size_t i = 0; status == 0 && i < order->inputs.count; i++)
         status = import_input(order, centre, order->inputs.items[i], counts, error);
+    order->reanalyses |= counts->has_outdated_jobs;
     if (status == 0 && order->reanalyses)
         status = import_reanalyse(centre, &order->options, counts, error);
     if (status == 0)

@@ -2,10 +2,12 @@
 #include <math.h>
 #include <string.h>
 
+#include "centre/cases.h"
 #include "centre/dossier.h"
 #include "centre/filter.h"
 #include "centre/lookup.h"
 #include "cli/place.h"
+#include "cli/rule_files.h"
 #include "cli/site.h"
 #include "cli/site/client.h"
 #include "wire/pack.h"
@@ -61,5 +63,11 @@ int site_read_kept_digest(const char *id, bool as_json, struct buffer *digest, s
     if (!dossier)
         return -1;
     struct bytes kept = dossier_find(bytes_of(dossier), as_json ? DOSSIER_JSON : DOSSIER_TEXT);
-    return !kept.length ? 0 : pack_undo(kept, digest, error) < 0 ? -1 : 1;
+    if (!kept.length)
+        return 0;
+    const struct rules *rules = rule_files_load(error);
+    return !rules || pack_undo(kept, digest, error) < 0 ||
+                   cases_amend_digest(bytes_of(dossier), rules, as_json, digest, error) < 0
+               ? -1
+               : 1;
 }

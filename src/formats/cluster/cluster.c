@@ -54,6 +54,7 @@ static int read_cockpit(struct source *source, struct cluster *cluster, struct e
     yajl_val tree = tree_read(source, error), subclusters = tree_member(tree, "subClusters");
     int status = !tree ? -1 : tree_length(subclusters) > 0;
 
+    cluster->origin = CLUSTER_COCKPIT;
     cluster->name = arena_text(&cluster->arena, tree_text(tree, "name"));
     for (size_t i = 0; i < tree_length(subclusters); i++)
         take_subcluster(tree_item(subclusters, i), cluster);
@@ -90,6 +91,7 @@ static int read_by_content(struct source *source, struct cluster *cluster, struc
         text_starts_with(start, "NodeName=") || text_starts_with(start, "PartitionName=");
     if (!is_slurm && !cluster_yaml_recognises(start))
         return 0;
+    cluster->origin = is_slurm ? CLUSTER_SCONTROL : CLUSTER_EDITED;
     int status = read_whole(source, &text, error);
     if (status == 0)
         status = is_slurm ? cluster_scontrol_read(text.data, cluster, error)
@@ -107,6 +109,8 @@ static int read_source(struct source *source, struct cluster *cluster, struct er
         status = error_no_memory(error);
     if (status > 0 && cluster_merge(cluster, &found, error) < 0)
         status = -1;
+    if (status > 0)
+        cluster->origin = found.origin;
     cluster_release(&found);
     source_close(source);
     return status;

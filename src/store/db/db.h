@@ -25,7 +25,7 @@ struct db_column {
 enum {
     DB_MAX_INDEXES = 6,
     DB_MAX_COLUMNS = 48,
-    DB_MAX_CONDITIONS = 20,
+    DB_MAX_CONDITIONS = 24,
     /* A pause between commits that gives other writers their turn. */
     DB_TURN_US = 2500,
 };

@@ -97,6 +97,7 @@ static const struct db_column job_row_columns[] = {
     COLUMN(job_row, period_s, NUMBER),
     COLUMN(job_row, cpu_percent, NUMBER),
     COLUMN(job_row, gpu_percent, NUMBER),
+    COLUMN(job_row, fit, TEXT),
     COLUMN(job_row, findings, TEXT),
     COLUMN(job_row, figures, BYTES),
     COLUMN(job_row, version, INTEGER),

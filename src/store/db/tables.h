@@ -55,8 +55,9 @@ struct job_row {
     double nodes, cores, gpus;
     double core_s, wasted_core_s, wasted_gpu_s;
     double period_s, cpu_percent, gpu_percent;
+    const char *fit;      /* see fit_name() */
     const char *findings; /* the ids, causes included, each with a space before and after it */
-    struct bytes figures; /* see centre/listing.h */
+    struct bytes figures; /* see centre/figures.h */
     int64_t version;
 };
 
