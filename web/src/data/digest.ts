@@ -90,6 +90,7 @@ export interface Digest {
   metrics?: Record<string, Figures>;
   stages?: Stage[];
   findings: Finding[];
+  cases?: { id: string; sign: string; cause: string; fix: string; likeness: number }[];
   unchecked: { id: string; topic: string | null; reason: string | null }[];
   warnings: string[];
   io?: Io;

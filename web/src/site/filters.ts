@@ -13,7 +13,7 @@ export interface Field {
   isRare?: boolean;
 }
 
-export const DATE_HINT = "2026-01-31 or 7d";
+export const DATE_HINT = "7d, 2026-01-31";
 
 export const SCOPE_FIELDS: Field[] = [
   { name: "since", label: "Since (UTC)", hint: DATE_HINT },

@@ -2,6 +2,7 @@
 import { el, type Child } from "../ui/dom";
 import { duration, number, percent } from "../ui/units";
 import { STATES } from "../views/heading";
+import { FITS } from "./answers";
 import { apiAddress, ask } from "./api";
 import { DATE_HINT, SCOPE_FIELDS } from "./filters";
 import { changedAddress, currentQuery, link, pick, reportLink, type JobName } from "./links";
@@ -23,6 +24,7 @@ interface ListedJob extends JobName {
   wasted_gpu_hours: number | null;
   cpu_percent: number | null;
   gpu_percent: number | null;
+  better_partition: string | null;
   findings: string[];
 }
 
@@ -80,6 +82,7 @@ function columns(jobs: ListedJob[]): ListColumn[] {
     figure("Wasted core-h", "waste", (job) => job.wasted_core_hours || null, hours),
     figure("Wasted GPU-h", "gpu-waste", (job) => job.wasted_gpu_hours || null, hours),
     { title: "State", sort: "state", rises: true, cell: stateCell },
+    { title: "Better in", cell: (job) => clipped(job.better_partition) },
     { title: "Findings", cell: findingsCell },
   ];
 }
@@ -149,10 +152,11 @@ export const jobsPage: Page = {
   name: "jobs",
   title: "Jobs",
   fields: [
-    { name: "search", label: "Search", hint: "Job id, name, command or user" },
+    { name: "search", label: "Search", hint: "Id, name, command or user" },
     ...SCOPE_FIELDS,
     { name: "state", label: "State", choices: Object.keys(STATES), isRare: true },
     { name: "finding", label: "Finding", hint: "gpu-unused", isRare: true },
+    { name: "fit", label: "Fit", choices: [...FITS], isRare: true },
     { name: "at", label: "Running at (UTC)", hint: DATE_HINT, isRare: true },
     { name: "min-waste", label: "Wasted core-h, least", isRare: true },
     { name: "min-gpu-waste", label: "Wasted GPU-h, least", isRare: true },

@@ -47,6 +47,15 @@ export function scopedAddress(changes: Changes): string {
   return address(currentScope(), changes);
 }
 
+export function unixText(time_s: number): string {
+  return new Date(Math.round(time_s) * 1000).toISOString().replace(".000", "");
+}
+
+/** The jobs that ran at that moment, whenever they started. */
+export function runningAddress(time_s: number): string {
+  return scopedAddress({ at: unixText(time_s), since: null, until: null, sort: "core-hours" });
+}
+
 export function reportAddress({ id, cluster, start }: JobName): string {
   const query = pick(new URLSearchParams({ cluster: cluster ?? "", at: start ?? "" }), [
     "cluster",

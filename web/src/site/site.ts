@@ -3,13 +3,16 @@ import { button, el, fill, type Child } from "../ui/dom";
 import { followTheme } from "../ui/theme";
 import { rememberSitePage } from "../ui/way-back";
 import { ask, reason, Refusal } from "./api";
+import { casesPage } from "./cases";
 import { filterForm } from "./filters";
 import { jobsPage } from "./jobs";
 import { currentQuery, link, pick, scopedAddress } from "./links";
 import { message, type Page, type Session } from "./page";
+import { partitionsPage } from "./partitions";
 import { identityView, signInView } from "./session";
+import { systemPage } from "./system";
 
-const PAGES = [jobsPage];
+const PAGES = [jobsPage, partitionsPage, systemPage, casesPage];
 
 const palette = followTheme();
 const top = el("header", "top");

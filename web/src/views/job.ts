@@ -1,4 +1,5 @@
 import { el } from "../ui/dom";
+import { casesView } from "./cases";
 import { caveatsView } from "./caveats";
 import { chartsView } from "./charts";
 import { contentsView } from "./contents";
@@ -19,6 +20,7 @@ export function jobView(scene: Scene): HTMLElement {
     heading,
     overviewView(scene.digest),
     findingsView(scene),
+    casesView(scene.digest),
     stagesView(scene),
     caveatsView(scene.digest),
     chartsView(scene),
