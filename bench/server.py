@@ -153,17 +153,17 @@ def load(db: str, batches: List[List[Frame]]) -> Load:
                     1024 * int(peak.split()[1]), longest_s)
 
 
-def show(name: str, db: Path, batches: List[List[Frame]], has_targets: bool) -> None:
+def show(name: str, db: Path, batches: List[List[Frame]]) -> None:
     result = load(str(db), batches)
     rate, each = result.samples / result.cpu_s / 1e6, db.stat().st_size / result.samples
     changing = AGENTS * sum(changing_samples(payload) for batch in batches
                             for kind, payload in batch if kind == BLOCK)
     figure(f"{name}: samples stored for each CPU-second", f"{rate:.1f} M",
-           *(("at least 2 M", rate >= 2) if has_targets else ()))
+           "at least 2 M", rate >= 2)
     figure("  all agents send at once, and have their answers in", f"{result.longest_s:.1f} s")
     figure("  peak memory", f"{result.peak_bytes / 1e6:.0f} MB")
     figure("  the whole store, for each sample", f"{each:.2f} B",
-           *(("at most 2.5 B", each <= 2.5) if has_targets else ()))
+           "at most 2.5 B", each <= 2.5)
     figure("  for each sample of a series that changes", f"{db.stat().st_size / changing:.2f} B")
     figure("  for each node and day", f"{db.stat().st_size / AGENTS / MINUTES * 1440 / 1e6:.1f} MB")
 
@@ -173,5 +173,5 @@ if __name__ == "__main__":
     resource.setrlimit(resource.RLIMIT_NOFILE, (resource.getrlimit(resource.RLIMIT_NOFILE)[1],) * 2)
     with tempfile.TemporaryDirectory(prefix="sonde-bench-") as scratch:
         fixed, adaptive = record(Path(scratch))
-        show("1 Hz", Path(scratch, "fixed.db"), fixed, True)
-        show("adaptive rate", Path(scratch, "adaptive.db"), adaptive, False)
+        show("1 Hz", Path(scratch, "fixed.db"), fixed)
+        show("adaptive rate", Path(scratch, "adaptive.db"), adaptive)

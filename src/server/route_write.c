@@ -32,7 +32,7 @@ static void refuse_unstored(struct service *service, struct http_request *reques
                             const struct error *error, double now_s)
 {
     service->counters.store_failures++;
-    if (!service->last_complaint_s || now_s - service->last_complaint_s >= 60) {
+    if (service->last_complaint_s == 0 || now_s - service->last_complaint_s >= 60) {
         service->last_complaint_s = now_s;
         error_print(error);
     }

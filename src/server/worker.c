@@ -64,7 +64,7 @@ static double take_turn(struct worker *worker, size_t kind)
     if (status == 0 && kind == TASK_KIND_COUNT)
         status = expiry_run(worker->centre, unix_s - worker->keep_s, unix_s, &error);
     if (status < 0) {
-        if (!worker->last_complaint_s || now_s() - worker->last_complaint_s >= 60) {
+        if (worker->last_complaint_s == 0 || now_s() - worker->last_complaint_s >= 60) {
             worker->last_complaint_s = now_s();
             complain_cb(worker, &error);
         }

@@ -1,6 +1,7 @@
 """A real server on loopback, and batches made as docs/file-formats.md describes them."""
 import collections
 import http.client
+import itertools
 import json
 import struct
 import subprocess
@@ -76,7 +77,9 @@ def job_batches(job, start_s, minutes=10, node="n1", cluster="lab", user="alice"
     batches, used = [], 0
     for minute in range(minutes):
         times_s = range(60 * minute + (step_s if minute else 0), 60 * minute + 61, step_s)
-        totals = [used := used + (cpu(second) * step_s if second else 0) for second in times_s]
+        spent = (cpu(second) * step_s if second else 0 for second in times_s)
+        totals = list(itertools.accumulate(spent, initial=used))[1:]
+        used = totals[-1]
         is_last = ended and minute == minutes - 1
         batches.append(
             sender(node, cluster)

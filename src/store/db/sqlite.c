@@ -159,7 +159,7 @@ static int create_tables(struct connection *connection, struct identity *identit
 
 static int check_identity(struct connection *connection, enum db_mode mode, struct error *error)
 {
-    struct identity identity;
+    struct identity identity = {0};
 
     if (read_identity(connection, &identity, error) < 0 ||
         (!identity.tables && mode == DB_CREATE && create_tables(connection, &identity, error) < 0))
