@@ -8,11 +8,13 @@ from pathlib import Path
 from toolchain import GLIBC, Toolchain
 
 LOADED_LATER = ["libdw.so.1"]
-COMMON_LICENCES = Path("/usr/share/common-licenses")
+# Notices refer to these. Version 3 of the LGPL is written as additions to the GPL.
+COMMON_LICENCES = ["LGPL-2", "LGPL-2.1", "LGPL-3", "GPL-2", "GPL-3"]
 HEADING = """\
 What this archive carries besides Sonde. The folder of each name has its notices.
 The shared libraries are in lib/sonde/carried. They are unchanged but for their built-in prefix, and
 may be replaced. Each is a build of the named distribution, which publishes its source and recipe.
+Where a library offers the GPL or the LGPL, Sonde takes the LGPL.
 
 """
 
@@ -86,12 +88,8 @@ def note_debian(folder: Path, toolchain: Toolchain) -> list[str]:
         # Some packages leave their notice to a sibling, which this machine has installed.
         notices = [root / "usr/share/doc" / name / "copyright" for root in
                    (toolchain.debian, Path("/"))]
-        notice = next(path for path in notices if path.exists()).read_text()
         (folder / name).mkdir()
-        (folder / name / "copyright").write_text(notice)
-        for text in COMMON_LICENCES.iterdir():
-            if re.search(re.escape(str(text)) + r"(?![-.]?\w)", notice):
-                shutil.copy(text, folder / name)
+        shutil.copy(next(path for path in notices if path.exists()), folder / name)
         rows.append(f"{name} {package.name.split('_')[1].replace('%3a', ':')} (Debian)")
     return rows
 
@@ -100,4 +98,6 @@ def carry(tree: Path, toolchain: Toolchain) -> None:
     folder = tree / "share/doc/sonde/licenses"
     rows = note_conda(folder, toolchain, carry_libraries(tree, toolchain))
     rows += [*note_debian(folder, toolchain), "uplot (npm): MIT"]
+    for text in COMMON_LICENCES:
+        shutil.copy(Path("/usr/share/common-licenses") / text, folder)
     (folder / "README").write_text(HEADING + "\n".join(sorted(rows)) + "\n")

@@ -65,7 +65,8 @@ def run(*command: object, cwd: Path | None = None, **variables: str) -> None:
                    env={**os.environ, **variables})
 
 
-def unpack_debian(packages: list[str], architecture: str, folder: Path) -> None:
+def unpack_debian(packages: list[str], architecture: str, folder: Path,
+                  with_needs: bool = False) -> None:
     """With lists of its own, so that it needs no root and leaves the system as it is."""
     state = folder / "apt"
     (state / "lists/partial").mkdir(parents=True)
@@ -74,8 +75,10 @@ def unpack_debian(packages: list[str], architecture: str, folder: Path) -> None:
                 "Acquire::Languages": "none", "APT::Sandbox::User": "root"}
     apt = ["apt-get", "-qq", *(f"-o{name}={value}" for name, value in settings.items())]
     run(*apt, "update")
-    run(*apt, "download", *packages, cwd=state)
-    for package in state.glob("*.deb"):
+    (state / "archives/partial").mkdir(parents=True, exist_ok=True)
+    fetch = ["install", "--download-only", "--no-install-recommends"] if with_needs else ["download"]
+    run(*apt, *fetch, *packages, cwd=state)
+    for package in state.rglob("*.deb"):
         run("dpkg-deb", "--extract", package, folder)
 
 

@@ -26,13 +26,13 @@ def class_folder(test_class):
 
 
 class TreeTest(SondeTest):
-    """Runs self.program, the installed sonde, behind the words of self.prefix."""
-    program, prefix, job, env_program = None, (), PROGRAMS / "io_forms", "env"
+    """Runs self.program, the installed sonde. Each new process first calls self.enter, if any."""
+    program, enter, job = None, None, PROGRAMS / "io_forms"
 
     def execute(self, *command, status=0, env=None):
-        result = subprocess.run(list(map(str, [*self.prefix, *command])), cwd=self.dir, text=True,
+        result = subprocess.run(list(map(str, command)), cwd=self.dir, text=True,
                                 env={**self.env, **(env or {})}, capture_output=True, timeout=120,
-                                stdin=subprocess.DEVNULL)
+                                stdin=subprocess.DEVNULL, preexec_fn=self.enter)
         self.assertEqual(result.returncode, status, result.stderr)
         return result
 
@@ -41,8 +41,8 @@ class TreeTest(SondeTest):
 
     def start(self, *arguments):
         process = self.enterContext(subprocess.Popen(
-            list(map(str, [*self.prefix, self.program, *arguments])), cwd=self.dir, env=self.env,
-            stdout=subprocess.PIPE, text=True))
+            list(map(str, [self.program, *arguments])), cwd=self.dir, env=self.env,
+            stdout=subprocess.PIPE, text=True, preexec_fn=self.enter))
         self.addCleanup(process.kill)
         return process
 
@@ -65,9 +65,9 @@ class TreeTest(SondeTest):
 
     def assert_stands_in_for_darshan(self, tree):
         folder = tree / "lib/sonde/darshan"
-        self.execute(self.env_program, f"LD_PRELOAD={folder}/libdarshan.so",
-                     "DARSHAN_ENABLE_NONMPI=1", f"DARSHAN_LOGFILE={self.dir}/job.darshan",
-                     self.copy_of_job())
+        self.execute(self.copy_of_job(), env={
+            "LD_PRELOAD": f"{folder}/libdarshan.so", "DARSHAN_ENABLE_NONMPI": "1",
+            "DARSHAN_LOGFILE": f"{self.dir}/job.darshan"})
         listing = self.execute(folder / "bin/darshan-parser", "job.darshan").stdout
         self.assertRegex(listing, r"POSIX_BYTES_WRITTEN\t3432\t\S*/d/plain")
 

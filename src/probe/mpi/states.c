@@ -77,7 +77,7 @@ int32_t sonde_probe_region_named(const char *name, bool is_instant)
 
 int32_t sonde_probe_region_with_id(int64_t id, bool is_instant)
 {
-    return find_region(hash_with(2 + is_instant, (uint64_t)id), id, NULL, is_instant);
+    return find_region(hash_with(is_instant ? 3 : 2, (uint64_t)id), id, NULL, is_instant);
 }
 
 /* Its number in the file, or -1. Two threads may both define it, and both numbers then hold. */

@@ -164,7 +164,7 @@ void mix_add_half(struct mix *whole, const struct mix *half, bool is_second)
     for (uint32_t lane = 0; lane < half->lane_count; lane++)
         for (size_t i = 0; i < TILE_CELLS; i++) {
             const struct cell *from = &half->cells[lane][i];
-            struct cell *to = &whole->cells[lane][(is_second * TILE_CELLS + i) / 2];
+            struct cell *to = &whole->cells[lane][(is_second ? TILE_CELLS + i : i) / 2];
             for (uint32_t k = 0; k < from->count; k++)
                 cell_add(to, from->kinds[k], from->shares[k] / 2);
             if (from->instant)
