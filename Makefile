@@ -4,8 +4,9 @@ PREFIX ?= /usr/local
 MACHINE ?= $(shell uname -m)
 CONFIGURE = cmake -S . -G Ninja --log-level=WARNING
 CHECKED = -DSONDE_TESTS=ON -DSONDE_WERROR=ON
-RELEASE_TESTS = SONDE_BUILD=$(abspath $(BUILD)) PYTHONPATH=$(CURDIR)/tests/e2e:$(CURDIR)/tests/release \
-                python3 -B -m unittest -v
+RELEASE_TESTS = SONDE_BUILD=$(abspath $(BUILD)) \
+    PYTHONPATH=$(CURDIR)/tests/e2e:$(CURDIR)/tests/release:$(CURDIR)/packaging/archive \
+    python3 -B -m unittest -v
 
 .PHONY: all checked install deb dist archive demo demo-cluster test test-lean test-release lint \
         bench clean

@@ -26,6 +26,10 @@ def read_elf(path: Path, option: str, pattern: str) -> list[str]:
 
 
 def needs_of(path: Path) -> list[str]:
+    """Also makes sure that the file asks nothing of the machine that built it."""
+    for places in read_elf(path, "--dynamic", r"\(R\w*PATH\).*\[(.+)\]"):
+        if not all(place.startswith("$ORIGIN") for place in places.split(":")):
+            raise SystemExit(f"{path} looks for libraries in {places}")
     for version in read_elf(path, "--version-info", r"Name: GLIBC_(2\.\d+)"):
         if int(version[2:]) > int(GLIBC[2:]):
             raise SystemExit(f"{path} needs glibc {version}")

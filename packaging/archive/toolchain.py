@@ -4,6 +4,7 @@ The compiler, and the libraries that bring many others, come from conda-forge, w
 systems. The rest are Debian's. Their static forms name no version of glibc, so they link with any.
 """
 import os
+import re
 import shutil
 import subprocess
 from dataclasses import dataclass
@@ -76,7 +77,7 @@ def unpack_debian(packages: list[str], architecture: str, folder: Path,
     apt = ["apt-get", "-qq", *(f"-o{name}={value}" for name, value in settings.items())]
     run(*apt, "update")
     (state / "archives/partial").mkdir(parents=True, exist_ok=True)
-    fetch = ["install", "--download-only", "--no-install-recommends"] if with_needs else ["download"]
+    fetch = ["install", "-d", "--no-install-recommends"] if with_needs else ["download"]
     run(*apt, *fetch, *packages, cwd=state)
     for package in state.rglob("*.deb"):
         run("dpkg-deb", "--extract", package, folder)
@@ -100,7 +101,7 @@ class Toolchain:
 
     def prepare(self) -> None:
         """Fetches anew only when what is wanted has changed."""
-        wanted, stamp = repr((GLIBC, self.machine, self.libraries)), self.folder / "fetched"
+        wanted, stamp = repr((self.without, Path(__file__).read_text())), self.folder / "fetched"
         if not stamp.exists() or stamp.read_text() != wanted:
             if not shutil.which("micromamba"):
                 raise SystemExit("An archive needs micromamba, for conda-forge's compilers.")
@@ -118,6 +119,9 @@ class Toolchain:
         platform = self.machine.conda
         run(*create, self.compiler, f"gcc_impl_{platform}={self.machine.gcc}",
             f"sysroot_{platform}={GLIBC}")
+        # Its settings would give every program a run path into this folder.
+        for specs in self.compiler.glob("lib/gcc/*/*/specs"):
+            specs.write_text(re.sub(r"%\{!static:-rpath [^}]*\}", "", specs.read_text()))
         packages = [library.conda for library in self.libraries if library.conda]
         if not packages:
             return

@@ -11,10 +11,13 @@
 
 static void (*callbacks[2])(void);
 
-/* A fork that runs no handlers, and whose end sends no SIGCHLD. */
+/* A fork that runs no handlers, and whose end sends no SIGCHLD. Only an emulator, such as qemu,
+ * refuses the latter. */
 static long fork_quietly(void)
 {
-    return KERNEL(clone, 0);
+    long child = KERNEL(clone, 0);
+
+    return child == -EINVAL ? KERNEL(clone, SIGCHLD) : child;
 }
 
 static _Noreturn void end_process(int status)

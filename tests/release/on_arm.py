@@ -31,13 +31,18 @@ class Archive(TreeTest):
 class Probe(test_probe.ProbeTest):
     """Those of the probe's own tests that start none of this system's programs."""
 
+    def test_children_are_counted_once(self):
+        files = self.probe(test_probe.HAZARDS, "children")
+        self.assert_counts(files["out"], POSIX_WRITES=4000, POSIX_MAX_BYTE_WRITTEN=3999)
+        self.assertEqual(len({r["pid"] for r in self.records if r["path"].endswith("/out")}), 3)
+
 
 for group, names in {
     test_probe.Counters: ["stat_of_old_programs", "stat_works_where_libc_does_not_export_it"],
     test_probe.Hazards: ["counts_survive_every_ending", "threads_on_small_stacks",
                          "signal_handlers_that_do_io", "a_program_that_closes_every_descriptor",
                          "calls_left_by_a_jump_or_a_cancellation_end", "errno_and_dlerror_are_kept",
-                         "a_program_with_its_own_vprintf", "children_are_counted_once"],
+                         "a_program_with_its_own_vprintf"],
 }.items():
     for name in names:
         setattr(Probe, f"test_{name}", getattr(group, f"test_{name}"))
@@ -47,8 +52,8 @@ class Mpi(TreeTest):
     program = TREE / "bin/sonde"
 
     def test_two_ranks(self):
-        system = Path(os.environ["SONDE_MPICH"])
-        self.env.update(QEMU_LD_PREFIX=str(system), UCX_TLS="self,posix")
+        system = Path(os.environ["QEMU_LD_PREFIX"])
+        self.env["UCX_TLS"] = "self,posix"
         for binding in ("lazy", "bound"):
             with self.subTest(binding):
                 self.sonde("run", "--trace", "-o", f"{binding}.sonde", "--",
@@ -57,3 +62,4 @@ class Mpi(TreeTest):
                 self.assertEqual((mpi["ranks"], mpi["calls"]["MPI_Init"]["count"]), (2, 2))
                 self.assertGreater(mpi["messages"]["matched"], 0)
                 self.assertEqual(mpi["messages"]["unmatched"], 0)
+                self.assertIn("ring.c:", self.sonde("mpi", f"{binding}.sonde").stdout)

@@ -10,6 +10,7 @@ from darshan_support import BZIP2, Log
 from install_support import class_folder, output_of
 from release_support import build_archive, compile_with, unpack
 from support import BUILD, SOURCE
+from toolchain import unpack_debian
 
 
 class Native(release_support.OldSystemTest):
@@ -51,7 +52,9 @@ class Native(release_support.OldSystemTest):
 
 
 class Arm(unittest.TestCase):
+    """Under qemu, on the toolchain's glibc 2.28 or on self.debian, a system of Debian's for Arm."""
     folder = BUILD / "archive/aarch64"
+    debian = folder / "debian"
 
     @classmethod
     def setUpClass(cls):
@@ -60,35 +63,39 @@ class Arm(unittest.TestCase):
         output_of("cmake", "--build", cls.folder / "build", "--target", "unit_tests", *(
             f"program_{name}" for name in
             ("io_forms", "io_hazards", "io_old_stat", "io_own_vprintf", "io_stand_ins")))
+        if not (cls.debian / "usr/bin/mpiexec.hydra").exists():
+            shutil.rmtree(cls.debian, ignore_errors=True)
+            unpack_debian(["mpich", "libdw1", "libstdc++6"], "arm64", cls.debian, with_needs=True)
 
     def emulate(self, *command, **variables):
-        subprocess.run([SOURCE / "packaging/archive/as-arm", self.folder / "toolchain", *command],
-                       check=True, env={**os.environ, "SONDE_BUILD": str(self.folder / "build"),
-                                        "SONDE_TREE": str(self.tree), **variables})
+        subprocess.run([SOURCE / "packaging/archive/as-arm", self.folder / "toolchain", "env",
+                        *(f"{name}={value}" for name, value in variables.items()),
+                        f"SONDE_BUILD={self.folder}/build", f"SONDE_TREE={self.tree}", *command],
+                       check=True)
 
     def emulate_python(self, *tests, **variables):
         self.emulate(sys.executable, "-B", "-m", "unittest", *tests, **variables)
 
     def test_units(self):
-        self.emulate(SOURCE / "scripts/run-tests", self.folder / "build", "-L", "unit", "-j", "2")
+        # qemu has no perf_event_open.
+        self.emulate(SOURCE / "scripts/run-tests", self.folder / "build", "-L", "unit", "-j", "2",
+                     "-E", "^collect_counters$", QEMU_LD_PREFIX=self.debian)
 
-    def test_the_archive_and_the_probe(self):
-        for page_bytes in ("4096", "65536"):  # the second is Fugaku's, and usual on Grace
-            with self.subTest(page_bytes):
-                self.emulate_python("on_arm.Archive", "on_arm.Probe", QEMU_PAGESIZE=page_bytes)
+    def test_the_archive_and_the_probe_on_old_glibc(self):
+        # That glibc loads libgcc_s to cancel a thread.
+        self.emulate_python("on_arm.Archive", "on_arm.Probe",
+                            LD_LIBRARY_PATH=self.folder / "toolchain/conda/lib")
+
+    def test_the_archive_and_the_probe_with_large_pages(self):
+        """Fugaku's, and usual on Grace. With them, qemu cannot load the older glibc's libm."""
+        self.emulate_python("on_arm.Archive", "on_arm.Probe", QEMU_LD_PREFIX=self.debian,
+                            QEMU_PAGESIZE=65536)
 
     def test_mpi(self):
-        """Debian's MPICH for Arm, and so also Debian's glibc."""
-        sys.path.append(str(SOURCE / "packaging/archive"))
-        from toolchain import unpack_debian
-        system = self.folder / "mpich"
-        if not (system / "usr/bin/mpiexec.hydra").exists():
-            shutil.rmtree(system, ignore_errors=True)
-            unpack_debian(["mpich"], "arm64", system, with_needs=True)
         headers = output_of("pkg-config", "--variable=includedir", "mpich").strip()
         # Both kinds of table in which a program can hold the address of a function.
         for name, flags in (("lazy", []), ("bound", ["-fno-plt", "-Wl,-z,relro,-z,now"])):
-            compile_with("aarch64", "mpi/ring.c", system / f"ring.{name}", "-g", "-O2", *flags,
-                         f"-I{headers}", system / "usr/lib/aarch64-linux-gnu/libmpich.so.12",
+            compile_with("aarch64", "mpi/ring.c", self.debian / f"ring.{name}", "-g", "-O2", *flags,
+                         f"-I{headers}", self.debian / "usr/lib/aarch64-linux-gnu/libmpich.so.12",
                          "-Wl,--allow-shlib-undefined")
-        self.emulate_python("on_arm.Mpi", SONDE_MPICH=str(system))
+        self.emulate_python("on_arm.Mpi", QEMU_LD_PREFIX=self.debian)
