@@ -12,6 +12,8 @@ from release_support import build_archive, compile_with, unpack
 from support import BUILD, SOURCE
 from toolchain import unpack_debian
 
+LARGE_PAGE_BYTES = 65536  # Fugaku's, and usual on Grace
+
 
 class Native(release_support.OldSystemTest):
     @classmethod
@@ -69,8 +71,8 @@ class Arm(unittest.TestCase):
 
     def emulate(self, *command, **variables):
         subprocess.run([SOURCE / "packaging/archive/as-arm", self.folder / "toolchain", "env",
-                        *(f"{name}={value}" for name, value in variables.items()),
-                        f"SONDE_BUILD={self.folder}/build", f"SONDE_TREE={self.tree}", *command],
+                        f"SONDE_BUILD={self.folder}/build", f"SONDE_TREE={self.tree}",
+                        *(f"{name}={value}" for name, value in variables.items()), *command],
                        check=True)
 
     def emulate_python(self, *tests, **variables):
@@ -87,9 +89,17 @@ class Arm(unittest.TestCase):
                             LD_LIBRARY_PATH=self.folder / "toolchain/conda/lib")
 
     def test_the_archive_and_the_probe_with_large_pages(self):
-        """Fugaku's, and usual on Grace. With them, qemu cannot load the older glibc's libm."""
-        self.emulate_python("on_arm.Archive", "on_arm.Probe", QEMU_LD_PREFIX=self.debian,
-                            QEMU_PAGESIZE=65536)
+        # A kernel fills a file's last page with zeros. qemu does not, if its own pages are smaller.
+        system = class_folder(type(self))
+        shutil.copytree(self.folder / "toolchain/compiler/aarch64-conda-linux-gnu/sysroot/lib64",
+                        system / "lib64")
+        (system / "lib").symlink_to("lib64")
+        shutil.copy(self.folder / "toolchain/conda/lib/libgcc_s.so.1", system / "lib64")
+        tree = shutil.copytree(self.tree, system / "tree", symlinks=True)
+        for library in system.rglob("*.so*"):
+            os.truncate(library, -(-library.stat().st_size // LARGE_PAGE_BYTES) * LARGE_PAGE_BYTES)
+        self.emulate_python("on_arm.Archive", "on_arm.Probe", QEMU_LD_PREFIX=system,
+                            QEMU_PAGESIZE=LARGE_PAGE_BYTES, SONDE_TREE=tree)
 
     def test_mpi(self):
         headers = output_of("pkg-config", "--variable=includedir", "mpich").strip()
