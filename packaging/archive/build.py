@@ -55,7 +55,7 @@ def main() -> None:
     folder = arguments.folder.resolve()
     toolchain = Toolchain(folder / "toolchain", arguments.machine, OPTIONS * arguments.lean)
     try:
-        toolchain.prepare()
+        toolchain.prepare(folder / "build")
         compile_sonde(folder / "build", toolchain, arguments.source, arguments.settings)
         print(pack(folder / "build", toolchain, arguments.output.resolve(),
                    "-lean" * arguments.lean))

@@ -99,13 +99,14 @@ class Toolchain:
     def tool(self, name: str) -> Path:
         return self.compiler / "bin" / f"{self.name}-conda-linux-gnu-{name}"
 
-    def prepare(self) -> None:
-        """Fetches anew only when what is wanted has changed."""
+    def prepare(self, build: Path) -> None:
+        """Fetches anew only when what is wanted has changed, and then discards that build."""
         wanted, stamp = repr((self.without, Path(__file__).read_text())), self.folder / "fetched"
         if not stamp.exists() or stamp.read_text() != wanted:
             if not shutil.which("micromamba"):
                 raise SystemExit("An archive needs micromamba, for conda-forge's compilers.")
-            shutil.rmtree(self.folder, ignore_errors=True)
+            for outdated in (self.folder, build):
+                shutil.rmtree(outdated, ignore_errors=True)
             self.folder.mkdir(parents=True)
             self.fetch_conda()
             self.fetch_debian()

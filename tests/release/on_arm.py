@@ -47,6 +47,7 @@ for group, names in {
 }.items():
     for name in names:
         setattr(Probe, f"test_{name}", getattr(group, f"test_{name}"))
+del group  # or unittest would find it here
 
 
 class Mpi(TreeTest):

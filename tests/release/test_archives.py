@@ -12,7 +12,7 @@ from release_support import build_archive, compile_with, unpack
 from support import BUILD, SOURCE
 from toolchain import unpack_debian
 
-LARGE_PAGE_BYTES = 65536  # Fugaku's, and usual on Grace
+LARGE_PAGE = 65536  # bytes: Fugaku's, and usual on Grace
 
 
 class Native(release_support.OldSystemTest):
@@ -68,6 +68,12 @@ class Arm(unittest.TestCase):
         if not (cls.debian / "usr/bin/mpiexec.hydra").exists():
             shutil.rmtree(cls.debian, ignore_errors=True)
             unpack_debian(["mpich", "libdw1", "libstdc++6"], "arm64", cls.debian, with_needs=True)
+        headers = output_of("pkg-config", "--variable=includedir", "mpich").strip()
+        # Both kinds of table in which a program can hold the address of a function.
+        for name, flags in (("lazy", []), ("bound", ["-fno-plt", "-Wl,-z,relro,-z,now"])):
+            compile_with("aarch64", "mpi/ring.c", cls.debian / f"ring.{name}", "-g", "-O2", *flags,
+                         f"-I{headers}", cls.debian / "usr/lib/aarch64-linux-gnu/libmpich.so.12",
+                         "-Wl,--allow-shlib-undefined")
 
     def emulate(self, *command, **variables):
         subprocess.run([SOURCE / "packaging/archive/as-arm", self.folder / "toolchain", "env",
@@ -88,24 +94,15 @@ class Arm(unittest.TestCase):
         self.emulate_python("on_arm.Archive", "on_arm.Probe",
                             LD_LIBRARY_PATH=self.folder / "toolchain/conda/lib")
 
-    def test_the_archive_and_the_probe_with_large_pages(self):
-        # A kernel fills a file's last page with zeros. qemu does not, if its own pages are smaller.
-        system = class_folder(type(self))
-        shutil.copytree(self.folder / "toolchain/compiler/aarch64-conda-linux-gnu/sysroot/lib64",
-                        system / "lib64")
-        (system / "lib").symlink_to("lib64")
-        shutil.copy(self.folder / "toolchain/conda/lib/libgcc_s.so.1", system / "lib64")
-        tree = shutil.copytree(self.tree, system / "tree", symlinks=True)
-        for library in system.rglob("*.so*"):
-            os.truncate(library, -(-library.stat().st_size // LARGE_PAGE_BYTES) * LARGE_PAGE_BYTES)
-        self.emulate_python("on_arm.Archive", "on_arm.Probe", QEMU_LD_PREFIX=system,
-                            QEMU_PAGESIZE=LARGE_PAGE_BYTES, SONDE_TREE=tree)
-
     def test_mpi(self):
-        headers = output_of("pkg-config", "--variable=includedir", "mpich").strip()
-        # Both kinds of table in which a program can hold the address of a function.
-        for name, flags in (("lazy", []), ("bound", ["-fno-plt", "-Wl,-z,relro,-z,now"])):
-            compile_with("aarch64", "mpi/ring.c", self.debian / f"ring.{name}", "-g", "-O2", *flags,
-                         f"-I{headers}", self.debian / "usr/lib/aarch64-linux-gnu/libmpich.so.12",
-                         "-Wl,--allow-shlib-undefined")
         self.emulate_python("on_arm.Mpi", QEMU_LD_PREFIX=self.debian)
+
+    def test_large_pages(self):
+        """On Debian's glibc: with such pages, the older one's loader fails under qemu by itself."""
+        tree = shutil.copytree(self.tree, class_folder(type(self)) / "tree", symlinks=True)
+        # A kernel fills a file's last page with zeros. qemu does not, if its own pages are smaller.
+        for library in [*tree.rglob("*.so*"), *self.debian.rglob("*.so*")]:
+            if library.is_file() and not library.is_symlink():
+                os.truncate(library, -(-library.stat().st_size // LARGE_PAGE) * LARGE_PAGE)
+        self.emulate_python("on_arm", QEMU_LD_PREFIX=self.debian, QEMU_PAGESIZE=LARGE_PAGE,
+                            SONDE_TREE=tree)

@@ -43,6 +43,7 @@ class Lean(release_support.OldSystemTest):
         self.assert_lacks("libotf2", "export", "job.csv", "--to", "otf2", "-o", "trace")
         # Nothing can be sent, so nothing need listen there.
         self.assert_lacks("libcurl", "jobs", "--server", "http://127.0.0.1:0")
+        self.assert_lacks("libcurl", "jobs", "--db", "http://127.0.0.1:0")
         self.assert_lacks("libcurl", "agent", "--spool", "spool", "--root",
                           Node(self.dir / "node").path, "--server", "http://127.0.0.1:0")
         for name, compression in (("usual", ZLIB), ("bzip2", BZIP2)):
