@@ -294,6 +294,25 @@ static const struct partition *find_node_type(const struct cluster *cluster, con
     return NULL;
 }
 
+/* Whole nodes with no names are of the one type that has so many cores. */
+static const struct partition *find_type_by_size(const struct cluster *cluster,
+                                                 const struct account *account)
+{
+    const struct partition *found = NULL;
+
+    for (size_t i = 0; account->shares_nodes == 0 && i < cluster->partition_count; i++) {
+        const struct partition *type = &cluster->partitions[i];
+        double cpus = account->cpus / account->nodes;
+        if (!type->is_node_type ||
+            (cpus != type->node.cores && cpus != type->node.cores * type->node.threads_per_core))
+            continue;
+        if (found)
+            return NULL;
+        found = type;
+    }
+    return found;
+}
+
 static const struct partition *find_home(const struct cluster *cluster, const struct job *job)
 {
     const struct partition *named = find_partition(cluster, job->partition);
@@ -303,7 +322,9 @@ static const struct partition *find_home(const struct cluster *cluster, const st
         return named;
     if (job->accounts && job->accounts->node_list)
         hostlist_first(job->accounts->node_list, first);
-    return find_node_type(cluster, *first || !job->node_count ? first : job->nodes[0]->name);
+    const char *node = *first || !job->node_count ? first : job->nodes[0]->name;
+    const struct partition *type = find_node_type(cluster, node);
+    return type || *node || !job->accounts ? type : find_type_by_size(cluster, job->accounts);
 }
 
 /* No more than comes with the cores anyway keeps nothing from other jobs. */

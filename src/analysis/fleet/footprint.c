@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "base/array.h"
+#include "model/cluster.h"
 
 /* Headers and gaps leave a full link a little short of its nominal speed. */
 const struct resource resources[RESOURCE_COUNT] = {
@@ -34,7 +35,7 @@ const struct resource resources[RESOURCE_COUNT] = {
     {METRIC_POWER, RESOURCE_OF_NODE, 0, 0, 0},
 };
 
-static const double LEAST_CPU_PERCENT = 65, LEAST_GPU_PERCENT = 25;
+static const double LEAST_CPU_PERCENT = 65, LEAST_GPU_PERCENT = 40;
 /* Equal nodes at equal work differ by a few percent. */
 static const double LAGGING_SHARE = 0.85;
 
@@ -73,26 +74,32 @@ static double mean_use(const struct footprint *footprint, enum metric_id metric)
     return use ? use->mean : NAN;
 }
 
-/* Several times what any core can do. Counters that wrapped leave such means in real archives, and
- * one of them would outweigh all other jobs. */
-static bool is_impossible(const struct footprint *footprint, enum metric_id metric, double mean)
+/* Counters that wrapped leave means in real archives that are far past the peak or, where that is
+ * not known, past what any core can do. One of them would outweigh all other jobs. */
+static bool is_impossible(const struct footprint *footprint, struct use use)
 {
-    double per_core = mean * footprint->nodes / footprint->cores;
+    enum metric_id metric = resources[use.resource].metric;
+    double per_core = use.mean * footprint->nodes / footprint->cores;
 
-    return (metric == METRIC_FLOPS && per_core > 1e12) ||
-           (metric == METRIC_MEMORY_BANDWIDTH && per_core > 100e9);
+    if (metric != METRIC_FLOPS && metric != METRIC_MEMORY_BANDWIDTH)
+        return false;
+    return use.mean > 2 * use.limit || per_core > (metric == METRIC_FLOPS ? 1e12 : 100e9);
 }
 
 static void take_uses(struct footprint *footprint, const struct diagnosis *diagnosis)
 {
+    const struct job *job = diagnosis->job;
+
     for (size_t i = 0; i < diagnosis->curve_count; i++) {
         const struct curve *curve = &diagnosis->curves[i];
-        const struct use use = {resource_find(curve->metric), diagnosis->whole.figures[i].avg,
-                                curve->full_scale};
-        bool has_neighbours = curve->scope == SERIES_NODE && diagnosis->job->shares_nodes;
+        struct use use = {resource_find(curve->metric), diagnosis->whole.figures[i].avg,
+                          curve->full_scale};
+        bool has_neighbours = curve->scope == SERIES_NODE && job->shares_nodes;
+        /* A few cores can take far more than their share of it. */
+        if (curve->metric == METRIC_MEMORY_BANDWIDTH && job->home)
+            use.limit = fmax(use.limit, job->home->node.peak_memory_bytes_per_s);
         if (use.resource < RESOURCE_COUNT && !isnan(use.mean) && !has_neighbours &&
-            !is_impossible(footprint, curve->metric, use.mean) &&
-            footprint->use_count < RESOURCE_COUNT)
+            !is_impossible(footprint, use) && footprint->use_count < RESOURCE_COUNT)
             footprint->uses[footprint->use_count++] = use;
     }
     footprint->cpu_percent =

@@ -148,6 +148,8 @@ void peaks_add(struct peaks *peaks, const struct footprint *job, struct arena *a
             ranking_offer(&peaks->highest[i], job, total, total, arena);
         } else if (resources[i].full_share > 0 && use->limit > 0) {
             ranking_offer(&peaks->highest[i], job, use->mean / use->limit, use->mean, arena);
+        } else {
+            peaks->limitless_jobs[i]++;
         }
     }
 }
@@ -189,8 +191,12 @@ static int compare_peaks(const void *left, const void *right)
 
 void peaks_finish(struct peaks *peaks, const struct history *history)
 {
-    for (size_t i = 0; i < RESOURCE_COUNT; i++)
-        if (history_whole(history, i, HISTORY_OF_JOBS).weight > 0)
+    for (size_t i = 0; i < RESOURCE_COUNT; i++) {
+        /* That no job came near a limit can be said only where most jobs' limits are known. */
+        bool is_telling =
+            peaks->saturating_jobs[i] || 2 * peaks->limitless_jobs[i] <= history->jobs_with[i];
+        if (is_telling && history_whole(history, i, HISTORY_OF_JOBS).weight > 0)
             add_peaks_of_jobs(peaks, i);
+    }
     qsort(peaks->items, peaks->count, sizeof(*peaks->items), compare_peaks);
 }

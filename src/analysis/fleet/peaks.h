@@ -24,7 +24,7 @@ struct peaks {
     struct peak items[RESOURCE_COUNT * HISTORY_SOURCE_COUNT * PEAKS_PER_RESOURCE];
     size_t count;
     struct ranking saturating[RESOURCE_COUNT], highest[RESOURCE_COUNT];
-    size_t saturating_jobs[RESOURCE_COUNT];
+    size_t saturating_jobs[RESOURCE_COUNT], limitless_jobs[RESOURCE_COUNT];
 };
 
 /* For a history that has all its loads, and before any job. */

@@ -41,6 +41,12 @@ function control(field: Field, value: string): HTMLInputElement | HTMLSelectElem
   );
 }
 
+function ranges(): HTMLElement {
+  const range = (label: string, since: string) => link(changedAddress({ since, until: null }), label);
+  const links = [range("Last day", "1d"), range("Week", "7d"), range("30 days", "30d"), range("All", "1970-01-01")];
+  return el("p", "ranges", ...links);
+}
+
 export function filterForm(fields: Field[], go: (address: string) => void): HTMLElement {
   const query = currentQuery();
   const entry = (field: Field) =>
@@ -70,7 +76,7 @@ export function filterForm(fields: Field[], go: (address: string) => void): HTML
       ...fields.filter((field) => !field.isRare).map(entry),
       el("div", "actions", el("button", "primary", "Show"), link(cleared, "Clear")),
     ),
-    rare.length > 0 && more,
+    rare.length > 0 ? more : ranges(),
   );
   const apply = () => {
     const values = new FormData(form);

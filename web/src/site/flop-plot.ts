@@ -66,6 +66,7 @@ export function flopPlot(partition: Partition): HTMLElement | null {
       "figcaption",
       "footnote",
       jobs.length < all ? `The ${jobs.length} largest of ${count(all, "job")}. ` : "Each dot is a job. ",
+      jobs.some((job) => rates.share(job.flops_per_core) === 0) && "Those on the axis are lower. ",
       peak
         ? `The dashed line is the peak, ${quantity(peak, "flop/s")}.`
         : "The peak is not known; a description of the cluster would give it.",

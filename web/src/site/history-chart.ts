@@ -38,7 +38,7 @@ function timeLabel(time_s: number, spacing_s: number): string {
 function options(chart: Chart, palette: Palette): Pick<uPlot.Options, "axes" | "series"> {
   const grid = { stroke: palette("grid"), width: 1 };
   const axis = { stroke: palette("muted"), font: FONT, grid, ticks: { show: false } };
-  const line = { paths: uPlot.paths.stepped?.({ align: 1 }) ?? (() => null), points: { show: false } };
+  const line = { points: { show: false }, width: 1.25 };
   return {
     axes: [
       {
@@ -60,10 +60,10 @@ function options(chart: Chart, palette: Palette): Pick<uPlot.Options, "axes" | "
 export function historyChart(chart: Chart, { first_s, step_s }: Steps, visit: Visit): HTMLElement {
   const lines = chart.lines.filter((line) => line !== undefined);
   const stepCount = chart.lines[0].values.length;
-  // The last value is there twice, so that its step has a width.
+  // Each step has a point at either end, so that one between two gaps shows too.
   const data: uPlot.AlignedData = [
-    Array.from({ length: stepCount + 1 }, (_, step) => first_s + step * step_s),
-    ...lines.map(({ values }) => [...values, values[stepCount - 1] ?? null]),
+    chart.lines[0].values.flatMap((_, step) => [step, step + 0.999].map((it) => first_s + it * step_s)),
+    ...lines.map(({ values }) => values.flatMap((value) => [value, value])),
   ];
   const readout = el("p", "muted readout", chart.summary);
   const holder = el("div", "history-plot");

@@ -24,6 +24,8 @@ export interface Page {
   name: string;
   title: string;
   fields: Field[];
+  /** Whether it reads every job in its scope. */
+  isSurvey?: boolean;
   show: (visit: Visit) => Promise<Child[]>;
 }
 

@@ -101,5 +101,6 @@ export const partitionsPage: Page = {
   name: "partitions",
   title: "Partitions",
   fields: SCOPE_FIELDS,
+  isSurvey: true,
   show,
 };

@@ -6,13 +6,23 @@ import { ask, reason, Refusal } from "./api";
 import { casesPage } from "./cases";
 import { filterForm } from "./filters";
 import { jobsPage } from "./jobs";
-import { currentQuery, link, pick, scopedAddress } from "./links";
+import {
+  changedAddress,
+  currentQuery,
+  currentScope,
+  link,
+  pick,
+  scopedAddress,
+  unixText,
+  type JobName,
+} from "./links";
 import { message, type Page, type Session } from "./page";
 import { partitionsPage } from "./partitions";
 import { identityView, signInView } from "./session";
 import { systemPage } from "./system";
 
 const PAGES = [jobsPage, partitionsPage, systemPage, casesPage];
+const MOST_JOBS_UNASKED = 100_000;
 
 const palette = followTheme();
 const top = el("header", "top");
@@ -74,13 +84,28 @@ function loadPage(session: Session, withForm: boolean): Promise<Child[]> {
   return page.show({ session, palette, query: pick(currentQuery(), names), go: visitor(true) });
 }
 
+/** A survey of years would keep its reader waiting, so it starts with their last 30 days. */
+async function narrowLongHistory(): Promise<void> {
+  const scope = currentScope();
+  const startOf = async (offset: number) => {
+    const query = new URLSearchParams([...scope, ["limit", "1"], ["offset", String(offset)]]);
+    return (await ask<{ jobs: JobName[] }>("jobs", query)).jobs[0]?.start;
+  };
+  if (!currentPage().isSurvey || scope.has("since") || !(await startOf(MOST_JOBS_UNASKED))) return;
+  const since_s = Date.parse((await startOf(0)) ?? "") / 1000 - 30 * 86400;
+  history.replaceState(null, "", changedAddress({ since: unixText(since_s).slice(0, 10) }));
+}
+
 function restart(): void {
   fill(filters);
   fill(results);
   void showResults(async () => {
     const session = await ask<Session>("session");
     showTop(session);
-    return session.role ? loadPage(session, true) : [signInView(restart)];
+    if (!session.role) return [signInView(restart)];
+    // The page itself will say what is wrong, below the form that can put it right.
+    await narrowLongHistory().catch(() => null);
+    return loadPage(session, true);
   });
 }
 

@@ -111,4 +111,10 @@ async function show(visit: Visit): Promise<Child[]> {
   ];
 }
 
-export const systemPage: Page = { name: "system", title: "System", fields: SCOPE_FIELDS, show };
+export const systemPage: Page = {
+  name: "system",
+  title: "System",
+  fields: SCOPE_FIELDS,
+  isSurvey: true,
+  show,
+};
