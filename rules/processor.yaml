@@ -25,6 +25,15 @@ rules:
         advice: >
           If it runs fewer threads than it has cores, start more or ask for fewer cores. Otherwise
           it waits for something, such as files, and `sonde run` will show what.
+      - when: ready_of_waiting >= 60%
+        title: Threads wait for a core
+        blame: threads that had no core
+        evidence:
+          - The load was {load} {when}, yet only {busy_cores} of {node_cores} cores were busy.
+        advice: >
+          Either its threads are bound to the same few cores (check taskset, OMP_PROC_BIND and the
+          launcher's options), or other work takes them (tell your support desk).
+          `sonde run` will show which.
       - when: [crowding >= 0.8, computing < 50%, queued_time < 1s]
         evidence:
           - The load was {load} {when}, yet only {busy_cores} of {node_cores} cores were busy.

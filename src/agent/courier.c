@@ -279,7 +279,7 @@ static int add_server(struct courier *courier, struct server *server, const char
         return error_set(error, "a server's address must hold no password: use --token-file");
     if ((!is_plain && !text_starts_with(address, "https://")) || !host || strchr("/:", host[3]) ||
         strpbrk(address, "?# \t\n"))
-        return error_set(error, "'%s' is not a server's address, such as https://sonde:8080",
+        return error_set(error, "'%s' is not a server's address, such as https://sonde:7663",
                          address);
     if (is_plain && courier->token.length && !is_loopback(host + 3))
         log_line("%s is not https, so the token crosses the network in the clear", address);

@@ -7,12 +7,15 @@
 #include <string.h>
 
 #include "agent/moment.h"
+#include "base/text.h"
 #include "collect/scan.h"
 
 /* A process can join without being new, as one does that pam_slurm_adopt takes in. */
 static const int64_t LIST_EVERY_NS = 60 * SECOND_NS, LIST_QUIET_EVERY_NS = 600 * SECOND_NS;
 /* Two readings of a running process's CPU time can lie a tick apart. */
 static const int64_t UNKNOWN_CPU_NS = 12 * MILLISECOND_NS;
+/* Slurm's own processes go on in a suspended job, but use less than this. */
+static const double QUIET_CORES = 0.02;
 /* Version 1 writes "no limit" as a number near 2^63. */
 static const double NO_LIMIT_BYTES = 0x1p59;
 
@@ -290,6 +293,43 @@ static double estimate_iowait(struct job_meter *meter, double cores, double inte
     return meter->waited_s += paid_s;
 }
 
+/* Slurm suspends a job by freezing each of its steps. */
+static bool has_frozen_step(const struct job_meter *meter)
+{
+    struct root *root = meter->census->root;
+    bool unified = is_unified(meter), is_frozen = false;
+    const char *mount = meter->finder->mounts[unified ? HIERARCHY_UNIFIED : HIERARCHY_FREEZER];
+    struct listing listing;
+
+    if (!mount)
+        return false;
+    listing_open(&listing, root, "%s%s", mount, meter->path);
+    for (const char *step; !is_frozen && (step = listing_next(&listing));) {
+        const char *state = listing.is_folder
+                                ? root_read(root, NULL, "%s%s/%s/%s", mount, meter->path, step,
+                                            unified ? "user/cgroup.freeze" : "freezer.state")
+                                : NULL;
+        is_frozen = state && text_starts_with(state, unified ? "1" : "FROZEN");
+    }
+    listing_close(&listing);
+    return is_frozen;
+}
+
+/* To look costs a listing, so it is done only when a job falls quiet, or seems to wait for a disk
+ * as one does that version 1 has frozen. */
+static bool is_suspended(struct job_meter *meter, double interval_s, double busy_s)
+{
+    bool is_quiet = busy_s < QUIET_CORES * interval_s;
+    bool is_stalled = meter->members.io_threads && !meter->members.running_threads;
+
+    meter->is_suspended = (meter->is_suspended || is_stalled || (is_quiet && !meter->was_quiet)) &&
+                          has_frozen_step(meter);
+    meter->was_quiet = is_quiet;
+    if (meter->is_suspended)
+        meter->suspended_s += interval_s;
+    return meter->is_suspended;
+}
+
 static void read_members(struct job_meter *meter, double interval_s, double *values)
 {
     struct members *members = &meter->members;
@@ -334,6 +374,12 @@ bool job_meter_read(struct job_meter *meter, int64_t now_ns, double cores, bool 
     double busy_s = meter->has_cpu ? split_cpu(meter, all_ns, system_ns, values)
                                    : split_cpu(meter, members->totals[TALLY_CPU_NS],
                                                members->totals[TALLY_SYSTEM_NS], values);
+    /* Its cores are another job's meanwhile, so that time is neither use nor waste. */
+    if (is_suspended(meter, interval_s, busy_s)) {
+        for (int i = 0; i < JOB_VALUE_COUNT; i++)
+            values[i] = NAN;
+        return true;
+    }
     if (!isnan(meter->limits.quota_cores)) {
         const char *text =
             read_file(meter, &meter->quota_file, "cpu.stat", HIERARCHY_CPU, "cpu.stat");

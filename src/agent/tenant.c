@@ -287,20 +287,26 @@ void tenant_look(struct tenant *tenant, int64_t now_ns)
         begin(tenant, now_ns);
 }
 
-/* Shares of the job's cores are stored with one factor, so other cores take another stream. */
-static void follow_cores(struct tenant *tenant)
+static void restart_stream(struct tenant *tenant, int64_t origin_ns)
 {
     struct buffer note = {0};
-    double threads_per_core;
 
-    if (find_cores(tenant, &threads_per_core) == tenant->cores)
-        return;
-    int64_t origin_ns = tenant->stream.last_ns + MILLISECOND_NS;
     batch_writer_begin(&tenant->premises->writer, tenant->premises->cluster, tenant->memo.node);
     tenant_describe(tenant, &note);
     tenant_put(tenant, bytes_of(&note));
     buffer_release(&note);
     open_stream(tenant, origin_ns);
+}
+
+/* Shares of the job's cores are stored with one factor, so other cores take another stream. */
+static void follow_cores(struct tenant *tenant)
+{
+    double threads_per_core;
+
+    if (find_cores(tenant, &threads_per_core) == tenant->cores)
+        return;
+    int64_t origin_ns = tenant->stream.last_ns + MILLISECOND_NS;
+    restart_stream(tenant, origin_ns);
     stream_add(&tenant->stream, origin_ns, tenant->values);
 }
 
@@ -308,7 +314,7 @@ void tenant_sample(struct tenant *tenant, int64_t now_ns, bool is_ending)
 {
     struct members *members = &tenant->meter.members;
     double raw[tenant->channel_count];
-    bool knew_grant = tenant->grant.id;
+    bool knew_grant = tenant->grant.id, was_suspended = tenant->meter.is_suspended;
     bool measured = measure(tenant, now_ns, is_ending, raw);
 
     tenant->looked_ns = now_ns;
@@ -316,6 +322,9 @@ void tenant_sample(struct tenant *tenant, int64_t now_ns, bool is_ending)
         tenant->memo.restarts = tenant->grant.restarts;
         follow_cores(tenant);
     }
+    /* Within one stream, a counter's rate would reach across the gap. */
+    if (measured && was_suspended && !tenant->meter.is_suspended)
+        restart_stream(tenant, now_ns);
     if (measured)
         record(tenant, now_ns, is_ending || !members->listed, raw);
     if (members->listed)
@@ -422,6 +431,8 @@ void tenant_describe(const struct tenant *tenant, struct buffer *note)
     fields_put_integer(note, "ended", ended);
     /* On the job's own clock, which no step of the wall clock moves. */
     fields_put_number(note, "as_of_unix_s", (double)unix_us_of(tenant, moment_now_ns()) / 1e6);
+    if (tenant->meter.suspended_s > 0)
+        fields_put_number(note, "suspended_s", tenant->meter.suspended_s);
     fields_put_text(note, "alias", grant->alias);
     fields_put_text(note, "node_list", grant->node_list);
     describe_gaps(tenant, note);

@@ -6,6 +6,7 @@
 
 #include "base/hostlist.h"
 #include "base/text.h"
+#include "base/units.h"
 #include "centre/machines.h"
 #include "centre/replay.h"
 #include "model/thin.h"
@@ -44,6 +45,8 @@ struct gathering {
     struct place *places, *place;
     bool of_nodes; /* the blocks are the nodes' own, and not the job's */
     bool has_metric[METRIC_COUNT], has_samples, was_shared, was_assumed_whole;
+    size_t busy_bystanders;
+    double suspended_s; /* the longest of any node */
     struct sketch_writer writer;
 };
 
@@ -168,8 +171,7 @@ static int add_span_cb(void *context, struct track *track, struct span span)
 }
 
 /* Of a node whose agent did not see the job. */
-static enum node_status judge_bystander(const struct gathering *gathering,
-                                        const struct track *tracks)
+static enum node_status judge_bystander(struct gathering *gathering, const struct track *tracks)
 {
     double busy_percent = 0, covered_s = 0;
 
@@ -181,10 +183,12 @@ static enum node_status judge_bystander(const struct gathering *gathering,
             busy_percent += thinning->series.summary.integral / covered_s;
         }
     }
-    return covered_s > 0.9 * gathering->outline->duration_s &&
-                   busy_percent / 100 * gathering->place->whole.cores < IDLE_CORES
-               ? NODE_RAN_NOTHING
-               : NODE_UNMEASURED;
+    if (!(covered_s > 0.9 * gathering->outline->duration_s))
+        return NODE_UNMEASURED;
+    if (busy_percent / 100 * gathering->place->whole.cores < IDLE_CORES)
+        return NODE_RAN_NOTHING;
+    gathering->busy_bystanders++;
+    return NODE_UNMEASURED;
 }
 
 /* A monitor may send a metric both for the node and for each core. The one that covers more time
@@ -285,6 +289,7 @@ static void read_agent_note(struct gathering *gathering, const struct note *note
     node->status = note->is_over || outline->state == JOB_RUNNING ? NODE_MEASURED : NODE_CUT_SHORT;
     outline->shares_nodes |= note->account.shares_nodes == 1;
     outline->memory_is_default |= note->account.memory_is_default == 1;
+    gathering->suspended_s = fmax(gathering->suspended_s, fields_number(fields, "suspended_s"));
     if (note->shift_s != 0)
         job_warn(outline, "The clock of %s was wrong; its samples were moved to the job's start.",
                  node->name);
@@ -372,6 +377,18 @@ static void finish_sketch(struct gathering *gathering)
 {
     struct job *outline = gathering->outline;
 
+    if (gathering->suspended_s > 0)
+        job_warn(outline, "The job was suspended for about %s, which has no samples.",
+                 units_duration(gathering->suspended_s).text);
+    if (gathering->busy_bystanders)
+        job_warn(outline,
+                 "On %zu of its nodes the agent saw no step of this job, only other work. Unless "
+                 "it started processes there past Slurm, as with ssh, it left them unused and used "
+                 "less CPU than is shown.",
+                 gathering->busy_bystanders);
+    if (outline->state == JOB_RUNNING && gathering->run->has[NOTE_KIND_AGENT])
+        job_warn(outline, "The latest samples may still be with the agents, which send once a "
+                          "minute by default.");
     if (gathering->was_shared)
         job_warn(outline, "The job had only a part of its nodes, so their CPU, memory and GPU use "
                           "stand under names that start with node_, and no rule uses them.");

@@ -28,7 +28,7 @@ class Sending(AgentTest):
         file = self.write("token", f"\ufeff# the agents'\r\n\r\n  {TOKEN} agent\r\nother\r\n")
         agent = self.start_agent("--server", server.url + "/", "--token-file", file,
                                  env={"http_proxy": self.server().url})
-        self.wait(lambda: "401" in self.log(), "the refusal")
+        self.wait(lambda: "answers 401" in self.log(), "the refusal")
         self.assertEqual(server.requests[0], ("/api/v1/batches", f"Bearer {TOKEN}", 401))
         refused = self.spooled()
         file.write_text("fresh")

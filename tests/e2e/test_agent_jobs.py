@@ -147,6 +147,19 @@ class Jobs(AgentTest):
         self.assertGreaterEqual(got.times("")[-1] + 0.002,
                                 first["start_unix_s"] + first["duration_s"])
 
+    def test_a_suspended_job_has_a_gap_and_not_idle_time(self):
+        self.start_agent()
+        self.node.job(1, user_s=1)
+        self.wait_for_value(1, "cpu_user", 1)
+        step = f"{SCOPE}/job_1/step_0/user"
+        self.node.put({"cgroup.freeze": "1\n"}, step)
+        self.node.use(1, 2)
+        self.wait(lambda: self.spooled().runs("1")[0].get("suspended_s"), "the suspension")
+        self.node.put({"cgroup.freeze": "0\n"}, step)
+        self.node.use(1, 3)
+        self.wait_for_value(1, "cpu_user", 3)
+        self.assertEqual(len(self.spooled().origins("1")), 2)
+
     def test_a_requeued_job_is_two_runs_and_a_second_step_is_not(self):
         self.start_agent()
         for user_s, restarts in [(1, 0), (2, 0), (3, 1)]:

@@ -18,6 +18,23 @@ def all_ended(count):
 
 
 class Jobs(StoreTest):
+    def words(self, server, job):
+        return " ".join(self.sonde("digest", "--server", server.url, job).stdout.split())
+
+    def test_threads_that_lack_a_core_are_told_from_threads_that_sleep(self):
+        server, times_s = self.serve(), range(0, 601, 10)
+        for job, load in (("7", 4), ("8", 2)):
+            start_s = self.now_s - 2000
+            server.deliver(
+                sender("n1")
+                + block(job, start_s, times_s, cpu_user=[55 * t for t in times_s],
+                        load=[load] * len(times_s), context_switches=[100] * len(times_s))
+                + note(source="agent", id=job, start_unix_s=float(start_s), cores=4.0, ended=1,
+                       duration_s=600.0, state="unknown", as_of_unix_s=start_s + 600.0))
+        server.await_jobs(all_ended(2))
+        self.assertIn("Threads wait for a core", self.words(server, "7"))
+        self.assertNotIn("Threads wait for a core", self.words(server, "8"))
+
     def test_an_ended_job_is_analysed_and_listed(self):
         server = self.serve()
         server.deliver(*job_batches("7", self.now_s - 2000, 20, cpu=half_idle))
@@ -45,6 +62,7 @@ class Jobs(StoreTest):
         digest = server.json("jobs/7")
         self.assertEqual((digest["job"]["state"], digest["job"]["complete"]), ("running", False))
         self.assertEqual(digest["metrics"]["cpu_user"]["avg"], 100)
+        self.assertIn("may still be with the agents", self.words(server, "7"))
         self.assertIn('sonde_jobs_running{cluster="lab"} 1\n', server.ask("/metrics").text)
 
         self.sonde("watch", "--server", server.url, "--interval", "200ms", "--for", "5m", "7")
@@ -72,6 +90,7 @@ class Jobs(StoreTest):
         [unused] = [found for found in digest["findings"] if found["id"] == "node-unused"]
         self.assertEqual(unused["where"]["nodes"], ["n2"])
         self.assertIn("hit-limit", job["findings"])
+        self.assertIn("On 1 of its nodes the agent saw no step", self.words(server, "7"))
 
     def test_requeued_jobs_and_other_clusters_stay_apart(self):
         server, start_s = self.serve(), self.now_s - 9000

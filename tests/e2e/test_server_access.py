@@ -22,6 +22,15 @@ def ids(jobs):
     return sorted(job["id"] for job in jobs)
 
 
+class Secrets(StoreTest):
+    def test_a_token_file_that_all_can_read_is_pointed_out(self):
+        tokens = self.write("tokens", TOKENS)
+        for mode, is_public in ((0o644, True), (0o640, False)):
+            tokens.chmod(mode)
+            self.assertEqual("every user read" in self.serve("--token-file", tokens).log(),
+                             is_public)
+
+
 class Guarded(StoreTest):
     def serve_jobs(self, *options, **more):
         """Job 1 is alice's, and job 2 is of the user who runs the tests."""

@@ -37,6 +37,43 @@ static double queued_percent(const struct scope *scope, int piece_bits)
     return isnan(scope_average(scope, METRIC_CPU_OTHER)) ? NAN : scope_percent(scope, piece_bits);
 }
 
+static const double *own_curve(const struct diagnosis *diagnosis, enum metric_id metric)
+{
+    ptrdiff_t index = diagnosis_curve(diagnosis, metric);
+
+    return index >= 0 && diagnosis->curves[index].scope == SERIES_JOB
+               ? diagnosis->curves[index].mean
+               : NULL;
+}
+
+/* The agent's load is the job's own time on a core or in its queue. It counts the job's context
+ * switches from the same file, which tells that load from a load average. Bin by bin, so that
+ * a burst of too many threads does not make up for a sleep. */
+static double ready_of_waiting(const struct scope *scope, int unused)
+{
+    const struct study *study = scope->study;
+    const struct diagnosis *diagnosis = study->diagnosis;
+    const double *load = own_curve(diagnosis, METRIC_LOAD);
+    double sum = 0, bins = 0;
+
+    (void)unused;
+    if (!load || !own_curve(diagnosis, METRIC_CONTEXT_SWITCHES) ||
+        own_curve(diagnosis, METRIC_CPU_OTHER) || !(study->job->nodes[0]->cores > 0))
+        return NAN;
+    for (size_t i = 0; i < scope->stage_count; i++) {
+        const struct stage *stage = scope_stage(scope, i);
+        for (size_t bin = stage->first_bin; bin < stage->end_bin; bin++) {
+            if (isnan(load[bin]))
+                continue;
+            sum += fmin(load[bin] / study->job->nodes[0]->cores, study->width);
+            bins++;
+        }
+    }
+    double share =
+        (sum / bins - node_busy(scope, NULL)) / study->width / scope_share(scope, WAITING);
+    return isfinite(share) ? 100 * fmin(fmax(share, 0), 1) : NAN;
+}
+
 static double stopped_of_waiting(const struct scope *scope, int unused)
 {
     (void)unused;
@@ -251,6 +288,9 @@ const struct feature processor_features[] = {
     {"stopped_time", "s", "That share, as time.", .number = scope_seconds,
      .argument = PIECE_BIT(STOPPED)},
     {"stopped_of_waiting", "%", "That share, against all waiting.", .number = stopped_of_waiting},
+    {"ready_of_waiting", "%",
+     "From the agent alone: how much of all waiting is that of threads which lack a core.",
+     .number = ready_of_waiting, .needs = METRIC_LOAD, NO_CORES},
     {"kernel", "%", "The share spent in the kernel, file operations aside.",
      .number = kernel_percent, .argument = PIECE_BIT(KERNEL), .needs = METRIC_CPU_SYSTEM},
     {"kernel_time", "s", "That share, as time.", .number = scope_seconds,

@@ -93,11 +93,16 @@ static void print_counts(const struct order *order, const struct import_counts *
     if (order->stores)
         printf("Copied %zu rows of another store.\n", order->copied_rows);
     if (order->inputs.count > order->stores) {
-        printf("Read %zu job%s", counts->jobs, counts->jobs == 1 ? "" : "s");
+        /* A spool's jobs are not counted, so "0 jobs" would be untrue of it. */
+        bool has_only_samples = counts->samples && !counts->jobs && !counts->clusters;
+        if (has_only_samples)
+            printf("Read %zu samples", counts->samples);
+        else
+            printf("Read %zu job%s", counts->jobs, counts->jobs == 1 ? "" : "s");
         if (counts->clusters)
             printf(", %zu description%s of a cluster", counts->clusters,
                    counts->clusters == 1 ? "" : "s");
-        if (counts->samples)
+        if (counts->samples && !has_only_samples)
             printf(" and %zu samples of nodes", counts->samples);
         if (counts->others)
             printf("; %zu other file%s passed over", counts->others,

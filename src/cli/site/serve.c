@@ -1,6 +1,7 @@
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 
 #include "base/units.h"
 #include "cli/command.h"
@@ -95,10 +96,20 @@ static error_t parse_option(int key, char *argument, struct argp_state *state)
     return 0;
 }
 
+static void warn_if_public(const char *path)
+{
+    struct stat status;
+
+    if (path && stat(path, &status) == 0 && status.st_mode & S_IROTH)
+        fprintf(stderr, "sonde: the mode of %s lets every user read it; use chmod o-r\n", path);
+}
+
 static int announce(const struct service_options *options, uint16_t port, struct error *error)
 {
     int host_length = (int)(strrchr(options->listen, ':') - options->listen);
 
+    warn_if_public(options->access.token_file);
+    warn_if_public(options->key_file);
     printf("%s://%.*s%s:%u\n", options->key_file ? "https" : "http", host_length, options->listen,
            host_length ? "" : "0.0.0.0", port);
     if (fflush(stdout) != 0)
