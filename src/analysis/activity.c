@@ -52,6 +52,9 @@ static enum piece infer_wait(const struct rows *rows, size_t bin, const struct m
                        !(rows_value(rows, METRIC_IO_TIME, bin) >= 5)
                    ? PIECE_IO
                    : PIECE_SLACK;
+    /* Threads that are ready wait for nothing but a core, whatever their pipes carry. */
+    if (rows->has_own_load && rows_value(rows, METRIC_LOAD, bin) >= 0.9 * rows->node->cores)
+        return PIECE_SLACK;
     /* File traffic crosses the network too. */
     if ((trickle ||
          activity_files_are_busy(file_bytes_per_s, rows_value(rows, METRIC_IO_META, bin))) &&

@@ -1,5 +1,19 @@
 #include "analysis/study.h"
 
+static bool is_jobs_own(const struct diagnosis *diagnosis, enum metric_id metric)
+{
+    ptrdiff_t index = diagnosis_curve(diagnosis, metric);
+
+    return index >= 0 && diagnosis->curves[index].scope == SERIES_JOB;
+}
+
+/* Only those who read the threads' schedstat know a job's context switches too. */
+bool study_has_own_load(const struct study *study)
+{
+    return is_jobs_own(study->diagnosis, METRIC_LOAD) &&
+           is_jobs_own(study->diagnosis, METRIC_CONTEXT_SWITCHES);
+}
+
 int rows_create(struct study *study, struct rows *rows)
 {
     const struct diagnosis *diagnosis = study->diagnosis;
@@ -22,6 +36,7 @@ int rows_load(const struct study *study, struct rows *rows, const struct node *n
     if (rows->node == node)
         return 0;
     rows->node = node;
+    rows->has_own_load = study_has_own_load(study);
     for (size_t i = 0; i < diagnosis->curve_count; i++) {
         const struct curve *curve = &diagnosis->curves[i];
         if (grid_resample_node(&diagnosis->grid, node, curve->name, rows->of_curve[i],

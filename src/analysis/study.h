@@ -93,7 +93,12 @@ struct rows {
     double **of_curve;                     /* all NaN where the node lacks the metric */
     struct series_totals *totals;          /* for each curve */
     const double *of_metric[METRIC_COUNT]; /* NULL where the node has no such values */
+    bool has_own_load;                     /* see study_has_own_load() */
 };
+
+/* Whether `load` is the job's own time on a core or in its queue. A load average is not: it also
+ * counts waits for files. */
+bool study_has_own_load(const struct study *study);
 
 int rows_create(struct study *study, struct rows *rows);
 int rows_load(const struct study *study, struct rows *rows, const struct node *node,

@@ -23,16 +23,18 @@ class Jobs(StoreTest):
 
     def test_threads_that_lack_a_core_are_told_from_threads_that_sleep(self):
         server, times_s = self.serve(), range(0, 601, 10)
-        for job, load in (("7", 4), ("8", 2)):
+        for job, load, piped in (("7", 4, 5e8), ("8", 2, 0)):
             start_s = self.now_s - 2000
             server.deliver(
                 sender("n1")
                 + block(job, start_s, times_s, cpu_user=[55 * t for t in times_s],
-                        load=[load] * len(times_s), context_switches=[100] * len(times_s))
+                        load=[load] * len(times_s), context_switches=[100] * len(times_s),
+                        io_read=[piped] * len(times_s))
                 + note(source="agent", id=job, start_unix_s=float(start_s), cores=4.0, ended=1,
                        duration_s=600.0, state="unknown", as_of_unix_s=start_s + 600.0))
         server.await_jobs(all_ended(2))
         self.assertIn("Threads wait for a core", self.words(server, "7"))
+        self.assertNotIn("io-bound", self.words(server, "7"))
         self.assertNotIn("Threads wait for a core", self.words(server, "8"))
 
     def test_an_ended_job_is_analysed_and_listed(self):

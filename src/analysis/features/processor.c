@@ -37,29 +37,18 @@ static double queued_percent(const struct scope *scope, int piece_bits)
     return isnan(scope_average(scope, METRIC_CPU_OTHER)) ? NAN : scope_percent(scope, piece_bits);
 }
 
-static const double *own_curve(const struct diagnosis *diagnosis, enum metric_id metric)
-{
-    ptrdiff_t index = diagnosis_curve(diagnosis, metric);
-
-    return index >= 0 && diagnosis->curves[index].scope == SERIES_JOB
-               ? diagnosis->curves[index].mean
-               : NULL;
-}
-
-/* The agent's load is the job's own time on a core or in its queue. It counts the job's context
- * switches from the same file, which tells that load from a load average. Bin by bin, so that
- * a burst of too many threads does not make up for a sleep. */
+/* Bin by bin, so that a burst of too many threads does not make up for a sleep. */
 static double ready_of_waiting(const struct scope *scope, int unused)
 {
     const struct study *study = scope->study;
     const struct diagnosis *diagnosis = study->diagnosis;
-    const double *load = own_curve(diagnosis, METRIC_LOAD);
     double sum = 0, bins = 0;
 
     (void)unused;
-    if (!load || !own_curve(diagnosis, METRIC_CONTEXT_SWITCHES) ||
-        own_curve(diagnosis, METRIC_CPU_OTHER) || !(study->job->nodes[0]->cores > 0))
+    if (!study_has_own_load(study) || diagnosis_curve(diagnosis, METRIC_CPU_OTHER) >= 0 ||
+        !(study->job->nodes[0]->cores > 0))
         return NAN;
+    const double *load = diagnosis->curves[diagnosis_curve(diagnosis, METRIC_LOAD)].mean;
     for (size_t i = 0; i < scope->stage_count; i++) {
         const struct stage *stage = scope_stage(scope, i);
         for (size_t bin = stage->first_bin; bin < stage->end_bin; bin++) {
