@@ -47,7 +47,8 @@ def node_batches(node, start_s, minutes, **gauges):
         times_s = range(60 * minute + (20 if minute else 0), 60 * minute + 61, 20)
         columns = {name: [value(minute)] * len(times_s) for name, value in gauges.items()}
         batches.append(
-            sender(node) + block("", start_s, times_s, cpu_user=[50 * it for it in times_s], **columns)
+            sender(node)
+            + block("", start_s, times_s, cpu_user=[50 * it for it in times_s], **columns)
             + note(source="agent", cores=4.0, memory_total_bytes=16e9, as_of_unix_s=float(start_s)))
     return batches
 
@@ -74,6 +75,7 @@ def measured_hour(start_s):
         node, start_s, 60, net_send=burst(node, 0.96 * GIGABIT), lustre_write=burst(node, 5e8))]
     for place in range(6):
         slow = "n1" if place == 5 else "n3"
-        batches.append(shared_job(str(place + 1), start_s + 600 * place, ["alice", "bob"][place % 2],
+        user = "bob" if place % 2 else "alice"
+        batches.append(shared_job(str(place + 1), start_s + 600 * place, user,
                                   {node: 6e10 if node == slow else 1e11 for node in nodes}))
     return batches

@@ -17,8 +17,8 @@ class Site(StoreTest):
         (self.dir / "spool.batch").write_bytes(b"".join(measured_hour(START_S + 3 * DAY_S)))
         self.load(self.write("lab.yaml", DESCRIPTION), self.write("jobs.csv", history()),
                   "spool.batch")
-        server = self.serve("--token-file", self.write("tokens", "chief-secret\nbob-secret user bob"),
-                            "--keep", "100000d")
+        tokens = self.write("tokens", "chief-secret\nbob-secret user bob")
+        server = self.serve("--token-file", tokens, "--keep", "100000d")
         env = {**self.env, "SONDE_SITE": server.url, "SONDE_HOSTILE": HOSTILE,
                "SONDE_EMPTY_SITE": Server(self, self.new_db()).url}
         subprocess.run(["npm", "--prefix", SOURCE / "web", "run", "--silent", "tools"], check=True)
