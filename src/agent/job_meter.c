@@ -330,6 +330,25 @@ static bool is_suspended(struct job_meter *meter, double interval_s, double busy
     return meter->is_suspended;
 }
 
+/* The kernel counts pipes and sockets with files. What was written without dirtying a file's page,
+ * and was read at the same time, is taken to have gone from one process to another. */
+static void count_file_bytes(struct job_meter *meter, double *values)
+{
+    const int64_t *totals = meter->members.totals;
+    int64_t undirtying_bytes = totals[TALLY_WRITTEN_BYTES] - totals[TALLY_DISK_WRITTEN_BYTES];
+    int64_t written_bytes = undirtying_bytes - meter->undirtying_bytes;
+    int64_t read_bytes = totals[TALLY_READ_BYTES] - meter->read_bytes;
+
+    if (written_bytes > 0 && read_bytes >= written_bytes / 2)
+        meter->piped_bytes += written_bytes < read_bytes ? written_bytes : read_bytes;
+    meter->undirtying_bytes = undirtying_bytes;
+    meter->read_bytes = totals[TALLY_READ_BYTES];
+    for (int tally = TALLY_FIRST_IO; tally < TALLY_COUNT; tally++)
+        values[VALUE_IO_READ + tally - TALLY_FIRST_IO] = (double)totals[tally];
+    values[VALUE_IO_READ] -= (double)meter->piped_bytes;
+    values[VALUE_IO_WRITE] -= (double)meter->piped_bytes;
+}
+
 static void read_members(struct job_meter *meter, double interval_s, double *values)
 {
     struct members *members = &meter->members;
@@ -340,8 +359,8 @@ static void read_members(struct job_meter *meter, double interval_s, double *val
         values[VALUE_LOAD] = seconds_of(meter->cpu_ns + members->thread_totals.queued_ns);
         values[VALUE_CONTEXT_SWITCHES] = (double)members->thread_totals.switches;
     }
-    for (int tally = TALLY_FIRST_IO; members->io_readable && tally < TALLY_COUNT; tally++)
-        values[VALUE_IO_READ + tally - TALLY_FIRST_IO] = (double)members->totals[tally];
+    if (members->io_readable)
+        count_file_bytes(meter, values);
     if (meter->has_memory)
         return;
     values[VALUE_MEMORY_USED] =

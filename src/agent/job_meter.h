@@ -48,6 +48,8 @@ struct job_meter {
     int64_t unknown_cpu_ns; /* the cgroup's beyond its known processes', at the last listing */
     int64_t cpu_ns, system_ns;
     double waited_s, owed_s;
+    int64_t read_bytes, undirtying_bytes; /* at the last sample; see count_file_bytes() */
+    int64_t piped_bytes;
     bool was_quiet, is_suspended; /* in the last interval */
     double suspended_s;
     int64_t oom_kills, oom_ns; /* when their number last rose, or 0 */

@@ -214,12 +214,17 @@ static void write_cpu(struct screen *screen, const struct diagnosis *diagnosis)
     const struct figures *load = figures_of(diagnosis, METRIC_LOAD);
     double cores = job_cores(diagnosis->job), busy = diagnosis->whole.busy_cores;
 
+    /* Without programs' totals, the CPU time is the mean laid over every gap. */
+    bool has_gaps = !diagnosis->job->program_count && user && user->coverage < 0.9;
+    struct quantity time =
+        (diagnosis->cpu_s < 3600 ? units_duration : units_core_time)(diagnosis->cpu_s);
+
     if (!isnan(busy / cores))
-        screen_add(
-            screen, "%s of %s core%s busy (%s), %s of CPU time",
-            units_number(round(100 * busy) / 100).text, units_number(cores).text, plural(cores),
-            units_percent(busy / cores).text,
-            (diagnosis->cpu_s < 3600 ? units_duration : units_core_time)(diagnosis->cpu_s).text);
+        screen_add(screen, "%s of %s core%s busy (%s)%s%s%s",
+                   units_number(round(100 * busy) / 100).text, units_number(cores).text,
+                   plural(cores), units_percent(busy / cores).text,
+                   has_gaps ? " where measured" : ", ", has_gaps ? "" : time.text,
+                   has_gaps ? "" : " of CPU time");
     else if (user)
         screen_add(screen, "%s busy",
                    units_value(user->avg + (kernel ? kernel->avg : 0), "%").text);

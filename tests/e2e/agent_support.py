@@ -48,11 +48,12 @@ class Node:
         for name, text in files.items():
             put(self.path / folder / name, text)
 
-    def process(self, pid, environment=(), name="app", title="", uid=0, ticks=0, written=0):
+    def process(self, pid, environment=(), name="app", title="", uid=0, ticks=0, written=0, read=0,
+                dirtied=0):
         numbers = [1, 0, 0, 0, 0, 0, 0, 0, 0, 0, ticks, 0, 0, 0, 20, 0, 1, 0, pid] + [0] * 30
         self.put({"stat": f"{pid} ({name}) S {' '.join(map(str, numbers))}\n",
                   "status": f"Uid:\t{uid}\t{uid}\nRssAnon:\t 8192 kB\nRssShmem:\t 0 kB\n",
-                  "io": f"rchar: 0\nwchar: {written}\nread_bytes: 0\nwrite_bytes: 0\n",
+                  "io": f"rchar: {read}\nwchar: {written}\nread_bytes: 0\nwrite_bytes: {dirtied}\n",
                   "cmdline": title + "\0",
                   "environ": "".join(f"{key}={value}\0"
                                      for key, value in dict(environment).items())}, f"proc/{pid}")

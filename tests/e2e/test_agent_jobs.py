@@ -120,6 +120,17 @@ class Layouts(AgentTest):
 
 
 class Jobs(AgentTest):
+    def test_a_pipe_is_no_file_traffic_and_a_copy_is(self):
+        self.start_agent()
+        for job in (1, 2):
+            self.node.job(job, user_s=1)
+            self.wait_for_value(job, "cpu_user", 1)
+        self.node.process(1001, {"SLURM_JOB_ID": 1}, read=16 * MB, written=8 * MB)
+        self.node.process(1002, {"SLURM_JOB_ID": 2}, read=8 * MB, written=8 * MB, dirtied=8 * MB)
+        for job, written in ((1, 0), (2, 8 * MB)):
+            self.wait_for_value(job, "io_read", 8 * MB)
+            self.assertEqual(self.spooled().last(str(job), "io_write"), written)
+
     def test_jobs_that_share_a_node_are_measured_apart(self):
         self.start_agent()
         self.node.job(1, "0,8", 1.5, 100, SLURM_JOB_NAME="a|b c", SLURM_JOB_PARTITION="big",
