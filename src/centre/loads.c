@@ -197,8 +197,8 @@ static void add_minute(struct updating *updating, const struct known_node *node,
         reading->covered_s = fmax(reading->covered_s, minutes->covered_s[minute]);
     }
     for (size_t i = 0; i < RESOURCE_COUNT; i++) {
-        const struct reading *reading = &readings[i][!readings[i][0].count];
-        if (!reading->count)
+        const struct reading *reading = &readings[i][readings[i][0].count == 0];
+        if (reading->count == 0)
             continue;
         double value =
             reading->sum / (metric_catalogue[resources[i].metric].averaged ? reading->count : 1);

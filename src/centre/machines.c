@@ -3,6 +3,7 @@
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
 
 #include "base/array.h"
 #include "base/clock.h"
@@ -14,6 +15,8 @@
 static const char *const kinds[CLUSTER_ORIGIN_COUNT] = {[CLUSTER_EDITED] = "cluster edited",
                                                         [CLUSTER_SCONTROL] = "cluster scontrol",
                                                         [CLUSTER_COCKPIT] = "cluster cockpit"};
+
+static const int64_t LONGEST_KEPT_NS = 60 * INT64_C(1000000000);
 
 struct reading {
     const char *name;
@@ -111,7 +114,7 @@ const struct machine *machines_find(struct centre *centre, const char *name, str
     if (read_description(centre, machine, error) < 0)
         return NULL;
     /* Others may change it, so it is read again as often as a fiftieth of the time allows. */
-    machine->stale_ns = start_ns + 50 * (clock_monotonic_ns() - start_ns);
+    machine->stale_ns = start_ns + MIN(50 * (clock_monotonic_ns() - start_ns), LONGEST_KEPT_NS);
     return machine;
 }
 

@@ -19,7 +19,7 @@ enum {
 };
 
 static const double task_intervals_s[TASK_KIND_COUNT] = {
-    [TASK_JOB] = 0.3, [TASK_RUNNING] = 60, [TASK_LOADS] = 60, [TASK_SERIES] = 60};
+    [TASK_JOB] = 0.3, [TASK_RUNNING] = 60, [TASK_LOADS] = 300, [TASK_SERIES] = 60};
 
 struct worker {
     struct centre *centre;

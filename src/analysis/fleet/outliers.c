@@ -43,7 +43,7 @@ void outliers_add(struct outliers *outliers, const struct footprint *job, struct
         struct comparison_of_use **comparison = &peers->uses[use->resource];
         bool is_low = is_odd_if_low(use->resource);
         /* A job with GPUs may leave its cores idle, and one without has none to use. */
-        if (!resource->odd_factor ||
+        if (resource->odd_factor == 0 ||
             (is_low && (resource->kind == RESOURCE_OF_GPUS) != (job->gpus > 0)) ||
             (!*comparison && !(*comparison = arena_alloc(arena, 1, sizeof(**comparison)))))
             continue;
