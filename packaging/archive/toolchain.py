@@ -115,7 +115,7 @@ class Toolchain:
             stamp.write_text(wanted)
 
     def fetch_conda(self) -> None:
-        create = ["micromamba", "create", "--quiet", "--yes", "--override-channels",
+        create = ["micromamba", "create", "--yes", "--override-channels",
                   "--channel", "conda-forge", "--prefix"]
         platform = self.machine.conda
         run(*create, self.compiler, f"gcc_impl_{platform}={self.machine.gcc}",
