@@ -48,6 +48,11 @@ static int node_cb(const void *stored, void *context, struct error *error)
     for (size_t i = 0; i < node_figure_count; i++)
         *node_figure(&whole, &node_figures[i]) = NAN;
     description_read_node(row->fields, &whole);
+    /* What a description cannot hold would spoil it for every job of the cluster. */
+    for (size_t i = 0; i < node_figure_count; i++) {
+        double *figure = node_figure(&whole, &node_figures[i]);
+        *figure = *figure >= 0 && *figure < 1e30 ? round(*figure) : NAN;
+    }
     if (!(whole.cores > 0) || hostlist_count(row->node) != 1)
         return 0;
     struct cluster_node *node = ARRAY_APPEND(reading->nodes, reading->node_count);
