@@ -1,6 +1,7 @@
 /* A table holds old versions of rows until ClickHouse merges them away, so queries need FINAL,
  * which is slow on all rows that the key does not rule out. So a quick query over a few columns of
  * all versions first finds the keys that can matter, and FINAL reads only those. */
+#include <ctype.h>
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
@@ -25,21 +26,36 @@ struct answers {
     struct merger *merger;
 };
 
-/* Nothing in the text can end the literal: all but the plainest characters become \xHH. */
+/* Nothing in the text can end a literal: all but the plainest characters become \xHH. */
+static void write_escaped(struct buffer *sql, const char *text)
+{
+    for (; text && *text; text++) {
+        size_t length = 0;
+        while (isascii(text[length]) && (isalnum(text[length]) || text[length] == '_'))
+            length++;
+        buffer_append(sql, text, length);
+        if (!*(text += length))
+            break;
+        buffer_printf(sql, "\\x%02x", (unsigned char)*text);
+    }
+}
+
 static void write_text(struct buffer *sql, const char *text)
 {
-    static const char plain[] =
-        "0123456789abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ _-+.";
-
     buffer_add(sql, "'");
-    while (text && *text) {
-        size_t length = strspn(text, plain);
-        buffer_append(sql, text, length);
-        if (*(text += length))
-            buffer_printf(sql, "\\x%02x", (unsigned char)*text++);
-    }
+    write_escaped(sql, text);
     buffer_add(sql, "'");
 }
+
+/* A list is one literal with NULs between its items, which ClickHouse reads several times faster
+ * than one literal for each. */
+static void begin_list(struct buffer *sql, const struct db_column *column)
+{
+    buffer_printf(sql, "`%s` IN (SELECT %s(arrayJoin(splitByChar('\\0', '", column->name,
+                  column->type == DB_INTEGER ? "toInt64" : "");
+}
+
+static const char LIST_JOINT[] = "\\x00", LIST_END[] = "'))))";
 
 static void write_test(struct buffer *sql, const struct db_column *column,
                        const struct db_condition *condition)
@@ -48,12 +64,12 @@ static void write_test(struct buffer *sql, const struct db_column *column,
         [DB_EQUALS] = "=", [DB_BELOW] = "<", [DB_ABOVE] = ">", [DB_AT_LEAST] = ">="};
 
     if (condition->test == DB_ANY_OF) {
-        buffer_printf(sql, "`%s` IN (", column->name);
+        begin_list(sql, column);
         for (size_t i = 0; i < condition->text_count; i++) {
-            buffer_repeat(sql, ',', i > 0);
-            write_text(sql, condition->texts[i]);
+            buffer_add(sql, i ? LIST_JOINT : "");
+            write_escaped(sql, condition->texts[i]);
         }
-        buffer_add(sql, ")");
+        buffer_add(sql, LIST_END);
     } else if (condition->test == DB_CONTAINS) {
         buffer_printf(sql, "%s OR position(lower(`%s`), lower(", *condition->text ? "0" : "1",
                       column->name);
@@ -141,16 +157,16 @@ static long list_candidates(struct answers *candidates, struct buffer *test, con
     int status = 0;
 
     buffer_clear(test);
-    buffer_printf(test, "`%s` IN (", key->name);
+    begin_list(test, key);
     while ((size_t)count < candidates->query.limit &&
            (status = merger_next(candidates->merger, last, error)) > 0) {
-        buffer_repeat(test, ',', count++ > 0);
+        buffer_add(test, count++ ? LIST_JOINT : "");
         if (key->type == DB_TEXT)
-            write_text(test, DB_CELL(const char *, *last, key));
+            write_escaped(test, DB_CELL(const char *, *last, key));
         else
             buffer_printf(test, "%" PRId64, DB_CELL(int64_t, *last, key));
     }
-    buffer_add(test, ")");
+    buffer_add(test, LIST_END);
     return status < 0 ? -1 : test->failed ? error_no_memory(error) : count;
 }
 
