@@ -10,6 +10,7 @@ from pathlib import Path
 from accounts import HEADER
 from agent import running
 from common import SONDE, figure, heading, measure, require
+import clickhouse
 
 JOBS = int(sys.argv[1]) if len(sys.argv) > 1 else 2_000_000
 YEAR_START_S, YEAR_S = 1735689600, 365 * 86400
@@ -98,3 +99,10 @@ if __name__ == "__main__":
         import_listing(str(store), history)
         figure("  the store, for each job", f"{store.stat().st_size / JOBS:.0f} B")
         ask(str(store))
+        if clickhouse.PROGRAM:
+            heading("The same on two shards of ClickHouse, on this machine")
+            with clickhouse.Shards(Path(scratch)) as shards:
+                import_listing(shards.url("centre"), history)
+                figure("  the store, for each job", f"{shards.stored_bytes('centre') / JOBS:.0f} B")
+                ask(shards.url("centre"))
+                figure("  a shard's peak memory", f"{shards.peak_bytes() / 1e6:.0f} MB")

@@ -3,6 +3,7 @@ import math
 import os
 import statistics
 import subprocess
+import sys
 import time
 from pathlib import Path
 from typing import List, Mapping, NamedTuple, Optional, Sequence, Tuple, Union
@@ -11,6 +12,9 @@ BUILD = Path(os.environ.get("SONDE_BUILD", Path(__file__).resolve().parents[1] /
 SONDE = BUILD / "sonde"
 PHASES = BUILD / "sonde-phases"
 CORPUS = Path(os.environ["SONDE_CORPUS"]) if os.environ.get("SONDE_CORPUS") else None
+
+# For `clickhouse`, which starts its servers.
+sys.path.append(str(Path(__file__).resolve().parents[1] / "tests" / "e2e"))
 
 PAIRS = 10
 STUDENT_T = 2.262  # two-sided 95%, for ten pairs

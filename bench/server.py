@@ -12,6 +12,7 @@ from typing import Iterable, Iterator, List, NamedTuple, Tuple
 
 from agent import add_job, agent, running, this_machine
 from common import PHASES, SONDE, figure, heading, require
+import clickhouse
 
 AGENTS = 10_000
 MINUTES = 3
@@ -106,8 +107,8 @@ def request_of(batch: List[Frame], number: int) -> bytes:
             % len(body)) + body
 
 
-async def send_all(port: int, batches: List[List[Frame]]) -> float:
-    """All agents stay connected, and send each batch at the same moment. Gives the longest wait."""
+async def send_all(port: int, batches: List[List[Frame]], spread_s: float) -> float:
+    """All agents stay connected, and send each batch within that time. Gives the longest wait."""
     links = [await asyncio.open_connection("127.0.0.1", port,
                                            local_addr=(f"127.1.{i // 250}.{i % 250 + 1}", 0))
              for i in range(AGENTS)]
@@ -115,7 +116,9 @@ async def send_all(port: int, batches: List[List[Frame]]) -> float:
     for batch in batches:
         requests = [request_of(batch, number) for number in range(AGENTS)]
         started = time.perf_counter()
-        for (_, writer), request in zip(links, requests):
+        for number, ((_, writer), request) in enumerate(zip(links, requests)):
+            if spread_s:
+                await asyncio.sleep(started + spread_s * number / AGENTS - time.perf_counter())
             writer.write(request)
         for reader, _ in links:
             reply = await reader.readuntil(b"\r\n\r\n")
@@ -138,12 +141,12 @@ def read_metric(url: str, name: str) -> float:
         return next(float(line.split()[1]) for line in reply if line.startswith(name.encode()))
 
 
-def load(db: str, batches: List[List[Frame]]) -> Load:
+def load(db: str, batches: List[List[Frame]], spread_s: float = 0) -> Load:
     """The CPU time is all the server's, until it has listed the jobs."""
     with running([SONDE, "serve", "--db", db, "--listen", "127.0.0.1:0"]) as server:
         assert server.stdout
         url = server.stdout.readline().strip()
-        longest_s = asyncio.run(send_all(int(url.rsplit(":", 1)[1]), batches))
+        longest_s = asyncio.run(send_all(int(url.rsplit(":", 1)[1]), batches, spread_s))
         while read_metric(url, "sonde_jobs_waiting"):
             time.sleep(0.5)
         stat = Path(f"/proc/{server.pid}/stat").read_text().split()
@@ -168,6 +171,25 @@ def show(name: str, db: Path, batches: List[List[Frame]]) -> None:
     figure("  for each node and day", f"{db.stat().st_size / AGENTS / MINUTES * 1440 / 1e6:.1f} MB")
 
 
+def show_shards(shards: clickhouse.Shards, fixed: List[List[Frame]],
+                adaptive: List[List[Frame]]) -> None:
+    for name, database, batches in (("1 Hz", "fixed", fixed), ("adaptive rate", "adaptive", adaptive)):
+        before_s = shards.cpu_s()
+        result = load(shards.url(database), batches)
+        rate = result.samples / (result.cpu_s + shards.cpu_s() - before_s) / 1e6
+        figure(f"{name}: samples for each CPU-second, shards' included", f"{rate:.1f} M",
+               *(("at least 2 M", rate >= 2) if batches is fixed else ()))
+        figure("  all agents send at once, and have their answers in", f"{result.longest_s:.1f} s")
+        stored = shards.stored_bytes(database, "blocks")
+        figure("  blocks, for each sample", f"{stored / result.samples:.2f} B")
+        figure("  for each node and day", f"{stored / AGENTS / MINUTES * 1440 / 1e6:.1f} MB")
+    before_s = shards.cpu_s()
+    result = load(shards.url("steady"), fixed[:1], spread_s=60)
+    figure("1 Hz, spread over a minute: cores that the server takes", f"{result.cpu_s / 60:.2f}")
+    figure("  and the shards together", f"{(shards.cpu_s() - before_s) / 60:.2f}")
+    figure("  a shard's peak memory", f"{shards.peak_bytes() / 1e6:.0f} MB")
+
+
 if __name__ == "__main__":
     heading(f"A server with {AGENTS:,} agents, for {MINUTES} minutes of their samples")
     resource.setrlimit(resource.RLIMIT_NOFILE, (resource.getrlimit(resource.RLIMIT_NOFILE)[1],) * 2)
@@ -175,3 +197,7 @@ if __name__ == "__main__":
         fixed, adaptive = record(Path(scratch))
         show("1 Hz", Path(scratch, "fixed.db"), fixed)
         show("adaptive rate", Path(scratch, "adaptive.db"), adaptive)
+        if clickhouse.PROGRAM:
+            heading("The same on two shards of ClickHouse, on this machine")
+            with clickhouse.Shards(Path(scratch)) as started:
+                show_shards(started, fixed, adaptive)

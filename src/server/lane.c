@@ -3,6 +3,13 @@
 #include <pthread.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
+
+enum {
+    /* ClickHouse makes dozens of files for each commit. So where several write at once, and the
+     * lane keeps up, their requests are left to gather for this long. */
+    GATHER_US = 250000
+};
 
 struct hand {
     struct lane *lane;
@@ -47,6 +54,8 @@ static void *hand_main(void *context)
         options->work(options->context, hand->centre, hand->taken, count);
         for (size_t i = 0; i < count; i++)
             http_resume(hand->taken[i]);
+        if (count > 1 && count < options->most_at_once && db_is_url(options->db))
+            usleep(GATHER_US);
     }
     return NULL;
 }

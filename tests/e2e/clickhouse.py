@@ -23,7 +23,10 @@ CONFIG = """<yandex>
 """
 ACCESS = "<networks><ip>127.0.0.1</ip></networks><profile>default</profile><quota>default</quota>"
 USERS = f"""<yandex>
-  <profiles><default><fsync_metadata>0</fsync_metadata></default></profiles>
+  <profiles><default>
+    <fsync_metadata>0</fsync_metadata>
+    <min_compress_block_size>4096</min_compress_block_size>
+  </default></profiles>
   <quotas><default/></quotas>
   <users>
     <default><password/>{ACCESS}</default>
@@ -99,6 +102,17 @@ class Shards:
         """Each shard's answer to a query for one number."""
         return [int(shard.sql(statement) or 0) for shard in self.all]
 
-    def stored_bytes(self, database: str) -> int:
-        return sum(self.numbers("SELECT sum(bytes_on_disk) FROM system.parts "
-                                f"WHERE active AND database = '{database}'"))
+    def stored_bytes(self, database: str, table: str = "%") -> int:
+        return sum(self.numbers("SELECT sum(bytes_on_disk) FROM system.parts WHERE active "
+                                f"AND database = '{database}' AND table LIKE '{table}'"))
+
+    def cpu_s(self) -> float:
+        stats = (Path(f"/proc/{shard.process.pid}/stat").read_text().rsplit(")", 1)[1].split()
+                 for shard in self.all if shard.process)
+        return sum(int(stat[11]) + int(stat[12]) for stat in stats) / os.sysconf("SC_CLK_TCK")
+
+    def peak_bytes(self) -> int:
+        """Of the shard that needed the most memory."""
+        return max(1024 * int(line.split()[1]) for shard in self.all if shard.process
+                   for line in Path(f"/proc/{shard.process.pid}/status").read_text().splitlines()
+                   if line.startswith("VmHWM"))

@@ -11,7 +11,7 @@
 enum {
     /* Rows are read in runs of this many. */
     BULKY_GRANULARITY = 64,
-    GRANULARITY = 256,
+    GRANULARITY = 128,
     CREATE_ATTEMPTS = 5,
 };
 
@@ -22,7 +22,7 @@ struct label {
 };
 
 static void write_table(struct buffer *sql, const char *database, const struct db_table *table,
-                        bool can_sync)
+                        const char *settings)
 {
     static const char *const types[] = {[DB_TEXT] = "String",
                                         [DB_INTEGER] = "Int64",
@@ -41,17 +41,23 @@ static void write_table(struct buffer *sql, const char *database, const struct d
     for (size_t i = 0; i < table->key_count; i++)
         buffer_printf(sql, "%s`%s`", i ? ", " : " ORDER BY (", table->columns[i].name);
     buffer_printf(sql, ") SETTINGS index_granularity = %d%s",
-                  table->is_bulky ? BULKY_GRANULARITY : GRANULARITY,
-                  can_sync ? ", fsync_after_insert = 1, fsync_part_directory = 1" : "");
+                  table->is_bulky ? BULKY_GRANULARITY : GRANULARITY, settings);
+}
+
+/* Those that this release has. Small compressed blocks make scattered rows quick to read. */
+static int find_settings(struct link *link, size_t shard, struct buffer *settings,
+                         struct error *error)
+{
+    return link_ask(link, shard, settings, error,
+                    "SELECT concat(', ', name, ' = ', if(name LIKE 'fsync%%', '1', '4096')) FROM "
+                    "system.merge_tree_settings WHERE name IN ('fsync_after_insert', "
+                    "'fsync_part_directory', 'min_compress_block_size') FORMAT TabSeparated");
 }
 
 static int create_tables(struct link *link, size_t shard, struct error *error)
 {
-    struct buffer text = {0};
-    int status = link_ask(link, shard, &text, error,
-                          "SELECT name FROM system.merge_tree_settings "
-                          "WHERE name = 'fsync_part_directory'");
-    bool can_sync = text.length;
+    struct buffer settings = {0}, text = {0};
+    int status = find_settings(link, shard, &settings, error);
 
     if (status == 0)
         status = link_ask(link, shard, NULL, error, "CREATE DATABASE IF NOT EXISTS `%s`",
@@ -63,10 +69,11 @@ static int create_tables(struct link *link, size_t shard, struct error *error)
                           link->database);
     for (size_t i = 0; status == 0 && db_tables[i]; i++) {
         buffer_clear(&text);
-        write_table(&text, link->database, db_tables[i], can_sync);
+        write_table(&text, link->database, db_tables[i], buffer_text(&settings));
         status = text.failed ? error_no_memory(error)
                              : link_ask(link, shard, NULL, error, "%s", text.data);
     }
+    buffer_release(&settings);
     buffer_release(&text);
     return status;
 }
