@@ -173,18 +173,20 @@ def show(name: str, db: Path, batches: List[List[Frame]]) -> None:
 
 def show_shards(shards: clickhouse.Shards, fixed: List[List[Frame]],
                 adaptive: List[List[Frame]]) -> None:
-    for name, database, batches in (("1 Hz", "fixed", fixed), ("adaptive rate", "adaptive", adaptive)):
+    for name, database, batches in (("1 Hz", "fixed", fixed), ("adaptive", "adaptive", adaptive)):
         before_s = shards.cpu_s()
         result = load(shards.url(database), batches)
         rate = result.samples / (result.cpu_s + shards.cpu_s() - before_s) / 1e6
-        figure(f"{name}: samples for each CPU-second, shards' included", f"{rate:.1f} M",
+        figure(f"{name}: samples for each CPU-second of all three", f"{rate:.1f} M",
                *(("at least 2 M", rate >= 2) if batches is fixed else ()))
         figure("  all agents send at once, and have their answers in", f"{result.longest_s:.1f} s")
-        stored = shards.stored_bytes(database, "blocks")
-        figure("  blocks, for each sample", f"{stored / result.samples:.2f} B")
+        # These agents all send the same samples, which ClickHouse would pack unlike real ones.
+        stored = sum(shards.numbers("SELECT sum(data_uncompressed_bytes) FROM system.parts WHERE "
+                                    f"active AND database = '{database}' AND table = 'blocks'"))
+        figure("  blocks before its compression, for each sample", f"{stored / result.samples:.2f} B")
         figure("  for each node and day", f"{stored / AGENTS / MINUTES * 1440 / 1e6:.1f} MB")
     before_s = shards.cpu_s()
-    result = load(shards.url("steady"), fixed[:1], spread_s=60)
+    result = load(shards.url("steady"), [max(fixed, key=len)], spread_s=60)
     figure("1 Hz, spread over a minute: cores that the server takes", f"{result.cpu_s / 60:.2f}")
     figure("  and the shards together", f"{(shards.cpu_s() - before_s) / 60:.2f}")
     figure("  a shard's peak memory", f"{shards.peak_bytes() / 1e6:.0f} MB")

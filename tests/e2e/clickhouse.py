@@ -102,9 +102,9 @@ class Shards:
         """Each shard's answer to a query for one number."""
         return [int(shard.sql(statement) or 0) for shard in self.all]
 
-    def stored_bytes(self, database: str, table: str = "%") -> int:
+    def stored_bytes(self, database: str) -> int:
         return sum(self.numbers("SELECT sum(bytes_on_disk) FROM system.parts WHERE active "
-                                f"AND database = '{database}' AND table LIKE '{table}'"))
+                                f"AND database = '{database}'"))
 
     def cpu_s(self) -> float:
         stats = (Path(f"/proc/{shard.process.pid}/stat").read_text().rsplit(")", 1)[1].split()

@@ -51,18 +51,20 @@ void rows_write(struct buffer *out, const struct db_table *table, const void *ro
     buffer_repeat(out, (char)is_removed, 1);
 }
 
-/* Stores rely on this. Two columns keep a node's blocks together, and spread a job's. */
+/* Stores rely on this. The key up to its second text keeps a node's blocks together, and spreads
+ * those of a job. */
 size_t rows_choose_shard(const struct db_table *table, const void *row, size_t shard_count)
 {
     uint32_t checksum = 0;
 
-    for (size_t i = 0; shard_count > 1 && i < MIN(table->key_count, 2); i++) {
+    for (size_t i = 0, texts = 0; shard_count > 1 && i < table->key_count && texts < 2; i++) {
         const struct db_column *column = &table->columns[i];
         uint64_t word = is_word(column) ? htole64((uint64_t)DB_CELL(int64_t, row, column)) : 0;
         struct bytes cell = is_word(column)
                                 ? (struct bytes){(const uint8_t *)&word, sizeof(word), false}
                                 : string_of(row, column);
         checksum = cell.length ? bytes_checksum(checksum, cell) : checksum;
+        texts += column->type == DB_TEXT;
     }
     return (size_t)((checksum * UINT64_C(0x9e3779b97f4a7c15)) >> 32) % shard_count;
 }
