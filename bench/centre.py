@@ -10,7 +10,7 @@ from pathlib import Path
 from accounts import HEADER
 from agent import running
 from common import SONDE, figure, heading, measure, require
-import clickhouse
+import clickhouse  # type: ignore
 
 JOBS = int(sys.argv[1]) if len(sys.argv) > 1 else 2_000_000
 YEAR_START_S, YEAR_S = 1735689600, 365 * 86400

@@ -12,7 +12,7 @@ from typing import Iterable, Iterator, List, NamedTuple, Tuple
 
 from agent import add_job, agent, running, this_machine
 from common import PHASES, SONDE, figure, heading, require
-import clickhouse
+import clickhouse  # type: ignore
 
 AGENTS = 10_000
 MINUTES = 3
@@ -178,12 +178,12 @@ def show_shards(shards: clickhouse.Shards, fixed: List[List[Frame]],
         result = load(shards.url(database), batches)
         rate = result.samples / (result.cpu_s + shards.cpu_s() - before_s) / 1e6
         figure(f"{name}: samples for each CPU-second of all three", f"{rate:.1f} M",
-               *(("at least 2 M", rate >= 2) if batches is fixed else ()))
+               "at least 2 M", rate >= 2)
         figure("  all agents send at once, and have their answers in", f"{result.longest_s:.1f} s")
         # These agents all send the same samples, which ClickHouse would pack unlike real ones.
         stored = sum(shards.numbers("SELECT sum(data_uncompressed_bytes) FROM system.parts WHERE "
                                     f"active AND database = '{database}' AND table = 'blocks'"))
-        figure("  blocks before its compression, for each sample", f"{stored / result.samples:.2f} B")
+        figure("  blocks as they came, for each sample", f"{stored / result.samples:.2f} B")
         figure("  for each node and day", f"{stored / AGENTS / MINUTES * 1440 / 1e6:.1f} MB")
     before_s = shards.cpu_s()
     result = load(shards.url("steady"), [max(fixed, key=len)], spread_s=60)

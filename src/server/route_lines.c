@@ -36,7 +36,7 @@ static void gunzip(const struct buffer *packed, struct buffer *text, struct http
         http_refuse(reply, HTTP_UNAVAILABLE, "The server is out of memory.");
     else if (code != Z_STREAM_END)
         http_refuse(reply, HTTP_BAD_REQUEST, "The gzip data is damaged or cut short.");
-    else
+    else if (text->data)
         text->data[text->length] = '\0';
 }
 

@@ -136,6 +136,8 @@ static void take_row(struct cursor *cursor, const struct db_columns *columns)
     for (size_t i = 0; i < columns->count; i++) {
         const struct db_column *column = columns->items[i];
         size_t length = is_word(column) ? WORD_BYTES : bytes_take_varint(&in);
+        if (in.failed)
+            break;
         if (is_word(column)) {
             uint64_t word;
             memcpy(&word, in.data, sizeof(word));
