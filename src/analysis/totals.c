@@ -76,6 +76,8 @@ static double average_of(const struct study *study, const struct totals *totals,
         value = 100 * account->cpu_s / study->job->duration_s / account_cores(account) *
                 (metric == METRIC_CPU_SYSTEM ? kernel : 1 - or_zero(kernel));
     }
+    if (study->job->home && hardware_rules_out(&study->job->home->node, metric, value))
+        return NAN;
     return isfinite(value) && value <= metric_highest(metric, &totals->node) ? value : NAN;
 }
 

@@ -12,6 +12,8 @@
 enum {
     USUAL_LIST_LENGTH = 10,
     MOST_LIST_LENGTH = 1000,
+    /* A start this close to the end of the stretch spares the search for the last end. */
+    BUSY_GAP_S = 600,
 };
 
 static const char columns[] =
@@ -95,15 +97,17 @@ static int find_extent(struct centre *centre, const struct filter *filter, doubl
 {
     double since_s = time_of(filter, PARAMETER_SINCE), until_s = time_of(filter, PARAMETER_UNTIL);
     struct filter copy;
-    struct db_query query = query_between(filter, &copy, NAN, NAN, 0);
+    struct db_query query = query_between(filter, &copy, NAN, until_s, 0);
 
     if (find_edge(centre, query, "start_unix_ms", false, from_s, error) < 0 ||
         find_edge(centre, query, "start_unix_ms", true, to_s, error) < 0)
         return -1;
-    if (!isnan(*to_s) && !(until_s <= *to_s) &&
-        find_edge(centre,
-                  query_between(filter, &copy, *to_s - SETTLE_LONGEST_JOB_S, NAN, *to_s - 1),
-                  "end_unix_s", true, to_s, error) < 0)
+    if (until_s - *to_s < BUSY_GAP_S)
+        *to_s = until_s;
+    else if (!isnan(*to_s) && find_edge(centre,
+                                        query_between(filter, &copy, *to_s - SETTLE_LONGEST_JOB_S,
+                                                      until_s, *to_s - 1),
+                                        "end_unix_s", true, to_s, error) < 0)
         return -1;
     if (shows_nodes(filter) &&
         loads_find_extent(centre, filter_name(filter, PARAMETER_CLUSTER),

@@ -263,6 +263,13 @@ int cluster_merge(struct cluster *cluster, const struct cluster *other, struct e
     return cluster->arena.failed ? error_no_memory(error) : 0;
 }
 
+bool hardware_rules_out(const struct hardware *hardware, enum metric_id metric, double mean)
+{
+    /* A peak may be that of double precision, and the rate that of single. */
+    return (metric == METRIC_FLOPS && mean > 2 * hardware->peak_flops) ||
+           (metric == METRIC_MEMORY_BANDWIDTH && mean > 1.25 * hardware->peak_memory_bytes_per_s);
+}
+
 void hardware_describe_node(const struct hardware *hardware, struct node *node)
 {
     double share = fmin(node->cores / hardware->cores, 1);

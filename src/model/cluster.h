@@ -105,5 +105,9 @@ int cluster_merge(struct cluster *cluster, const struct cluster *other, struct e
  * job, unchanged. */
 void cluster_describe_job(const struct cluster *cluster, struct job *job);
 
+/* Whether a node's mean flop rate or memory bandwidth over a job is further past its peak than a
+ * peak is ever understated. Counters that wrapped leave such means in real archives. */
+bool hardware_rules_out(const struct hardware *hardware, enum metric_id metric, double mean);
+
 /* Gives a node what it lacks, with the share of the peaks that goes with its cores. */
 void hardware_describe_node(const struct hardware *hardware, struct node *node);

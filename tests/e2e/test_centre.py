@@ -215,11 +215,17 @@ class Corpus(CentreTest):
         partitions = self.partitions("--cluster", "alex")
         self.assertEqual({name: (it["jobs"], it["enough_jobs"]) for name, it in partitions.items()},
                          {"a40": (211, True), "a100": (87, True), "preempt": (5, False)})
+        # Its whole nodes of 72 cores are of one type, and some of their means are past its peaks.
+        bandwidths = {row["job_id"]: float(row["memory_bandwidth"]) for row in rows}
+        bound = [bandwidths[job] for job in ids(self.jobs("--finding", "memory-bound"))]
+        self.assertTrue(bound and max(bound) <= 1.25 * 350e9, bound)
         self.assertIn("peak_flops: 9216 Gflop/s", self.text("cluster", "--cluster", "fritz"))
 
     def test_accounting_alone_shows_what_was_allocated(self):
-        self.load(CORPUS / "accounting/NASA-iPSC-1993-3.1-cln.swf.gz")
-        system = self.system()
+        self.load(CORPUS / "accounting/NASA-iPSC-1993-3.1-cln.swf.gz",
+                  self.write("later.csv", job_table([{"job_id": 1}])))
+        system = self.system("--until", "2000-01-01")
+        self.assertEqual((system["until"][:7], system["day"]["days"] > 80), ("1994-01", True))
         self.assertEqual((system["jobs"], system["resources"], system["peaks"]), (18239, [], []))
         self.assertEqual((system["wasted_core_hours"], system["outliers"]), (None, None))
         self.assertTrue(40 < system["allocated"]["cores"]["mean"] < 128)

@@ -74,16 +74,17 @@ static double mean_use(const struct footprint *footprint, enum metric_id metric)
     return use ? use->mean : NAN;
 }
 
-/* Counters that wrapped leave means in real archives that are far past the peak or, where that is
- * not known, past what any core can do. One of them would outweigh all other jobs. */
-static bool is_impossible(const struct footprint *footprint, struct use use)
+/* Past the peak or, where that is not known, past what any core can do. One such mean would
+ * outweigh all other jobs. */
+static bool is_impossible(const struct footprint *footprint, const struct job *job, struct use use)
 {
     enum metric_id metric = resources[use.resource].metric;
     double per_core = use.mean * footprint->nodes / footprint->cores;
 
     if (metric != METRIC_FLOPS && metric != METRIC_MEMORY_BANDWIDTH)
         return false;
-    return use.mean > 2 * use.limit || per_core > (metric == METRIC_FLOPS ? 1e12 : 100e9);
+    return (job->home && hardware_rules_out(&job->home->node, metric, use.mean)) ||
+           per_core > (metric == METRIC_FLOPS ? 1e12 : 100e9);
 }
 
 static void take_uses(struct footprint *footprint, const struct diagnosis *diagnosis)
@@ -99,7 +100,7 @@ static void take_uses(struct footprint *footprint, const struct diagnosis *diagn
         if (curve->metric == METRIC_MEMORY_BANDWIDTH && job->home)
             use.limit = fmax(use.limit, job->home->node.peak_memory_bytes_per_s);
         if (use.resource < RESOURCE_COUNT && !isnan(use.mean) && !has_neighbours &&
-            !is_impossible(footprint, use) && footprint->use_count < RESOURCE_COUNT)
+            !is_impossible(footprint, job, use) && footprint->use_count < RESOURCE_COUNT)
             footprint->uses[footprint->use_count++] = use;
     }
     footprint->cpu_percent =
