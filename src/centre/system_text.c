@@ -1,4 +1,5 @@
 #include <math.h>
+#include <string.h>
 #include <sys/param.h>
 
 #include "base/units.h"
@@ -22,14 +23,17 @@ static void say_heading(struct screen *screen, const char *heading)
 
 static void add_waster(struct screen *screen, const char *name, size_t width, double wasted_s)
 {
+    struct quantity hours =
+        wasted_s < 36 ? (struct quantity){"<0.01"} : units_number(wasted_s / 3600);
+
     screen_add(screen, "  ");
-    screen_add_cell(screen, *name ? name : "-", width);
-    screen_add(screen, " %7s", wasted_s < 36 ? "<0.01" : units_number(wasted_s / 3600).text);
+    screen_add_cell(screen, *name ? name : "-", width - MIN(strlen(hours.text), width / 2));
+    screen_add(screen, " %s", hours.text);
 }
 
 static void say_waste(struct screen *screen, const struct waste *waste, enum currency currency)
 {
-    static const size_t widths[WASTE_KEY_COUNT] = {23, 13, 13};
+    static const size_t widths[WASTE_KEY_COUNT] = {30, 20, 20};
     const struct named_list *lists = waste->ranked[currency];
     size_t rows = MAX(lists[0].count, MAX(lists[1].count, lists[2].count));
 
@@ -42,7 +46,7 @@ static void say_waste(struct screen *screen, const struct waste *waste, enum cur
         size_t skipped = 0;
         for (enum waste_key key = 0; key < WASTE_KEY_COUNT; key++) {
             if (row >= lists[key].count) {
-                skipped += widths[key] + 10;
+                skipped += widths[key] + 3;
                 continue;
             }
             const struct spending *spending = lists[key].items[row];
