@@ -166,6 +166,11 @@ static void add_judgement(struct buffer *out, const struct study *study)
     }
 }
 
+static bool leads_with_limit(const struct diagnosis *diagnosis)
+{
+    return diagnosis->finding_count && strcmp(diagnosis->findings[0].id, "hit-limit") == 0;
+}
+
 static const char *make_verdict(const struct study *study)
 {
     const struct job *job = study->job;
@@ -182,9 +187,10 @@ static const char *make_verdict(const struct study *study)
         buffer_add(&text, "This job was cancelled; it ");
     else if (job->state == JOB_KILLED)
         buffer_add(&text, "This job was stopped early; it ");
-    else if (job->state == JOB_TIMEOUT && diagnosis->finding_count &&
-             diagnosis->findings[0].lost_s > 0)
+    else if (job->state == JOB_TIMEOUT && !leads_with_limit(diagnosis))
         buffer_add(&text, "This job ran out of time; it ");
+    else if (job->state == JOB_OUT_OF_MEMORY && !leads_with_limit(diagnosis))
+        buffer_add(&text, "This job ran out of memory; it ");
     else if (study->measured_share < 0.8)
         buffer_printf(&text, "Going by the %s of it that was measured, this job ",
                       units_percent(study->measured_share).text);

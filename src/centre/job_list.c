@@ -43,6 +43,12 @@ static struct cell number_cell(const char *key, double number)
     return (struct cell){key, NULL, number, CELL_NUMBER};
 }
 
+/* That no waste was seen says nothing of a job whose use is not known. */
+static double waste_hours(double wasted_s, bool is_known)
+{
+    return is_known || wasted_s > 0 ? wasted_s / 3600 : NAN;
+}
+
 /* JSON and CSV have the same keys. */
 static void fill_cells(const struct job_row *row, struct cells *cells)
 {
@@ -50,6 +56,7 @@ static void fill_cells(const struct job_row *row, struct cells *cells)
 
     figures_read_footprint(row, &footprint);
     const struct use *flops = footprint_use(&footprint, METRIC_FLOPS);
+    bool is_judged = footprint.fit != FIT_UNKNOWN;
     cells->start = clock_format_utc(row->has_start ? (double)row->start_unix_ms / 1e3 : NAN);
     const struct cell items[ARRAY_LENGTH(cells->items)] = {
         text_cell("id", row->id),
@@ -71,8 +78,9 @@ static void fill_cells(const struct job_row *row, struct cells *cells)
         text_cell("scheduler", row->scheduler),
         text_cell("node_list", row->node_list),
         number_cell("core_hours", row->core_s / 3600),
-        number_cell("wasted_core_hours", row->wasted_core_s / 3600),
-        number_cell("wasted_gpu_hours", row->wasted_gpu_s / 3600),
+        number_cell("wasted_core_hours", waste_hours(row->wasted_core_s, is_judged)),
+        number_cell("wasted_gpu_hours",
+                    waste_hours(row->wasted_gpu_s, is_judged || row->gpus == 0)),
         number_cell("cpu_percent", row->cpu_percent),
         number_cell("gpu_percent", row->gpu_percent),
         number_cell("period_s", row->period_s),

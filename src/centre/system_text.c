@@ -122,6 +122,8 @@ static void say_resources(struct screen *screen, const struct history *history)
                    units_number(summary.mean).text, units_number(summary.max).text);
         add_chart(screen, history, NULL, what);
     }
+    screen_say(screen, "", 2, "Those maxima are means over %s.",
+               units_duration(history->step_s).text);
     for (enum history_source source = 0; source < HISTORY_SOURCE_COUNT; source++)
         say_source(screen, history, source);
 }

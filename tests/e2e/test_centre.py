@@ -117,6 +117,37 @@ class Partitions(CentreTest):
         self.assertIsNone(found[None]["wasted_core_hours"])
         self.assertEqual(len(self.jobs("--partition", "-")), 30)
 
+    def test_a_verdict_names_every_fault_and_what_is_not_known(self):
+        kinds = [{"partition": "gpu", "cpu_user": 99}] * 10 + [{"partition": "gpu", "gpus": 2}] * 11
+        self.load(self.write("lab.yaml", DESCRIPTION), self.write("jobs.csv", job_table(
+            {"job_id": place + 1, **kind} for place, kind in enumerate(kinds))))
+        gpu = self.partitions()["gpu"]
+        self.assertIn("11 of its 21 jobs is not known", gpu["verdict"])
+        self.assertEqual((gpu["gpu_hours"], gpu["wasted_gpu_hours"]), (22, None))
+        self.assertEqual({(job["wasted_core_hours"], job["wasted_gpu_hours"])
+                          for job in self.jobs("--fit", "unknown")}, {(None, None)})
+        self.load(self.write("more.csv", job_table(
+            {"job_id": 50 + place, "partition": "gpu", "gpus": 2, "gpu_util": 20}
+            for place in range(12))))
+        self.assertRegex(self.partitions()["gpu"]["verdict"], "0 fit; 12 left .*; 10 had no use")
+
+
+class Accounts(CentreTest):
+    FIELDS = "JobID,JobIDRaw,State,Start,Elapsed,NNodes,NCPUS,TotalCPU"
+    ARRAY = (f"7_0|8|OUT_OF_MEMORY|{START_S}|01:00:00|1|8|01:00:00\n"
+             f"7_1|9|TIMEOUT|{START_S}|01:00:00|1|8|01:00:00\n"
+             f"7_2|7|COMPLETED|{START_S}|01:00:00|1|8|01:00:00\n")
+
+    def test_a_listing_with_no_header_is_told_of_fields(self):
+        self.assertIn("--fields", self.load(self.write("jobs.txt", self.ARRAY), status=1).stderr)
+
+    def test_waste_does_not_hide_how_a_task_ended_or_that_it_is_one_of_many(self):
+        self.load("--fields", self.FIELDS, self.write("jobs.txt", self.ARRAY))
+        self.assertRegex(self.text("digest", "7_0"), "^This job ran out of memory; it kept")
+        self.assertRegex(self.text("digest", "7_1"), "^This job ran out of time; it kept")
+        self.assertIn("7 is an array", self.text("digest", "7"))
+        self.assertNotIn("is an array", self.text("digest", "7_2"))
+
 
 class System(CentreTest):
     def test_waste_quiet_hours_and_odd_jobs_from_the_jobs_own_figures(self):

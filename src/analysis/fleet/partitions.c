@@ -91,7 +91,7 @@ static const char *judge(const struct partition_study *study, struct arena *aren
         [FIT_MISPLACED] = "had no use for what is special about it",
     };
     size_t jobs = study->spending.jobs, judged = study->spending.judged_jobs;
-    enum fit worst = FIT_UNDERUSED;
+    const char *others = "";
     double judged_core_s = 0;
 
     if (jobs < FLEET_FEWEST_JOBS)
@@ -104,18 +104,24 @@ static const char *judge(const struct partition_study *study, struct arena *aren
                             judged, FLEET_FEWEST_JOBS);
     for (enum fit fit = FIT_GOOD; fit < FIT_COUNT; fit++) {
         judged_core_s += study->fit_core_s[fit];
-        worst = fit != FIT_GOOD && study->fits[fit] > study->fits[worst] ? fit : worst;
+        if (fit != FIT_GOOD && study->fits[fit])
+            others = arena_printf(arena, "%s; %zu %s", others, study->fits[fit], faults[fit]);
     }
     const char *which = judged < jobs ? " whose use is known" : "";
-    if (!study->fits[worst])
+    if (study->fits[FIT_GOOD] == judged)
         return arena_printf(arena, "All %zu jobs%s fit.", judged, which);
+    /* Accounts show that a job took no GPU, but not what one that took some did with them. */
+    if (2 * judged < jobs)
+        return arena_printf(arena,
+                            "The use of %zu of its %zu jobs is not known. Of the rest, %zu fit%s.",
+                            jobs - judged, jobs, study->fits[FIT_GOOD], others);
     const char *weight =
-        judged_core_s > 0
+        study->fits[FIT_GOOD] && judged_core_s > 0
             ? arena_printf(arena, ", with %s of their core time",
                            units_percent(study->fit_core_s[FIT_GOOD] / judged_core_s).text)
             : "";
-    return arena_printf(arena, "Of %zu jobs%s, %zu fit%s; %zu %s.", judged, which,
-                        study->fits[FIT_GOOD], weight, study->fits[worst], faults[worst]);
+    return arena_printf(arena, "Of %zu jobs%s, %zu fit%s%s.", judged, which, study->fits[FIT_GOOD],
+                        weight, others);
 }
 
 static double count_score(const void *item)

@@ -16,6 +16,7 @@ static void add(struct spending *spending, const struct footprint *job, double w
         return;
     spending->jobs++;
     spending->judged_jobs += job->fit != FIT_UNKNOWN;
+    spending->judged_gpu_jobs += job->fit != FIT_UNKNOWN && job->gpus > 0;
     spending->given_s[CURRENCY_CORES] += known(job->core_s);
     spending->given_s[CURRENCY_GPUS] += known(job->gpus * job->duration_s);
     spending->wasted_s[CURRENCY_CORES] += known(wasted_core_s);
@@ -30,8 +31,10 @@ void spending_add(struct spending *spending, const struct footprint *job)
 double spending_wasted_s(const struct spending *spending, enum currency currency)
 {
     double wasted_s = spending->wasted_s[currency];
+    bool of_gpus = currency == CURRENCY_GPUS && spending->given_s[currency] > 0;
+    size_t judged_jobs = of_gpus ? spending->judged_gpu_jobs : spending->judged_jobs;
 
-    return spending->judged_jobs || wasted_s > 0 ? wasted_s : NAN;
+    return judged_jobs || wasted_s > 0 ? wasted_s : NAN;
 }
 
 void waste_start(struct waste *waste, size_t most)

@@ -13,7 +13,8 @@ enum currency {
 struct spending {
     struct named named;
     size_t jobs;
-    size_t judged_jobs; /* whose use is known: of the others, no waste may have been seen */
+    size_t judged_jobs;     /* whose use is known: of the others, no waste may have been seen */
+    size_t judged_gpu_jobs; /* those of them that had GPUs */
     double given_s[CURRENCY_COUNT], wasted_s[CURRENCY_COUNT];
 };
 

@@ -2,6 +2,7 @@
 #include <math.h>
 #include <string.h>
 
+#include "base/text.h"
 #include "centre/cases.h"
 #include "centre/dossier.h"
 #include "centre/filter.h"
@@ -10,6 +11,7 @@
 #include "cli/rule_files.h"
 #include "cli/site.h"
 #include "cli/site/client.h"
+#include "model/account.h"
 #include "wire/pack.h"
 
 static int ask_store(const char *id, struct buffer *dossier, struct error *error)
@@ -52,8 +54,16 @@ static const struct buffer *fetch(const char *id, struct error *error)
 struct job *site_open_job(const char *id, struct error *error)
 {
     const struct buffer *dossier = fetch(id, error);
+    struct job *job = dossier ? dossier_open(bytes_of(dossier), error) : NULL;
+    const char *alias = job && job->accounts ? job->accounts->alias : NULL;
 
-    return dossier ? dossier_open(bytes_of(dossier), error) : NULL;
+    /* The id of an array is also the raw id of one of its tasks. */
+    if (alias && text_starts_with(alias, id) && alias[strlen(id)] == '_')
+        job_warn(job,
+                 "%s is an array, and this is only its task %s: other tasks may need more time or "
+                 "memory. Without a store, Sonde asks sacct about them all.",
+                 id, alias);
+    return job;
 }
 
 int site_read_kept_digest(const char *id, bool as_json, struct buffer *digest, struct error *error)

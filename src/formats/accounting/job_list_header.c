@@ -4,6 +4,7 @@
 #include <string.h>
 #include <strings.h>
 
+#include "base/array.h"
 #include "base/text.h"
 #include "formats/accounting/job_list.h"
 
@@ -234,6 +235,20 @@ static int find_header(struct job_list *listing, const char *line)
     return 0;
 }
 
+/* As `sacct -nP` prints: a job's id first, and a state in some cell. */
+static bool lacks_header(const char *line)
+{
+    static const char *const states[] = {"|COMPLETED", "|FAILED", "|CANCELLED", "|TIMEOUT",
+                                         "|RUNNING"};
+
+    if (!isdigit((unsigned char)*line) || line[strspn(line, "0123456789_+")] != '|')
+        return false;
+    for (size_t i = 0; i < ARRAY_LENGTH(states); i++)
+        if (strstr(line, states[i]))
+            return true;
+    return false;
+}
+
 int job_list_start(struct job_list *listing)
 {
     struct reading *reading = listing->reading;
@@ -249,6 +264,10 @@ int job_list_start(struct job_list *listing)
         for (; *line && is_preamble(line); skipped++)
             line = next_line(line);
         status = *line ? take_fields(listing, line, strcspn(line, "\r\n")) : 0;
+    } else if (status == 0 && lacks_header(line)) {
+        status = error_set(
+            reading->error,
+            "a listing of jobs with no header; name its columns with `sonde import --fields`");
     }
     while (status > 0 && skipped--)
         status = source_line(reading->source, &line, &length, reading->error);
