@@ -6,6 +6,7 @@
 #include "base/buffer.h"
 #include "base/hostlist.h"
 #include "base/units.h"
+#include "model/cluster.h"
 
 enum firmness verdict_firmness(const struct study *study)
 {
@@ -391,4 +392,10 @@ void verdict_conclude(struct study *study)
     if (diagnosis->expected_duration_s < 0)
         diagnosis->expected_duration_s = 0;
     diagnosis->next = study->totals ? next_request_by_accounts(study) : next_request(study);
+
+    /* The scheduler would refuse more. */
+    const struct partition *home = study->job->home;
+    if (home && home->time_limit_s >= study->job->duration_s &&
+        home->time_limit_s < diagnosis->next.time_s)
+        diagnosis->next.time_s = home->time_limit_s;
 }

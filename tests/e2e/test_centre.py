@@ -141,6 +141,11 @@ class Accounts(CentreTest):
     def test_a_listing_with_no_header_is_told_of_fields(self):
         self.assertIn("--fields", self.load(self.write("jobs.txt", self.ARRAY), status=1).stderr)
 
+    def test_no_more_time_is_advised_than_the_partition_allows(self):
+        self.load(self.write("lab.yaml", "partitions: [{name: batch, time_limit: 24h}]"),
+                  self.write("jobs.csv", job_table([{"job_id": 1, "duration_s": 22 * 3600}])))
+        self.assertIn("--time=24:00:00", self.text("digest", "1"))
+
     def test_waste_does_not_hide_how_a_task_ended_or_that_it_is_one_of_many(self):
         self.load("--fields", self.FIELDS, self.write("jobs.txt", self.ARRAY))
         self.assertRegex(self.text("digest", "7_0"), "^This job ran out of memory; it kept")
