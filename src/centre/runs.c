@@ -78,6 +78,18 @@ static const struct note *note_of_node(const struct run *run, const char *node)
     return found;
 }
 
+/* Slurm's dates have no zone, so one run that is read under two comes at two times. A job that is
+ * requeued would have to end alike, after as long, and whole quarters of an hour later. */
+static bool differs_by_zone(const struct note *first, const struct note *second)
+{
+    double shift_s = second->start_s - first->start_s;
+
+    return first->kind == NOTE_KIND_OFFICIAL && fabs(shift_s) <= 26 * 3600 &&
+           fmod(shift_s, 900) == 0 && first->account.state == second->account.state &&
+           first->end_s - first->start_s == second->end_s - second->start_s &&
+           !(fabs(second->account.submit_unix_s - first->account.submit_unix_s - shift_s) > 0);
+}
+
 /* The time that the two have in common, or -INFINITY if they cannot be one run. */
 static double measure_fit_s(const struct run *run, const struct note *note)
 {
@@ -91,7 +103,9 @@ static double measure_fit_s(const struct run *run, const struct note *note)
         return (run->account.never_ran == 1) == (note->account.never_ran == 1) ? fmax(start_s, 0)
                                                                                : -INFINITY;
     if (note->kind == NOTE_KIND_OFFICIAL)
-        return fabs(start_s - note->start_s) <= SKEW_S ? 0 : -INFINITY;
+        return fabs(start_s - note->start_s) <= SKEW_S ? 0
+               : differs_by_zone(lead, note)           ? -1
+                                                       : -INFINITY;
 
     double common_s = fmin(end_s, note->end_s) - fmax(start_s, note->start_s);
     if (common_s >= -SKEW_S)

@@ -83,6 +83,14 @@ class Accounts(StoreTest):
             self.load(path)
         self.assertEqual((self.jobs(), self.digest("12")), (jobs, digest))
 
+    def test_a_listing_read_in_two_time_zones_counts_once(self):
+        listing = self.write("sacct", "JobID|State|Start|Elapsed\n"
+                                      "5|REQUEUED|2026-01-01T10:00:00|00:30:00\n"
+                                      "5|COMPLETED|2026-01-01T11:00:00|00:30:00\n")
+        for zone in ("UTC", "Asia/Kathmandu"):
+            self.load(listing, env={"TZ": zone})
+        self.assertEqual([job["state"] for job in self.jobs()], ["completed", "killed"])
+
     def test_a_job_that_waited_and_then_ran_is_one(self):
         self.load(self.write("queue", "JobID|State|Submit|Start\n"
                                       f"5|PENDING|{START_S - 60}|Unknown\n"))
