@@ -88,7 +88,8 @@ void answer_say_spending(struct screen *screen, const char *label, size_t indent
         screen_add(screen, "; %s %s-hours", units_number(given_s / 3600).text,
                    currency == CURRENCY_CORES ? "core" : "GPU");
         if (spending->wasted_s[currency] > 0)
-            screen_add(screen, ", of which %s (%s) wasted",
+            screen_add(screen, ", of which %s%s (%s) wasted",
+                       spending->judged_jobs < spending->jobs ? "at least " : "",
                        units_number(spending->wasted_s[currency] / 3600).text,
                        units_percent(spending->wasted_s[currency] / given_s).text);
     }

@@ -8,13 +8,9 @@ static void describe(struct service *service, struct http_request *request,
                      const struct caller *caller)
 {
     struct error error;
-    FILE *body = routes_open_body(request, false, &error);
     struct json json;
 
-    request->reply.content_type = "application/json";
-    if (body) {
-        json_start(&json, body, JSON_INDENTED);
-        json_open_object(&json, NULL);
+    if (routes_open_object(request, &json, &error)) {
         json_text(&json, "role",
                   caller->role == ROLE_OPERATOR ? "operator"
                   : caller->role == ROLE_USER   ? "user"
@@ -22,9 +18,8 @@ static void describe(struct service *service, struct http_request *request,
         json_text(&json, "user", *caller->user ? caller->user : NULL);
         json_bool(&json, "can_sign_out", http_cookie(request, ACCESS_COOKIE) != NULL);
         json_text(&json, "version", SONDE_VERSION);
-        json_close_object(&json);
     }
-    routes_close_body(service, request, body, body ? json_finish(&json, &error) : -1, &error);
+    routes_close_object(service, request, &json, &error);
 }
 
 void route_session(struct service *service, struct centre *centre, struct http_request *request)

@@ -80,17 +80,12 @@ void routes_write(void *context, struct centre *centre, struct http_request *con
 static void reply_with_id(struct service *service, struct http_request *request, const char *id)
 {
     struct error error;
-    FILE *body = routes_open_body(request, false, &error);
     struct json json;
 
-    request->reply.content_type = "application/json";
-    if (body) {
-        json_start(&json, body, JSON_INDENTED);
-        json_open_object(&json, NULL);
+    if (routes_open_object(request, &json, &error)) {
         json_text(&json, "id", id);
-        json_close_object(&json);
     }
-    routes_close_body(service, request, body, body ? json_finish(&json, &error) : -1, &error);
+    routes_close_object(service, request, &json, &error);
 }
 
 static void store_record(struct service *service, struct centre *centre,

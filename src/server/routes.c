@@ -181,3 +181,23 @@ void routes_close_body(struct service *service, struct http_request *request, FI
     if (status < 0)
         routes_fail(service, request, error);
 }
+
+bool routes_open_object(struct http_request *request, struct json *json, struct error *error)
+{
+    request->reply.content_type = "application/json";
+    if (!(json->out = routes_open_body(request, false, error)))
+        return false;
+    json_start(json, json->out, JSON_INDENTED);
+    json_open_object(json, NULL);
+    return true;
+}
+
+void routes_close_object(struct service *service, struct http_request *request, struct json *json,
+                         struct error *error)
+{
+    FILE *body = json->out;
+
+    if (body)
+        json_close_object(json);
+    routes_close_body(service, request, body, body ? json_finish(json, error) : -1, error);
+}

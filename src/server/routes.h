@@ -3,6 +3,7 @@
 
 #include <stdatomic.h>
 
+#include "base/json.h"
 #include "centre/delivery.h"
 #include "server/rate.h"
 #include "server/service.h"
@@ -73,6 +74,11 @@ FILE *routes_open_body(struct http_request *request, bool may_be_long, struct er
 /* Ends that stream, which may be NULL. With a `status` of -1 the request fails. */
 void routes_close_body(struct service *service, struct http_request *request, FILE *body,
                        int status, struct error *error);
+
+/* The same two for a small JSON object. The second is needed even if the first gives false. */
+bool routes_open_object(struct http_request *request, struct json *json, struct error *error);
+void routes_close_object(struct service *service, struct http_request *request, struct json *json,
+                         struct error *error);
 
 route_function route_batches, route_lines, route_record, route_watch, route_change_cases;
 route_function route_question, route_digest, route_dossier, route_report, route_site;

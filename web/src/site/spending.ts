@@ -11,9 +11,10 @@ export function spendingFacts(spending: Spending, narrowing: Changes): Fact[] {
   const { jobs, judged_jobs, core_hours, gpu_hours } = spending;
   const figure = (changes: Changes, ...text: Child[]) =>
     jobsLink({ ...narrowing, ...changes }, ...text);
+  const orMore = judged_jobs < jobs ? " or more" : "";
   const wasted = (amount: number | null, given: number, sort: string) => {
     if (amount === null) return "not known";
-    const share = el("small", "muted", ` ${percent(amount / given)}`);
+    const share = el("small", "muted", ` ${percent(amount / given)}${orMore}`);
     return el("span", "", figure({ sort }, hours(amount)), share);
   };
   return [
