@@ -1,6 +1,7 @@
 # A thin front for CMake. Each goal first installs the Debian packages that it lacks.
 BUILD ?= build
 PREFIX ?= /usr/local
+FUZZ_SECONDS ?= 60
 MACHINE ?= $(shell uname -m)
 CONFIGURE = cmake -S . -G Ninja --log-level=WARNING
 CHECKED = -DSONDE_TESTS=ON -DSONDE_WERROR=ON
@@ -9,7 +10,7 @@ RELEASE_TESTS = SONDE_BUILD=$(abspath $(BUILD)) \
     python3 -B -m unittest -v
 
 .PHONY: all checked install deb dist archive demo demo-cluster test test-lean test-release lint \
-        bench clean
+        fuzz bench clean
 .NOTPARALLEL:
 
 # A source archive has its web bundles, and needs no Node.
@@ -60,13 +61,18 @@ lint: checked
 	@scripts/install-packages lint
 	scripts/lint-c
 	shellcheck scripts/* src/compat/mpe/compiler examples/demo* packaging/slurm/sonde-hook .ci/run \
-	    packaging/source-archive packaging/manual/generate packaging/archive/as-arm
+	    packaging/source-archive packaging/manual/generate packaging/archive/as-arm \
+	    $(wildcard tests/fuzz/seeds/*)
 	flake8
 	mypy
 	npm --prefix web run --silent lint
 	@$(CONFIGURE) -B $(BUILD)/sanitized $(CHECKED) -DSONDE_SANITIZE=address,undefined
 	@cmake --build $(BUILD)/sanitized --target unit_tests
 	@scripts/run-tests $(BUILD)/sanitized -L unit -j 2
+
+fuzz:
+	@scripts/install-packages build web package test fuzz
+	@scripts/fuzz $(BUILD)/fuzz $(FUZZ_SECONDS) $(FUZZ_TARGETS)
 
 bench: checked
 	@scripts/install-packages bench

@@ -20,6 +20,8 @@ foreach(source IN LISTS unit_tests)
                        ENVIRONMENT SONDE_SOURCE=${PROJECT_SOURCE_DIR})
 endforeach()
 
+add_subdirectory(fuzz)
+
 # Programs that the end-to-end tests run under Sonde.
 find_package(Threads REQUIRED)
 file(GLOB programs CONFIGURE_DEPENDS programs/*.c)
