@@ -10,7 +10,7 @@ RELEASE_TESTS = SONDE_BUILD=$(abspath $(BUILD)) \
     python3 -B -m unittest -v
 
 .PHONY: all checked install deb dist archive demo demo-cluster test test-lean test-release lint \
-        fuzz bench clean
+        fuzz bench docs clean
 .NOTPARALLEL:
 
 # A source archive has its web bundles, and needs no Node.
@@ -40,6 +40,10 @@ dist:
 archive:
 	@scripts/install-packages build package $(if $(wildcard web/bundled),,web)
 	@python3 -B packaging/archive/build.py --machine $(MACHINE) $(BUILD)/archive/$(MACHINE) $(BUILD)/dist
+
+docs: all
+	@scripts/install-packages package
+	@python3 -B packaging/manual/reference.py $(BUILD)/sonde docs
 
 demo: all
 	@examples/demo $(BUILD)

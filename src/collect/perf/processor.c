@@ -1,5 +1,5 @@
 /* The kernel names the common events. Flops need raw codes, which have stayed the same from one
- * generation to the next; docs/hardware.md gives their names in the vendors' manuals. */
+ * generation to the next; docs/measuring.md gives their names in the vendors' manuals. */
 #include "collect/perf/processor.h"
 
 #include <stdlib.h>

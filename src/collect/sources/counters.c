@@ -118,7 +118,7 @@ const struct source counters_source = {
     .name = "Hardware counters",
     .key = "counters",
     .remedy = "They need kernel.perf_event_paranoid at 2 or less, a virtual machine that passes "
-              "them on, and a container that allows perf_event_open. docs/hardware.md lists the "
+              "them on, and a container that allows perf_event_open. docs/measuring.md lists the "
               "processors whose flops are known.",
     .channels =
         {

@@ -1,4 +1,4 @@
-/* The form of a cluster's description that people edit. docs/accounting.md shows it. */
+/* The form of a cluster's description that people edit. docs/importing.md shows it. */
 #include <math.h>
 #include <string.h>
 #include <strings.h>
