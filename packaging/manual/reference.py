@@ -37,8 +37,8 @@ Rows = list[tuple[str, str]]
 
 
 def ask(sonde: str, *arguments: str) -> str:
-    """With no environment, so that the caller's own rules stay out."""
-    return subprocess.check_output([sonde, *arguments], text=True, env={})
+    """With no other environment, so that the caller's own rules stay out."""
+    return subprocess.check_output([sonde, *arguments], text=True, env={"LC_ALL": "C"})
 
 
 def paragraphs(text: str) -> list[Rows]:
