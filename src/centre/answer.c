@@ -1,6 +1,7 @@
 #include "centre/answer.h"
 
 #include <math.h>
+#include <string.h>
 
 #include "base/clock.h"
 #include "base/units.h"
@@ -15,6 +16,20 @@ void answer_put_name(struct json *json, const char *key, const char *name)
 void answer_put_time(struct json *json, const char *key, double unix_s)
 {
     answer_put_name(json, key, clock_format_utc(unix_s).text);
+}
+
+void answer_put_words(struct json *json, const char *key, const char *words)
+{
+    struct buffer word = {0};
+
+    json_open_array(json, key);
+    for (; *(words += strspn(words, " ")); words += strcspn(words, " ")) {
+        buffer_clear(&word);
+        buffer_append(&word, words, strcspn(words, " "));
+        json_text(json, NULL, word.failed ? NULL : word.data);
+    }
+    json_close_array(json);
+    buffer_release(&word);
 }
 
 void answer_put_job(struct json *json, const struct ranked_job *job)

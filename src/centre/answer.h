@@ -9,6 +9,8 @@
 /* "" gives null. */
 void answer_put_name(struct json *json, const char *key, const char *name);
 void answer_put_time(struct json *json, const char *key, double unix_s);
+/* A list of the words between the spaces of a text. */
+void answer_put_words(struct json *json, const char *key, const char *words);
 /* These two add to the object that is open. */
 void answer_put_job(struct json *json, const struct ranked_job *job);
 void answer_put_spending(struct json *json, const struct spending *spending);

@@ -165,24 +165,18 @@ static int json_cb(const void *stored, void *context, struct error *error)
     struct case_listing *listing = context;
     struct json *json = &listing->json;
 
+    (void)error;
     json_open_object(json, NULL);
     json_text(json, "id", row->name);
     for (const char *const *name = texts; *name; name++)
         json_text(json, *name, fields_text(row->data, *name));
-    json_open_array(json, "traits");
-    for (const char *word = text_of(row->data, "traits"); *(word += strspn(word, " "));
-         word += strcspn(word, " ")) {
-        buffer_clear(&listing->line);
-        buffer_append(&listing->line, word, strcspn(word, " "));
-        json_text(json, NULL, buffer_text(&listing->line));
-    }
-    json_close_array(json);
+    answer_put_words(json, "traits", text_of(row->data, "traits"));
     if (may_show_job(listing, row->data))
         put_job(json, row->data);
     else
         json_null(json, "job");
     json_close_object(json);
-    return listing->line.failed ? error_no_memory(error) : 0;
+    return 0;
 }
 
 static int text_cb(const void *stored, void *context, struct error *error)

@@ -13,15 +13,21 @@ struct centre *centre_open(const char *address, enum db_mode mode, const struct 
 {
     struct centre *centre = calloc(1, sizeof(*centre));
 
-    if (!centre) {
+    if (!centre || !(centre->address = strdup(address))) {
         (void)error_no_memory(error);
+        free(centre);
         return NULL;
     }
     centre->rules = rules;
     if ((centre->db = db_open(address, mode, error)))
         return centre;
-    free(centre);
+    centre_close(centre);
     return NULL;
+}
+
+struct centre *centre_open_again(const struct centre *centre, struct error *error)
+{
+    return centre_open(centre->address, DB_EXISTING, centre->rules, error);
 }
 
 void centre_close(struct centre *centre)
@@ -33,6 +39,7 @@ void centre_close(struct centre *centre)
     machines_forget(centre);
     tasks_drop_marks(centre);
     block_codec_release(&centre->codec);
+    free(centre->address);
     free(centre);
 }
 

@@ -7,6 +7,7 @@
 struct rules;
 
 struct centre {
+    char *address;
     struct db *db;
     const struct rules *rules; /* NULL where no job is analysed */
     struct layout *layouts;
@@ -17,6 +18,8 @@ struct centre {
 
 struct centre *centre_open(const char *address, enum db_mode mode, const struct rules *rules,
                            struct error *error);
+/* A way into the same store for another thread. */
+struct centre *centre_open_again(const struct centre *centre, struct error *error);
 void centre_close(struct centre *centre);
 
 /* Stores the changes and marks so far if `status` is 0. Otherwise, or if that fails, it drops them

@@ -1,10 +1,12 @@
 #include "centre/daybook.h"
 
 #include <pthread.h>
+#include <semaphore.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
+#include "base/array.h"
 #include "centre/notes.h"
 #include "centre/settle.h"
 
@@ -15,12 +17,24 @@ struct page {
     struct arena arena;
 };
 
-struct daybook {
+/* Stores a page, on a thread and a connection of its own. */
+struct clerk {
+    struct daybook *daybook;
     struct centre *centre;
-    struct page pages[2], *filling, *storing;
+    struct page *page; /* NULL while it is idle */
     pthread_t thread;
     int status;
     struct error error;
+};
+
+/* Two clerks take turns. One writes a page's notes while the other analyses the page before, which
+ * keeps SQLite's one writer busy. Both steps keep the order of the pages. */
+struct daybook {
+    struct page pages[3];
+    struct clerk clerks[2];
+    size_t turns;
+    sem_t may_note;
+    pthread_mutex_t settling;
 };
 
 struct daybook *daybook_open(struct centre *centre, struct error *error)
@@ -31,59 +45,85 @@ struct daybook *daybook_open(struct centre *centre, struct error *error)
         (void)error_no_memory(error);
         return NULL;
     }
-    daybook->centre = centre;
-    daybook->filling = daybook->pages;
+    daybook->clerks[0].daybook = daybook->clerks[1].daybook = daybook;
+    daybook->clerks[0].centre = centre;
+    sem_init(&daybook->may_note, 0, 1);
+    pthread_mutex_init(&daybook->settling, NULL);
     return daybook;
 }
 
 static void *store_page(void *context)
 {
-    struct daybook *daybook = context;
-    struct page *page = daybook->storing;
-    struct error *error = &daybook->error;
+    struct clerk *clerk = context;
+    struct page *page = clerk->page;
+    struct error *error = &clerk->error;
     int status = page->arena.failed ? error_no_memory(error) : 0;
 
     for (size_t i = 0; status == 0 && i < page->count; i++)
-        status = notes_put(daybook->centre, &page->rows[i], page->aliases[i], error);
+        status = notes_put(clerk->centre, &page->rows[i], page->aliases[i], error);
+    status = centre_commit(clerk->centre, status, error);
+
+    pthread_mutex_lock(&clerk->daybook->settling);
+    sem_post(&clerk->daybook->may_note);
     if (status == 0)
-        status = db_barrier(daybook->centre->db, error);
-    if (status == 0)
-        status = settle_jobs(daybook->centre, page->ids, page->count, SETTLE_ACCOUNTS, error);
-    daybook->status = centre_commit(daybook->centre, status, error);
+        status = settle_jobs(clerk->centre, page->ids, page->count, SETTLE_ACCOUNTS, error);
+    clerk->status = centre_commit(clerk->centre, status, error);
     if (page->count == DAYBOOK_PAGE_JOBS)
         usleep(DB_TURN_US);
+    pthread_mutex_unlock(&clerk->daybook->settling);
     page->count = 0;
     arena_release(&page->arena);
     return NULL;
 }
 
-static int await_store(struct daybook *daybook, struct error *error)
+static int await_clerk(struct clerk *clerk, struct error *error)
 {
-    if (daybook->storing)
-        pthread_join(daybook->thread, NULL);
-    daybook->storing = NULL;
-    if (daybook->status < 0)
-        *error = daybook->error;
-    return daybook->status;
+    if (clerk->page)
+        pthread_join(clerk->thread, NULL);
+    clerk->page = NULL;
+    if (clerk->status < 0)
+        *error = clerk->error;
+    return clerk->status;
+}
+
+static struct page *filling(struct daybook *daybook)
+{
+    return &daybook->pages[daybook->turns % ARRAY_LENGTH(daybook->pages)];
+}
+
+/* Only a file of several pages needs the second connection. */
+static int start_clerk(struct daybook *daybook, struct clerk *clerk)
+{
+    if (!clerk->centre &&
+        !(clerk->centre = centre_open_again(daybook->clerks[0].centre, &clerk->error)))
+        return -1;
+    while (sem_wait(&daybook->may_note) < 0)
+        ;
+    clerk->page = filling(daybook);
+    int code = pthread_create(&clerk->thread, NULL, store_page, clerk);
+    if (code == 0)
+        return 0;
+    clerk->page = NULL;
+    return error_set(&clerk->error, "cannot start a thread: %s", strerror(code));
 }
 
 static int turn_page(struct daybook *daybook, struct error *error)
 {
-    if (await_store(daybook, error) < 0)
+    struct clerk *clerk = &daybook->clerks[daybook->turns % ARRAY_LENGTH(daybook->clerks)];
+
+    if (await_clerk(clerk, error) < 0)
         return -1;
-    daybook->storing = daybook->filling;
-    daybook->filling = &daybook->pages[daybook->filling == daybook->pages];
-    int code = pthread_create(&daybook->thread, NULL, store_page, daybook);
-    if (code == 0)
-        return 0;
-    daybook->storing = NULL;
-    daybook->status = error_set(&daybook->error, "cannot start a thread: %s", strerror(code));
-    return await_store(daybook, error);
+    if (start_clerk(daybook, clerk) < 0) {
+        clerk->status = -1;
+        return await_clerk(clerk, error);
+    }
+    daybook->turns++;
+    return 0;
 }
 
 int daybook_add(struct daybook *daybook, const struct account *account, struct error *error)
 {
-    struct page *page = daybook->filling;
+    struct page *page = filling(daybook);
 
     notes_make_account(account, &page->rows[page->count], &page->arena);
     page->ids[page->count] = page->rows[page->count].id;
@@ -93,11 +133,16 @@ int daybook_add(struct daybook *daybook, const struct account *account, struct e
 
 int daybook_close(struct daybook *daybook, struct error *error)
 {
-    if (daybook->filling->count)
+    int status = 0;
+
+    if (filling(daybook)->count)
         turn_page(daybook, error);
-    int status = await_store(daybook, error);
-    arena_release(&daybook->pages[0].arena);
-    arena_release(&daybook->pages[1].arena);
+    for (size_t i = 0; i < ARRAY_LENGTH(daybook->clerks); i++)
+        status |= await_clerk(&daybook->clerks[i], error);
+    centre_close(daybook->clerks[1].centre);
+    arena_release(&filling(daybook)->arena);
+    sem_destroy(&daybook->may_note);
+    pthread_mutex_destroy(&daybook->settling);
     free(daybook);
     return status;
 }

@@ -1,4 +1,4 @@
-/* Stores accounting rows in bulk. They are stored on a second thread while more are read, so that
+/* Stores accounting rows in bulk. They are stored on other threads while more are read, so that
  * a slow reader never keeps the store locked. Until it is closed, the centre is the daybook's. */
 #pragma once
 

@@ -17,12 +17,6 @@ int expiry_read(struct centre *centre, double *before_unix_s, struct error *erro
     return found < 0 ? -1 : 0;
 }
 
-static int oldest_cb(const void *row, void *context, struct error *error)
-{
-    (void)row, (void)context, (void)error;
-    return 1;
-}
-
 int expiry_run(struct centre *centre, double before_unix_s, double tasks_unix_s,
                struct error *error)
 {
@@ -31,11 +25,10 @@ int expiry_run(struct centre *centre, double before_unix_s, double tasks_unix_s,
         &block_table,
         .columns = "last_unix_us",
         .where = {{"last_unix_us", DB_BELOW, .integer = before_unix_us}},
-        .limit = 1,
     };
     struct buffer fields = {0};
     double earlier_s;
-    int status = db_select(centre->db, &query, oldest_cb, NULL, error);
+    int status = db_any(centre->db, &query, error);
 
     if (status <= 0)
         return status;

@@ -10,6 +10,7 @@
 #include "centre/daybook.h"
 #include "centre/delivery.h"
 #include "centre/feed.h"
+#include "centre/loads.h"
 #include "centre/machines.h"
 #include "centre/notes.h"
 #include "centre/settle.h"
@@ -300,7 +301,8 @@ int import_reanalyse(struct centre *centre, const struct import_options *options
         options->progress(options->context, "analysing stored jobs", NAN);
     }
     buffer_release(&last);
-    return (int)count;
+    /* Loads hold the nodes' limits and partitions, which a new description changes. */
+    return centre_commit(centre, count < 0 ? -1 : loads_mark_all(centre, error), error);
 }
 
 static bool goes_on_cb(void *context, size_t done, size_t all)

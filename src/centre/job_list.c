@@ -6,15 +6,14 @@
 #include "base/array.h"
 #include "base/clock.h"
 #include "base/units.h"
+#include "centre/answer.h"
 #include "centre/figures.h"
 #include "centre/question.h"
-#include "formats/table/escape.h"
 #include "report/document.h"
 #include "report/screen.h"
 
 enum {
-    /* Text is written this many rows at a time, so that a list of any length takes little memory.
-     */
+    /* So that a list of any length takes little memory. */
     ROWS_PER_SCREEN = 1000
 };
 
@@ -108,13 +107,7 @@ void job_list_write_json(struct json *json, const char *key, const struct job_ro
         else
             json_number(json, cell->key, cell->number);
     }
-    json_open_array(json, "findings");
-    for (const char *id = row->findings; *(id += strspn(id, " ")); id += strcspn(id, " ")) {
-        char word[80];
-        snprintf(word, sizeof(word), "%.*s", (int)strcspn(id, " "), id);
-        json_text(json, NULL, word);
-    }
-    json_close_array(json);
+    answer_put_words(json, "findings", row->findings);
     json_close_object(json);
 }
 
@@ -165,24 +158,21 @@ static int csv_cb(const void *row, void *context, struct error *error)
     struct cells cells;
 
     fill_cells(row, &cells);
-    buffer_clear(line);
     for (const struct cell *cell = cells.items; cell < cells.items + ARRAY_LENGTH(cells.items);
          cell++) {
-        if (cell->text)
-            cell_append(line, cell->text);
-        else if (!isnan(cell->number))
-            buffer_printf(line, "%.10g", cell->number);
-        buffer_add(line, ",");
+        if (cell->kind == CELL_TEXT)
+            answer_add_text(line, cell->text);
+        else
+            answer_add_number(line, cell->number);
     }
     add_findings(&findings, row);
-    cell_append(line, buffer_text(&findings));
+    answer_add_text(line, buffer_text(&findings));
     line->failed |= findings.failed;
     buffer_release(&findings);
+    answer_end_line(line, listing->out);
     if (line->failed)
         return error_no_memory(error);
-    return fprintf(listing->out, "%s\n", line->data) < 0
-               ? error_errno(error, "cannot write the list")
-               : 0;
+    return ferror(listing->out) ? error_errno(error, "cannot write the list") : 0;
 }
 
 static int list_csv(struct centre *centre, const struct db_query *query, struct listing *listing,
@@ -231,8 +221,8 @@ static int text_cb(const void *stored, void *context, struct error *error)
 {
     const struct job_row *row = stored;
     struct listing *listing = context;
-    struct date_text start =
-        clock_format_utc(row->has_start ? (double)row->start_unix_ms / 1e3 : NAN);
+    struct date_minute start =
+        row->has_start ? answer_minute((double)row->start_unix_ms / 1e3) : (struct date_minute){""};
     struct quantity time = units_duration(row->duration_s), cores = units_number(row->cores);
     struct quantity waste = describe_waste(row);
     const char *texts[ARRAY_LENGTH(text_columns)];
@@ -241,8 +231,6 @@ static int text_cb(const void *stored, void *context, struct error *error)
         texts[i] = text_columns[i].title;
     if (!listing->count)
         add_line(&listing->screen, texts, "FINDINGS");
-    if (row->has_start)
-        start.text[10] = ' ', start.text[16] = '\0';
     buffer_clear(&listing->line);
     add_findings(&listing->line, row);
     add_line(&listing->screen,

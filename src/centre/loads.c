@@ -1,3 +1,4 @@
+/* Working out the loads. */
 #include "centre/loads.h"
 
 #include <math.h>
@@ -5,6 +6,7 @@
 #include <string.h>
 
 #include "base/array.h"
+#include "centre/expiry.h"
 #include "centre/figures.h"
 #include "centre/machines.h"
 #include "centre/replay.h"
@@ -19,7 +21,7 @@ enum {
     MARGIN_S = 300,
 };
 
-static const int64_t steps_s[] = {60, TASK_WINDOW_S, 3600, 86400};
+const int64_t load_steps_s[LOAD_STEP_COUNT] = {60, TASK_WINDOW_S, 3600, 86400};
 
 struct known_node {
     struct named named;
@@ -187,8 +189,7 @@ static void add_minute(struct updating *updating, const struct known_node *node,
             continue;
         struct reading *reading =
             &readings[resource_find(track->series.metric)][track->series.device != NULL];
-        /* Other monitors give CPU use as a share of the hardware threads, and Sonde of the cores.
-         */
+        /* Other monitors give CPU use as a share of the threads, and Sonde of the cores. */
         bool of_threads = !track->origin_unix_us &&
                           metric_catalogue[track->series.metric].scale == SCALE_CORE_PERCENT;
         reading->sum += minutes->sums[minute] / minutes->covered_s[minute] *
@@ -320,9 +321,9 @@ static int coarsen(struct updating *updating, size_t level, int64_t start_unix_s
 {
     const struct db_query query = {
         &load_table, .order = "start_unix_s",
-        .where = {{"step_s", DB_EQUALS, .integer = steps_s[level - 1]},
+        .where = {{"step_s", DB_EQUALS, .integer = load_steps_s[level - 1]},
                   {"start_unix_s", DB_AT_LEAST, .integer = start_unix_s},
-                  {"start_unix_s", DB_BELOW, .integer = start_unix_s + steps_s[level]}}};
+                  {"start_unix_s", DB_BELOW, .integer = start_unix_s + load_steps_s[level]}}};
     struct coarsening coarsening = {.arena = &updating->arena};
 
     if (db_select(updating->centre->db, &query, finer_cb, &coarsening, error) < 0)
@@ -330,7 +331,7 @@ static int coarsen(struct updating *updating, size_t level, int64_t start_unix_s
     for (const struct named *cluster = coarsening.partitions; cluster; cluster = cluster->hh.next)
         for (const struct named *part = cluster->members; part; part = part->hh.next)
             keep_row(updating,
-                     (struct load_row){steps_s[level], start_unix_s, cluster->name,
+                     (struct load_row){load_steps_s[level], start_unix_s, cluster->name,
                                        .partition = part->name},
                      ((const struct coarse *)part)->loads);
     return 0;
@@ -344,8 +345,8 @@ static int update(struct updating *updating, const int64_t *starts_unix_s, size_
     for (struct named *fleet = updating->fleets; fleet; fleet = fleet->hh.next)
         for (size_t i = 0; status == 0 && i < count; i++)
             status = replay_window(updating, (struct fleet *)fleet, starts_unix_s[i], error);
-    for (size_t level = 1; status == 0 && level < ARRAY_LENGTH(steps_s); level++) {
-        int64_t step_s = steps_s[level];
+    for (size_t level = 1; status == 0 && level < LOAD_STEP_COUNT; level++) {
+        int64_t step_s = load_steps_s[level];
         status = put_rows(updating, error);
         for (size_t i = 0; status == 0 && i < count; i++)
             if (!i || starts_unix_s[i] / step_s != starts_unix_s[i - 1] / step_s)
@@ -366,87 +367,23 @@ int loads_update(struct centre *centre, const int64_t *starts_unix_s, size_t cou
     return status;
 }
 
-/* It leaves the first two conditions to the caller. */
-static struct db_query query_of(const char *cluster, const char *partition, int64_t step_s)
+static int window_cb(const void *row, void *centre, struct error *error)
 {
-    return (struct db_query){&load_table, .order = "start_unix_s",
-                             .where = {{"start_unix_s", DB_AT_LEAST, .integer = 0},
-                                       {"start_unix_s", DB_BELOW, .integer = INT64_MAX},
-                                       {"step_s", DB_EQUALS, .integer = step_s},
-                                       {"partition", DB_EQUALS, .text = partition ? partition : ""},
-                                       {cluster ? "cluster" : NULL, DB_EQUALS, .text = cluster}}};
+    int64_t start_unix_us = ((const struct load_row *)row)->start_unix_s * 1000000;
+
+    return tasks_mark_windows(centre, TASK_LOADS, start_unix_us, start_unix_us, error);
 }
 
-static int start_cb(const void *row, void *start_unix_s, struct error *error)
+int loads_mark_all(struct centre *centre, struct error *error)
 {
-    (void)error;
-    *(double *)start_unix_s = (double)((const struct load_row *)row)->start_unix_s;
-    return 0;
-}
+    double expired_before_s;
 
-/* Asks for a day first, so that a partition with no loads costs no search of all minutes. */
-static int find_edge(struct centre *centre, const char *cluster, const char *partition, bool last,
-                     double *unix_s, struct error *error)
-{
-    struct db_query query = query_of(cluster, partition, 86400);
-
-    *unix_s = NAN;
-    query.columns = "start_unix_s";
-    query.limit = 1;
-    query.descending = last;
-    if (db_select(centre->db, &query, start_cb, unix_s, error) < 0)
+    if (expiry_read(centre, &expired_before_s, error) < 0)
         return -1;
-    if (isnan(*unix_s))
-        return 0;
-    query.where[0].integer = (int64_t)*unix_s;
-    query.where[1].integer = (int64_t)*unix_s + 86400;
-    query.where[2].integer = 60;
-    return db_select(centre->db, &query, start_cb, unix_s, error);
-}
-
-int loads_find_extent(struct centre *centre, const char *cluster, const char *partition,
-                      double *from_unix_s, double *to_unix_s, struct error *error)
-{
-    double first_s, last_s;
-
-    if (find_edge(centre, cluster, partition, false, &first_s, error) < 0 ||
-        find_edge(centre, cluster, partition, true, &last_s, error) < 0)
-        return -1;
-    *from_unix_s = fmin(*from_unix_s, first_s);
-    *to_unix_s = fmax(*to_unix_s, last_s + 60);
-    return 0;
-}
-
-struct filling {
-    struct history *history;
-    struct arena *arena;
-};
-
-static int load_cb(const void *stored, void *context, struct error *error)
-{
-    const struct load_row *row = stored;
-    const struct filling *filling = context;
-    struct load loads[RESOURCE_COUNT];
-
-    figures_read_loads(row, loads);
-    for (size_t i = 0; i < RESOURCE_COUNT; i++)
-        if (loads[i].node_s > 0)
-            history_add_load(filling->history, i, row->cluster, (double)row->start_unix_s,
-                             (double)row->step_s, &loads[i], filling->arena);
-    return filling->arena->failed ? error_no_memory(error) : 0;
-}
-
-int loads_read(struct centre *centre, const char *cluster, const char *partition,
-               struct history *history, struct arena *arena, struct error *error)
-{
-    size_t level = ARRAY_LENGTH(steps_s) - 1;
-
-    if (!history->step_count)
-        return 0;
-    while ((double)steps_s[level] > history->step_s)
-        level--;
-    struct db_query query = query_of(cluster, partition, steps_s[level]);
-    query.where[0].integer = llround(history->first_unix_s);
-    query.where[1].integer = llround(ceil(history->to_unix_s));
-    return db_select(centre->db, &query, load_cb, &(struct filling){history, arena}, error);
+    const struct db_query query = {
+        &load_table, .columns = "start_unix_s",
+        .where = {{"step_s", DB_EQUALS, .integer = TASK_WINDOW_S},
+                  {"start_unix_s", DB_AT_LEAST, .integer = llround(fmax(expired_before_s, 0))},
+                  {"partition", DB_EQUALS, .text = ""}}};
+    return db_select(centre->db, &query, window_cb, centre, error);
 }

@@ -154,21 +154,16 @@ void machine_describe_node(const struct machine *machine, const char *name, stru
     }
 }
 
-static int any_cb(const void *row, void *context, struct error *error)
-{
-    (void)row, (void)context, (void)error;
-    return 1;
-}
-
 static int replace(struct centre *centre, const char *kind, const char *name, struct bytes yaml,
                    struct error *error)
 {
-    const struct db_query jobs = {&job_table, .columns = "id", .limit = 1,
+    const struct db_query jobs = {&job_table, .columns = "id",
                                   .where = {{*name ? "cluster" : NULL, DB_EQUALS, .text = name}}};
-    int has_jobs = db_select(centre->db, &jobs, any_cb, NULL, error);
+    const struct db_query loads = {&load_table, .columns = "step_s"};
+    int is_in_use = db_any(centre->db, &jobs, error) ?: db_any(centre->db, &loads, error);
 
     machines_forget(centre);
-    return has_jobs < 0 || centre_put_entry(centre, kind, name, yaml, error) < 0 ? -1 : has_jobs;
+    return is_in_use < 0 || centre_put_entry(centre, kind, name, yaml, error) < 0 ? -1 : is_in_use;
 }
 
 int machines_put(struct centre *centre, const struct cluster *description, const char *name,

@@ -22,7 +22,7 @@ void machines_forget(struct centre *centre);
 void machine_describe_node(const struct machine *machine, const char *name, struct node *node);
 
 /* A description that was written by hand replaces the last such one, and the others add to theirs.
- * Gives 1 if stored jobs may now be judged otherwise, 0 if not, or -1. */
+ * Gives 1 if stored jobs or loads may now be judged otherwise, 0 if not, or -1. */
 int machines_put(struct centre *centre, const struct cluster *description, const char *name,
                  struct error *error);
 /* Appends each name that has a description or nodes, with its NUL. */

@@ -186,6 +186,14 @@ class System(CentreTest):
         self.assertIsNone(system["quiet_hours"])
         self.assertEqual(self.text("system", "--since", "2027-01-01"), "No stored job matches.\n")
 
+    def test_a_description_that_comes_after_the_series_applies_to_them(self):
+        self.load(self.spool(measured_hour(START_S)))
+        self.assertIsNone(self.resource("cpu_user", "--partition", "batch"))
+        self.load(self.write("lab.yaml", DESCRIPTION))
+        self.assertEqual(self.resource("cpu_user", "--partition", "batch")["mean"], 50)
+        link = self.system()["peaks"][0]
+        self.assertEqual((link["saturated"], link["limit"]), (True, GIGABIT))
+
     def test_the_nodes_series_give_peaks_and_slow_nodes(self):
         batches = measured_hour(START_S)
         # Late, out of order and twice.

@@ -130,6 +130,20 @@ int db_select(struct db *db, const struct db_query *query, db_visitor *visit, vo
     return watched.failed ? -1 : named(db, status, error);
 }
 
+static int any_cb(const void *row, void *context, struct error *error)
+{
+    (void)row, (void)context, (void)error;
+    return 1;
+}
+
+int db_any(struct db *db, const struct db_query *query, struct error *error)
+{
+    struct db_query one = *query;
+
+    one.limit = 1;
+    return db_select(db, &one, any_cb, NULL, error);
+}
+
 int db_expire(struct db *db, const struct db_table *table, int64_t before_unix_us,
               struct error *error)
 {

@@ -110,6 +110,8 @@ void db_abandon(struct db *db);
 /* Visits all rows that match, or fails: never some of them. A visitor may make further queries. */
 int db_select(struct db *db, const struct db_query *query, db_visitor *visit, void *context,
               struct error *error);
+/* Gives 1 if any row matches, 0, or -1. */
+int db_any(struct db *db, const struct db_query *query, struct error *error);
 /* Removes, for good, rows from before that time. A back end may keep up to a day more. */
 int db_expire(struct db *db, const struct db_table *table, int64_t before_unix_us,
               struct error *error);
