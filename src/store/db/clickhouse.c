@@ -19,7 +19,7 @@ enum {
 static const int64_t SWEEP_INTERVAL_NS = CLICKHOUSE_HOUR_NS / 6;
 
 struct connection {
-    struct link link;
+    struct shard_link link;
     struct buffer waiting[MOST_TABLES][CLICKHOUSE_MAX_SHARDS]; /* in the order of db_tables */
     size_t waiting_bytes, partition_count;
     int64_t partitions[MOST_WAITING_PARTITIONS];
@@ -63,7 +63,7 @@ static void *open_connection(const char *url, enum db_mode mode, struct error *e
 
 /* The first time, shards with no rows are asked too, so that one that is down stops all writers
  * alike, and not only some. */
-static int insert(struct link *link, const struct db_table *table, const struct buffer *rows,
+static int insert(struct shard_link *link, const struct db_table *table, const struct buffer *rows,
                   bool *is_first, struct error *error)
 {
     struct exchange exchanges[CLICKHOUSE_MAX_SHARDS] = {0};
@@ -157,7 +157,7 @@ static int remove_row(void *state, const struct db_table *table, const void *row
 }
 
 /* Drops one shard's partitions below a number, but for those in a list of lines. */
-static int drop_partitions(struct link *link, size_t shard, const struct db_table *table,
+static int drop_partitions(struct shard_link *link, size_t shard, const struct db_table *table,
                            int64_t below, const char *spared, struct error *error)
 {
     struct buffer lines = {0};
@@ -178,7 +178,7 @@ static int drop_partitions(struct link *link, size_t shard, const struct db_tabl
 }
 
 /* A queue's partitions are the hours of its versions. A past one with no row left in force goes. */
-static int sweep(struct link *link, const struct db_table *table, struct error *error)
+static int sweep(struct shard_link *link, const struct db_table *table, struct error *error)
 {
     int64_t below = clock_unix_ns() / CLICKHOUSE_HOUR_NS - 1;
     struct buffer in_force = {0};
@@ -220,7 +220,7 @@ static int select_rows(void *state, const struct db_query *query, db_visitor *vi
 static int expire(void *state, const struct db_table *table, int64_t before_unix_us,
                   struct error *error)
 {
-    struct link *link = &((struct connection *)state)->link;
+    struct shard_link *link = &((struct connection *)state)->link;
 
     for (size_t i = 0; i < link->shard_count; i++)
         if (drop_partitions(link, i, table, before_unix_us / CLICKHOUSE_DAY_US, "", error) < 0)

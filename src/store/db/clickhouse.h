@@ -24,7 +24,7 @@ struct shard {
     CURL *curl;
 };
 
-struct link {
+struct shard_link {
     const char *scheme, *user, *password, *database;
     struct shard shards[CLICKHOUSE_MAX_SHARDS];
     size_t shard_count;
@@ -41,18 +41,18 @@ struct exchange {
 };
 
 /* Fills a zeroed link, which needs link_close() in any case. It connects when it is first used. */
-int link_open(struct link *link, const char *url, struct error *error);
-void link_close(struct link *link);
+int link_open(struct shard_link *link, const char *url, struct error *error);
+void link_close(struct shard_link *link);
 /* Replaces the shards by those of a list with commas between. */
-int link_set_shards(struct link *link, const char *addresses, struct error *error);
+int link_set_shards(struct shard_link *link, const char *addresses, struct error *error);
 /* Sends one exchange to each shard at once. Fails unless each has answered in full. */
-int link_exchange(struct link *link, struct exchange *exchanges, struct error *error);
+int link_exchange(struct shard_link *link, struct exchange *exchanges, struct error *error);
 /* The same with one statement for all. Release the answers in any case. */
-int link_ask_all(struct link *link, const struct buffer *sql, struct exchange *exchanges,
+int link_ask_all(struct shard_link *link, const struct buffer *sql, struct exchange *exchanges,
                  struct error *error);
-void link_release_answers(const struct link *link, struct exchange *exchanges);
+void link_release_answers(const struct shard_link *link, struct exchange *exchanges);
 /* Runs a statement on one shard, and appends its short answer to `text`, unless that is NULL. */
-int link_ask(struct link *link, size_t shard, struct buffer *text, struct error *error,
+int link_ask(struct shard_link *link, size_t shard, struct buffer *text, struct error *error,
              const char *format, ...) __attribute__((format(printf, 5, 6)));
 
 /* clickhouse_rows.c: rows in the format RowBinary. */
@@ -75,12 +75,12 @@ void merger_destroy(struct merger *merger);
 /* clickhouse_schema.c */
 
 /* Finds the store's shards, and checks that each is the one it should be. */
-int schema_attach(struct link *link, enum db_mode mode, struct error *error);
+int schema_attach(struct shard_link *link, enum db_mode mode, struct error *error);
 /* The numbers of the table's partitions on one shard, in order, each on a line. */
-int schema_list_partitions(struct link *link, size_t shard, const struct db_table *table,
+int schema_list_partitions(struct shard_link *link, size_t shard, const struct db_table *table,
                            struct buffer *lines, struct error *error);
 
 /* clickhouse_select.c */
 
-int clickhouse_select(struct link *link, const struct db_query *query, db_visitor *visit,
+int clickhouse_select(struct shard_link *link, const struct db_query *query, db_visitor *visit,
                       void *context, struct error *error);

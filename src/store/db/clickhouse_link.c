@@ -28,7 +28,7 @@ struct transfer {
     char complaint[CURL_ERROR_SIZE];
 };
 
-static void drop_shards(struct link *link)
+static void drop_shards(struct shard_link *link)
 {
     for (; link->shard_count; link->shard_count--)
         curl_easy_cleanup(link->shards[link->shard_count - 1].curl);
@@ -43,7 +43,7 @@ static size_t receive_cb(char *data, size_t size, size_t count, void *context)
     return transfer->is_unkept ? 0 : size * count;
 }
 
-static CURL *create_handle(const struct link *link)
+static CURL *create_handle(const struct shard_link *link)
 {
     const char *ca_file = getenv("SONDE_DB_CA_FILE");
     CURL *curl = curl_easy_init();
@@ -66,7 +66,7 @@ static CURL *create_handle(const struct link *link)
 }
 
 /* A mistyped URL may have a password anywhere, so these errors repeat none of it. */
-int link_set_shards(struct link *link, const char *addresses, struct error *error)
+int link_set_shards(struct shard_link *link, const char *addresses, struct error *error)
 {
     const char *usual_port = strcmp(link->scheme, "https") ? ":8123" : ":8443";
 
@@ -89,7 +89,7 @@ int link_set_shards(struct link *link, const char *addresses, struct error *erro
     }
 }
 
-static const char *unescape(struct link *link, const char *text, size_t length)
+static const char *unescape(struct shard_link *link, const char *text, size_t length)
 {
     char *plain = length ? curl_easy_unescape(NULL, text, (int)length, NULL) : NULL;
     const char *kept = arena_text(&link->arena, plain ?: "");
@@ -100,7 +100,7 @@ static const char *unescape(struct link *link, const char *text, size_t length)
 }
 
 /* SCHEME://[USER[:PASSWORD]@]HOST[:PORT][,HOST[:PORT]]...[/DATABASE] */
-static int parse_url(struct link *link, const char *url, struct error *error)
+static int parse_url(struct shard_link *link, const char *url, struct error *error)
 {
     const char *hosts = strstr(url, "://") + strlen("://"), *at = strrchr(hosts, '@');
 
@@ -134,7 +134,7 @@ static void start_library(void)
     curl_global_init(CURL_GLOBAL_DEFAULT);
 }
 
-int link_open(struct link *link, const char *url, struct error *error)
+int link_open(struct shard_link *link, const char *url, struct error *error)
 {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
 
@@ -148,7 +148,7 @@ int link_open(struct link *link, const char *url, struct error *error)
     return parse_url(link, url, error);
 }
 
-void link_close(struct link *link)
+void link_close(struct shard_link *link)
 {
     drop_shards(link);
     curl_multi_cleanup(link->multi);
@@ -156,7 +156,7 @@ void link_close(struct link *link)
     arena_release(&link->arena);
 }
 
-static CURLcode start_transfer(const struct link *link, const struct shard *shard,
+static CURLcode start_transfer(const struct shard_link *link, const struct shard *shard,
                                struct transfer *transfer)
 {
     const struct exchange *exchange = transfer->exchange;
@@ -202,7 +202,7 @@ static void await_transfers(CURLM *multi)
     }
 }
 
-static int judge_transfer(const struct link *link, const struct shard *shard,
+static int judge_transfer(const struct shard_link *link, const struct shard *shard,
                           const struct transfer *transfer, struct error *error)
 {
     const struct scratch *answer = &transfer->exchange->answer;
@@ -230,7 +230,7 @@ static int judge_transfer(const struct link *link, const struct shard *shard,
                      text);
 }
 
-int link_exchange(struct link *link, struct exchange *exchanges, struct error *error)
+int link_exchange(struct shard_link *link, struct exchange *exchanges, struct error *error)
 {
     struct transfer *transfers = calloc(link->shard_count, sizeof(*transfers));
     int status = 0;
@@ -255,7 +255,7 @@ int link_exchange(struct link *link, struct exchange *exchanges, struct error *e
     return status;
 }
 
-int link_ask_all(struct link *link, const struct buffer *sql, struct exchange *exchanges,
+int link_ask_all(struct shard_link *link, const struct buffer *sql, struct exchange *exchanges,
                  struct error *error)
 {
     for (size_t i = 0; i < link->shard_count; i++)
@@ -263,13 +263,13 @@ int link_ask_all(struct link *link, const struct buffer *sql, struct exchange *e
     return sql->failed ? error_no_memory(error) : link_exchange(link, exchanges, error);
 }
 
-void link_release_answers(const struct link *link, struct exchange *exchanges)
+void link_release_answers(const struct shard_link *link, struct exchange *exchanges)
 {
     for (size_t i = 0; i < link->shard_count; i++)
         scratch_release(&exchanges[i].answer);
 }
 
-int link_ask(struct link *link, size_t shard, struct buffer *text, struct error *error,
+int link_ask(struct shard_link *link, size_t shard, struct buffer *text, struct error *error,
              const char *format, ...)
 {
     struct exchange exchanges[CLICKHOUSE_MAX_SHARDS] = {0};

@@ -45,7 +45,7 @@ static void write_table(struct buffer *sql, const char *database, const struct d
 }
 
 /* Those that this release has. Small compressed blocks make scattered rows quick to read. */
-static int find_settings(struct link *link, size_t shard, struct buffer *settings,
+static int find_settings(struct shard_link *link, size_t shard, struct buffer *settings,
                          struct error *error)
 {
     return link_ask(link, shard, settings, error,
@@ -54,7 +54,7 @@ static int find_settings(struct link *link, size_t shard, struct buffer *setting
                     "'fsync_part_directory', 'min_compress_block_size') FORMAT TabSeparated");
 }
 
-static int create_tables(struct link *link, size_t shard, struct error *error)
+static int create_tables(struct shard_link *link, size_t shard, struct error *error)
 {
     struct buffer settings = {0}, text = {0};
     int status = find_settings(link, shard, &settings, error);
@@ -78,7 +78,8 @@ static int create_tables(struct link *link, size_t shard, struct error *error)
     return status;
 }
 
-static int read_label(struct link *link, size_t shard, struct label *label, struct error *error)
+static int read_label(struct shard_link *link, size_t shard, struct label *label,
+                      struct error *error)
 {
     struct buffer text = {0};
     char *rest;
@@ -122,7 +123,7 @@ static size_t count_addresses(const char *addresses)
 }
 
 /* Gives how many shards have a label, or -1. `store` becomes the addresses on those. */
-static long check_labels(struct link *link, struct label *labels, const char **store,
+static long check_labels(struct shard_link *link, struct label *labels, const char **store,
                          struct error *error)
 {
     long found = 0;
@@ -146,7 +147,7 @@ static long check_labels(struct link *link, struct label *labels, const char **s
 }
 
 /* 1 if any shard has rows, 0, or -1. */
-static int has_rows(struct link *link, struct error *error)
+static int has_rows(struct shard_link *link, struct error *error)
 {
     struct buffer text = {0};
     int status = 0;
@@ -162,7 +163,8 @@ static int has_rows(struct link *link, struct error *error)
 }
 
 /* Other processes may be doing the same, and old releases then refuse one of them. */
-static int create_shard(struct link *link, size_t shard, const char *store, struct error *error)
+static int create_shard(struct shard_link *link, size_t shard, const char *store,
+                        struct error *error)
 {
     for (int attempt = 1; create_tables(link, shard, error) < 0; attempt++) {
         if (attempt == CREATE_ATTEMPTS)
@@ -173,7 +175,7 @@ static int create_shard(struct link *link, size_t shard, const char *store, stru
                     link->database, DB_FORMAT_VERSION, shard, store);
 }
 
-static const char *join_addresses(struct link *link)
+static const char *join_addresses(struct shard_link *link)
 {
     const char *joined = link->shards[0].address;
 
@@ -183,7 +185,7 @@ static const char *join_addresses(struct link *link)
 }
 
 /* A store with rows was whole once, and an empty shard in it would make every answer partial. */
-static int complete_store(struct link *link, enum db_mode mode, struct label *labels,
+static int complete_store(struct shard_link *link, enum db_mode mode, struct label *labels,
                           struct error *error)
 {
     const char *given = join_addresses(link), *store = given;
@@ -211,7 +213,7 @@ static int complete_store(struct link *link, enum db_mode mode, struct label *la
     return 0;
 }
 
-int schema_attach(struct link *link, enum db_mode mode, struct error *error)
+int schema_attach(struct shard_link *link, enum db_mode mode, struct error *error)
 {
     struct label labels[CLICKHOUSE_MAX_SHARDS] = {0};
     const char *store;
@@ -229,7 +231,7 @@ int schema_attach(struct link *link, enum db_mode mode, struct error *error)
     return (size_t)found == link->shard_count ? 0 : complete_store(link, mode, labels, error);
 }
 
-int schema_list_partitions(struct link *link, size_t shard, const struct db_table *table,
+int schema_list_partitions(struct shard_link *link, size_t shard, const struct db_table *table,
                            struct buffer *lines, struct error *error)
 {
     return link_ask(link, shard, lines, error,

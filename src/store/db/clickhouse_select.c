@@ -19,7 +19,7 @@ enum {
 
 /* The answers of all shards to one query. */
 struct answers {
-    struct link *link;
+    struct shard_link *link;
     struct db_query query;
     struct db_columns columns;
     struct exchange exchanges[CLICKHOUSE_MAX_SHARDS];
@@ -296,7 +296,7 @@ static int fetch_quickest(struct answers *answers, struct error *error)
     return status ? status : fetch(answers, true, NULL, error);
 }
 
-static int select_at_once(struct link *link, const struct db_query *query, db_visitor *visit,
+static int select_at_once(struct shard_link *link, const struct db_query *query, db_visitor *visit,
                           void *context, struct error *error)
 {
     struct answers answers = {link, .query = *query};
@@ -322,7 +322,7 @@ static size_t count_fitting(const char *const *texts, size_t count)
     return fitting;
 }
 
-int clickhouse_select(struct link *link, const struct db_query *query, db_visitor *visit,
+int clickhouse_select(struct shard_link *link, const struct db_query *query, db_visitor *visit,
                       void *context, struct error *error)
 {
     size_t most = query->table->is_bulky && query->order ? MOST_LISTED_BULKY * link->shard_count
