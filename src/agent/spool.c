@@ -4,7 +4,6 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
-#include <limits.h>
 #include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -17,6 +16,7 @@
 #include "agent/log.h"
 #include "base/array.h"
 #include "base/clock.h"
+#include "base/file.h"
 #include "base/units.h"
 #include "wire/batch.h"
 #include "wire/frame.h"
@@ -30,6 +30,9 @@ enum {
     MAX_HELD_BYTES = 1 << 20,
     NUMBER_DIGITS = 16,
 };
+
+/* One name for whatever is being saved, so that a crash can leave no other. */
+static const char DRAFT[] = ".draft";
 
 struct spool_file {
     uint64_t number;
@@ -113,6 +116,7 @@ static int take_folder(struct spool *spool, struct error *error)
         return error_errno(error, "cannot use the spool %s", spool->path);
     if (flock(spool->folder, LOCK_EX | LOCK_NB) < 0 && errno == EWOULDBLOCK)
         return error_set(error, "another agent uses the spool %s", spool->path);
+    unlinkat(spool->folder, DRAFT, 0);
     spool->news = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
     return spool->news < 0 ? error_errno(error, "cannot make an eventfd")
                            : list_files(spool, error);
@@ -171,8 +175,9 @@ static void make_room(struct spool *spool, int64_t bytes)
         struct spool_file *victim = NULL;
         int64_t used_bytes = disk_bytes(bytes);
 
-        for (struct spool_file *file = spool->files; file < spool->files + spool->file_count;
-             file++) {
+        for (size_t i = 0; i < spool->file_count; i++) {
+            struct spool_file *file = &spool->files[i];
+
             used_bytes += disk_bytes(file->bytes);
             if (file->number != spool->lent_number &&
                 (!victim || file->rejected > victim->rejected))
@@ -203,15 +208,9 @@ static int start_file(struct spool *spool)
     return spool->growing;
 }
 
-static int write_whole(int descriptor, struct bytes bytes)
+static int write_whole(int descriptor, struct bytes bytes, off_t offset)
 {
-    while (bytes.length) {
-        ssize_t written = TEMP_FAILURE_RETRY(write(descriptor, bytes.data, bytes.length));
-        if (written < 0)
-            return -1;
-        bytes_take(&bytes, (uint64_t)written);
-    }
-    return 0;
+    return file_write_at(descriptor, bytes.data, bytes.length, offset) < bytes.length ? -1 : 0;
 }
 
 static int write_batches(struct spool *spool, struct bytes batches)
@@ -221,7 +220,7 @@ static int write_batches(struct spool *spool, struct bytes batches)
         return -1;
 
     struct spool_file *file = &spool->files[spool->file_count - 1];
-    if (write_whole(spool->growing, batches) < 0) {
+    if (write_whole(spool->growing, batches, file->bytes) < 0) {
         int cause = errno;
         /* If the cut fails too, the file ends with a torn frame, as after a kill. */
         bool is_empty = ftruncate(spool->growing, file->bytes) == 0 && file->bytes == 0;
@@ -321,19 +320,16 @@ int spool_load(const struct spool *spool, const char *name, struct buffer *conte
 
 int spool_save(const struct spool *spool, const char *name, struct bytes contents)
 {
-    char draft[PATH_MAX];
-
-    snprintf(draft, sizeof(draft), "%s.new", name);
     int descriptor =
-        openat(spool->folder, draft, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC | O_NOFOLLOW, 0600);
+        openat(spool->folder, DRAFT, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC | O_NOFOLLOW, 0600);
     if (descriptor < 0)
         return -1;
-    int status = contents.failed ? -1 : write_whole(descriptor, contents);
+    int status = contents.failed ? -1 : write_whole(descriptor, contents, 0);
     if (close(descriptor) == 0 && status == 0 &&
-        renameat(spool->folder, draft, spool->folder, name) == 0)
+        renameat(spool->folder, DRAFT, spool->folder, name) == 0)
         return 0;
     int cause = errno;
-    unlinkat(spool->folder, draft, 0);
+    unlinkat(spool->folder, DRAFT, 0);
     errno = cause;
     return -1;
 }

@@ -35,6 +35,6 @@ void spool_end_loan(struct spool *spool, enum spool_outcome outcome);
 int64_t spool_lost_bytes(struct spool *spool);
 
 /* Small files beside the batches, which are replaced whole or not at all. A `name` may lie in a
- * folder of the spool. -1 with errno set on failure. */
+ * folder of the spool. -1 with errno set on failure. Only one thread may save. */
 int spool_save(const struct spool *spool, const char *name, struct bytes contents);
 int spool_load(const struct spool *spool, const char *name, struct buffer *contents);

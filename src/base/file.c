@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <stdio.h>
+#include <unistd.h>
 
 enum {
     CHUNK_BYTES = 1 << 16
@@ -31,4 +32,18 @@ int file_read(const char *path, size_t most_bytes, struct buffer *out, struct er
         error_format_errno(error, "cannot read");
     errno = cause;
     return cause ? -1 : 0;
+}
+
+size_t file_write_at(int descriptor, const void *data, size_t bytes, off_t offset)
+{
+    size_t done = 0;
+
+    while (done < bytes) {
+        ssize_t count = TEMP_FAILURE_RETRY(
+            pwrite(descriptor, (const char *)data + done, bytes - done, offset + (off_t)done));
+        if (count <= 0)
+            break;
+        done += (size_t)count;
+    }
+    return done;
 }

@@ -3,12 +3,13 @@
 
 #include <stdio.h>
 
+#include "base/draft.h"
 #include "base/error.h"
 
 struct output {
     FILE *stream;
     const char *path;
-    char *temporary_path; /* NULL where the stream goes straight to stdout, a pipe or a device */
+    struct draft draft; /* zeroed where the stream goes straight to stdout, a pipe or a device */
 };
 
 /* A `path` of NULL or "-" means stdout. It must outlive the output. */

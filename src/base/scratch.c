@@ -1,16 +1,26 @@
 #include "base/scratch.h"
 
+#include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <fnmatch.h>
 #include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/param.h>
+#include <sys/stat.h>
+#include <time.h>
 #include <unistd.h>
 
+#include "base/file.h"
+
+#define PREFIX "sonde-scratch-"
+
 enum {
-    MEMORY_BYTES = 4 << 20
+    MEMORY_BYTES = 4 << 20,
+    /* A file needs its name only until it has been written and opened. */
+    ABANDONED_AFTER_S = 600,
 };
 
 static const char *temporary_folder(void)
@@ -20,28 +30,63 @@ static const char *temporary_folder(void)
     return folder && *folder ? folder : "/tmp";
 }
 
+/* Removes the files of processes that were killed before they could unlink them. */
+static void sweep(time_t now_s)
+{
+    DIR *folder = opendir(temporary_folder());
+    struct stat status;
+
+    if (!folder)
+        return;
+    for (const struct dirent *entry; (entry = readdir(folder));)
+        if (fnmatch(PREFIX "??????", entry->d_name, 0) == 0 &&
+            fstatat(dirfd(folder), entry->d_name, &status, AT_SYMLINK_NOFOLLOW) == 0 &&
+            status.st_uid == geteuid() && difftime(now_s, status.st_mtime) > ABANDONED_AFTER_S)
+            unlinkat(dirfd(folder), entry->d_name, 0);
+    closedir(folder);
+}
+
 int scratch_create_file(char path[PATH_MAX])
 {
-    snprintf(path, PATH_MAX, "%s/sonde-XXXXXX", temporary_folder());
+    static _Atomic time_t swept_s;
+    time_t now_s = time(NULL);
+
+    if (now_s - swept_s > ABANDONED_AFTER_S) {
+        swept_s = now_s;
+        sweep(now_s);
+    }
+    snprintf(path, PATH_MAX, "%s/" PREFIX "XXXXXX", temporary_folder());
     return mkostemp(path, O_CLOEXEC);
+}
+
+static int create_nameless(void)
+{
+    char path[PATH_MAX];
+    int descriptor = scratch_create_file(path);
+
+    if (descriptor >= 0)
+        unlink(path);
+    return descriptor;
+}
+
+FILE *scratch_open_stream(void)
+{
+    int descriptor = create_nameless();
+    FILE *stream = descriptor < 0 ? NULL : fdopen(descriptor, "w+");
+
+    if (descriptor >= 0 && !stream)
+        close(descriptor);
+    return stream;
 }
 
 static int file_tail(struct scratch *scratch)
 {
-    if (!scratch->has_file) {
-        char path[PATH_MAX];
-        if ((scratch->descriptor = scratch_create_file(path)) < 0)
-            return -1;
-        unlink(path);
-        scratch->has_file = true;
-    }
-    for (size_t done = 0; done < scratch->tail.length;) {
-        ssize_t count =
-            write(scratch->descriptor, scratch->tail.data + done, scratch->tail.length - done);
-        if (count < 0 && errno != EINTR)
-            return -1;
-        done += (size_t)MAX(count, 0);
-    }
+    if (!scratch->has_file && (scratch->descriptor = create_nameless()) < 0)
+        return -1;
+    scratch->has_file = true;
+    if (file_write_at(scratch->descriptor, scratch->tail.data, scratch->tail.length,
+                      (off_t)scratch->filed_bytes) < scratch->tail.length)
+        return -1;
     scratch->filed_bytes += scratch->tail.length;
     buffer_clear(&scratch->tail);
     return 0;

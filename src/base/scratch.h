@@ -4,6 +4,7 @@
 
 #include <limits.h>
 #include <stdint.h>
+#include <stdio.h>
 
 #include "base/buffer.h"
 #include "base/error.h"
@@ -28,3 +29,5 @@ void scratch_release(struct scratch *scratch);
 
 /* Opens a new, private file in $TMPDIR, for the caller to unlink at once. -1 with errno set. */
 int scratch_create_file(char path[PATH_MAX]);
+/* The same without a name: as tmpfile(), which does not heed $TMPDIR. */
+FILE *scratch_open_stream(void);

@@ -4,6 +4,7 @@
 
 #include "base/array.h"
 #include "base/clock.h"
+#include "base/scratch.h"
 #include "centre/cases.h"
 #include "server/lane.h"
 #include "wire/protocol.h"
@@ -162,7 +163,7 @@ void routes_fail(struct service *service, struct http_request *request, const st
 FILE *routes_open_body(struct http_request *request, bool may_be_long, struct error *error)
 {
     struct http_reply *reply = &request->reply;
-    FILE *body = may_be_long ? (reply->file = tmpfile())
+    FILE *body = may_be_long ? (reply->file = scratch_open_stream())
                              : open_memstream(&reply->body.data, &reply->body.length);
 
     if (!body)

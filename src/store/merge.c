@@ -7,6 +7,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/draft.h"
 #include "store/merge_run.h"
 
 enum {
@@ -141,40 +142,44 @@ static int move_without_replacing(const char *from, const char *to)
     return errno == EEXIST ? -1 : renameat2(AT_FDCWD, from, AT_FDCWD, to, RENAME_NOREPLACE);
 }
 
-static int write_record(const char *temporary, const struct merge_request *request,
-                        struct error *error)
+/* Gives the number of parts that were left out, or -1. */
+static int write_record(const char *stem, const struct merge_request *request, struct error *error)
 {
-    int fd = open(temporary, O_WRONLY | O_CREAT | O_TRUNC | O_NOFOLLOW | O_CLOEXEC, 0666);
-
-    if (fd < 0)
-        return error_set(error, "%s", strerror(errno));
-    struct database *database = NULL;
-    int left_out = fill(&database, temporary, request, error);
-    database_close(database);
-
     int (*move)(const char *, const char *) = request->replace ? rename : move_without_replacing;
-    if (left_out >= 0 && (fsync(fd) < 0 || move(temporary, request->record_path) < 0))
+    struct database *database = NULL;
+    struct draft draft;
+    int fd = draft_begin(&draft, stem);
+    int left_out = fd < 0 ? error_set(error, "%s", strerror(errno))
+                          : fill(&database, draft.path, request, error);
+
+    database_close(database);
+    if (left_out >= 0 && (fsync(fd) < 0 || move(draft.path, request->record_path) < 0))
         left_out = error_set(error, "%s", strerror(errno));
-    close(fd);
-    unlink(temporary);
+    if (fd >= 0)
+        close(fd);
+    /* The parts are about to go, and a draft that stayed would keep their folder. */
+    if (left_out == 0)
+        draft_remove_rivals(&draft);
+    draft_end(&draft);
     return left_out;
 }
 
 int merge_to_record(const struct merge_request *request, struct error *error)
 {
-    char *folder = parts_folder(request->record_path), *temporary;
+    char *folder = parts_folder(request->record_path), *stem;
 
-    if (!folder || asprintf(&temporary, "%s/record-%d.tmp", folder, (int)getpid()) < 0) {
+    if (!folder || asprintf(&stem, "%s/record", folder) < 0) {
         free(folder);
         return error_no_memory(error);
     }
+
     bool made_folder = mkdir(folder, 0777) == 0;
-    int left_out = write_record(temporary, request, error);
+    int left_out = write_record(stem, request, error);
     if (left_out == 0)
         parts_remove(folder);
     else if (made_folder)
         rmdir(folder);
-    free(temporary);
+    free(stem);
     free(folder);
     return left_out < 0 ? -1 : 0;
 }

@@ -10,6 +10,7 @@
 #include <unistd.h>
 
 #include "base/array.h"
+#include "base/file.h"
 #include "store/description.h"
 #include "store/parts.h"
 #include "store/seal.h"
@@ -261,25 +262,10 @@ void part_writer_end(struct part_writer *writer)
     add_frame(writer, FRAME_END);
 }
 
-/* Gives how much was written. If that is not all, errno tells why. */
-static size_t write_at(int fd, const struct buffer *data, off_t offset)
-{
-    size_t done = 0;
-
-    while (done < data->length) {
-        ssize_t length = pwrite(fd, data->data + done, data->length - done, offset + (off_t)done);
-        if (length > 0)
-            done += (size_t)length;
-        else if (length == 0 || errno != EINTR)
-            break;
-    }
-    return done;
-}
-
 static void write_waiting(struct part_writer *writer)
 {
     struct buffer *waiting = &writer->waiting;
-    size_t done = write_at(writer->fd, waiting, writer->written_bytes);
+    size_t done = file_write_at(writer->fd, waiting->data, waiting->length, writer->written_bytes);
 
     if (done) {
         writer->written_bytes += (off_t)done;
@@ -328,7 +314,8 @@ const char *part_writer_rescue(struct part_writer *writer)
         if (sendfile(writer->rescue_fd, writer->fd, &offset, left) <= 0)
             return NULL;
     }
-    if (write_at(writer->rescue_fd, &writer->waiting, offset) < writer->waiting.length)
+    if (file_write_at(writer->rescue_fd, writer->waiting.data, writer->waiting.length, offset) <
+        writer->waiting.length)
         return NULL;
     snprintf(writer->rescue_path, sizeof(writer->rescue_path), "/proc/self/fd/%d",
              writer->rescue_fd);
