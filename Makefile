@@ -52,6 +52,7 @@ demo-cluster: all
 	@examples/demo-cluster $(BUILD)
 
 test: checked
+	@cmake --build $(BUILD) --target sonde-site-threads
 	@scripts/run-tests $(BUILD) -j 3
 
 test-lean:

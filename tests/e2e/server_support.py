@@ -110,12 +110,13 @@ def eventually(function, what, timeout_s=30):
 
 
 class Server:
-    def __init__(self, test, db, *options, listen="127.0.0.1:0", prefix=(), context=None):
+    def __init__(self, test, db, *options, listen="127.0.0.1:0", prefix=(), context=None,
+                 program=SONDE):
         self.log_path = test.dir / f"server-{time.monotonic_ns()}.log"
         self.context = context
         with open(self.log_path, "w") as log:
             self.process = subprocess.Popen(
-                [*prefix, SONDE, "serve", "--db", db, "--listen", listen, *map(str, options)],
+                [*prefix, program, "serve", "--db", db, "--listen", listen, *map(str, options)],
                 cwd=test.dir, env=test.env, stdout=subprocess.PIPE, stderr=log, text=True)
         test.addCleanup(self.kill)
         self.url = self.process.stdout.readline().strip()

@@ -1,6 +1,7 @@
 #include "store/symbols/elfutils.h"
 
 #include <dlfcn.h>
+#include <pthread.h>
 #include <stdbool.h>
 #include <stddef.h>
 #include <string.h>
@@ -27,15 +28,20 @@ static bool find_calls(void *library, struct elfutils *calls)
     return calls->elf_version(EV_CURRENT) != EV_NONE;
 }
 
-const struct elfutils *elfutils_load(void)
+static const struct elfutils *loaded;
+
+static void load(void)
 {
     static struct elfutils calls;
-    static bool tried, loaded;
+    void *library = dlopen("libdw.so.1", RTLD_LAZY | RTLD_LOCAL);
 
-    if (!tried) {
-        void *library = dlopen("libdw.so.1", RTLD_LAZY | RTLD_LOCAL);
-        loaded = library && find_calls(library, &calls);
-        tried = true;
-    }
-    return loaded ? &calls : NULL;
+    loaded = library && find_calls(library, &calls) ? &calls : NULL;
+}
+
+const struct elfutils *elfutils_load(void)
+{
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+
+    pthread_once(&once, load);
+    return loaded;
 }

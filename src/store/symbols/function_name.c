@@ -1,25 +1,30 @@
 #include "store/symbols/function_name.h"
 
 #include <dlfcn.h>
+#include <pthread.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "base/text.h"
 
+static char *(*demangler)(const char *symbol, char *room, size_t *length, int *status);
+
+static void load_demangler(void)
+{
+    void *library = dlopen("libstdc++.so.6", RTLD_LAZY | RTLD_LOCAL);
+
+    demangler = library ? dlsym(library, "__cxa_demangle") : NULL;
+}
+
 /* For free(). NULL where there is no C++ library, or the symbol is not C++. */
 static char *demangle(const char *symbol)
 {
-    static char *(*demangler)(const char *symbol, char *room, size_t *length, int *status);
-    static bool tried;
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
     int status;
 
     if (!text_starts_with(symbol, "_Z"))
         return NULL;
-    if (!tried) {
-        void *library = dlopen("libstdc++.so.6", RTLD_LAZY | RTLD_LOCAL);
-        demangler = library ? dlsym(library, "__cxa_demangle") : NULL;
-        tried = true;
-    }
+    pthread_once(&once, load_demangler);
     return demangler ? demangler(symbol, NULL, NULL, &status) : NULL;
 }
 
