@@ -325,7 +325,7 @@ static void read_answer(struct agent *agent)
     struct buffer answer = {0};
 
     courier_take_answer(agent->courier, &answer);
-    watches_read(&agent->watches, buffer_text(&answer), moment_now_ns());
+    watches_replace(&agent->watches, buffer_text(&answer), moment_now_ns());
     buffer_release(&answer);
 }
 

@@ -12,7 +12,9 @@
 #include "collect/scan.h"
 
 enum {
-    MAX_INCLUDE_DEPTH = 4
+    MAX_INCLUDE_DEPTH = 4,
+    /* Files that include one another would otherwise be read millions of times. */
+    MAX_INCLUDES = 256,
 };
 
 /* Of packages, of builds from source, and of a slurmd that fetches it from the controller. */
@@ -33,7 +35,7 @@ static const char *after_keyword(const char *line, const char *keyword)
 }
 
 /* NOLINTNEXTLINE(misc-no-recursion): as deep as MAX_INCLUDE_DEPTH */
-static void read_configuration(struct root *root, const char *path, int depth,
+static void read_configuration(struct root *root, const char *path, int depth, int *includes,
                                char name[BATCH_MAX_NAME_BYTES])
 {
     const char *contents = root_read(root, NULL, "%s", path), *slash = strrchr(path, '/');
@@ -44,13 +46,15 @@ static void read_configuration(struct root *root, const char *path, int depth,
 
         if ((value = after_keyword(line, "ClusterName")))
             scan_word(&value, "\"#\r", name, BATCH_MAX_NAME_BYTES);
-        if (depth == MAX_INCLUDE_DEPTH || !(value = after_keyword(line, "Include")) ||
+        if (depth == MAX_INCLUDE_DEPTH || *includes == MAX_INCLUDES ||
+            !(value = after_keyword(line, "Include")) ||
             !scan_word(&value, "\"#\r", file, sizeof(file)))
             continue;
         int folder_length = file[0] != '/' && slash ? (int)(slash + 1 - path) : 0;
         snprintf(included, sizeof(included), "%.*s%s", folder_length, path,
                  file + (file[0] == '/' && path[0] != '/'));
-        read_configuration(root, included, depth + 1, name);
+        ++*includes;
+        read_configuration(root, included, depth + 1, includes, name);
     }
     free(text);
 }
@@ -61,9 +65,9 @@ void site_find_cluster(struct root *root, char name[BATCH_MAX_NAME_BYTES])
 
     name[0] = '\0';
     if (chosen && *chosen == '/')
-        read_configuration(root, chosen, 0, name);
+        read_configuration(root, chosen, 0, &(int){0}, name);
     for (size_t i = 0; !*name && i < ARRAY_LENGTH(usual_places); i++)
-        read_configuration(root, usual_places[i], 0, name);
+        read_configuration(root, usual_places[i], 0, &(int){0}, name);
     for (char *letter = name; *letter; letter++) /* as Slurm does */
         *letter = (char)tolower((unsigned char)*letter);
 }

@@ -14,7 +14,7 @@ enum {
     LONGEST_S = 86400,
 };
 
-void watches_read(struct watches *watches, const char *answer, int64_t now_ns)
+void watches_replace(struct watches *watches, const char *answer, int64_t now_ns)
 {
     free(watches->items);
     *watches = (struct watches){0};

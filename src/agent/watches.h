@@ -18,7 +18,7 @@ struct watches {
 };
 
 /* Replaces the list by the lines `watch JOBID INTERVAL_MS SECONDS_LEFT` of a server's answer. */
-void watches_read(struct watches *watches, const char *answer, int64_t now_ns);
+void watches_replace(struct watches *watches, const char *answer, int64_t now_ns);
 /* The interval asked for a job of that id or alias (which may be NULL), or 0. */
 int64_t watches_interval_ns(const struct watches *watches, const char *id, const char *alias,
                             int64_t now_ns);

@@ -7,6 +7,8 @@
 
 enum {
     MOST_FILE_BYTES = 1 << 20,
+    /* A server holds each request against all. */
+    MOST_TOKENS = 20000,
     MOST_TOKEN_BYTES = 1024,
     MOST_WORDS = 4,
 };
@@ -46,6 +48,8 @@ static int read_lines(char *text, int (*visit)(void *, char *const *, size_t, st
                              "line %zu: a token is at most %d ASCII characters, with no quotation "
                              "mark, comma, semicolon or backslash",
                              line, MOST_TOKEN_BYTES);
+        if (count && tokens == MOST_TOKENS)
+            return error_set(error, "holds more than %d tokens", MOST_TOKENS);
         if (count && visit(context, words, count, error) < 0)
             return error_prefix(error, "line %zu", line);
         tokens += count > 0;

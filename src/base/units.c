@@ -140,13 +140,14 @@ static int parse_with_suffix(const char *text, const struct suffix *suffixes, do
 
     if (!isdigit((unsigned char)text[0]) && text[0] != '.')
         return -1;
-    if (rest == text || !isfinite(number))
+    /* strtod() also takes hexadecimal, in which "0x1B" is a number with no unit. */
+    if (rest == text || strpbrk(text, "xX"))
         return -1;
     rest += strspn(rest, " ");
     for (; suffixes->name; suffixes++) {
         if (strcasecmp(rest, suffixes->name) == 0) {
             *result = number * suffixes->factor;
-            return 0;
+            return isfinite(*result) ? 0 : -1;
         }
     }
     return -1;

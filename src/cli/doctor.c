@@ -13,7 +13,6 @@
 #include "record/preload.h"
 
 enum {
-    OPTION_JSON = 256,
     LINE_COLUMNS = 80,
     TEXT_COLUMN = 26,
     PATIENCE_S = 15, /* for a driver that has to wake its GPUs */
@@ -22,14 +21,14 @@ enum {
 static error_t parse_option(int key, char *argument, struct argp_state *state)
 {
     (void)argument;
-    if (key != OPTION_JSON)
+    if (key != JSON_KEY)
         return ARGP_ERR_UNKNOWN;
     *(bool *)state->input = true;
     return 0;
 }
 
 static const struct argp parser = {
-    .options = (const struct argp_option[]){{"json", OPTION_JSON, .doc = "Print JSON"}, {0}},
+    .options = (const struct argp_option[]){JSON_OPTION, {0}},
     .parser = parse_option,
     .doc = "Shows what a job started here would be given, what Sonde could measure of it, and how "
            "to get the rest.\v"

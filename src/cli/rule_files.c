@@ -6,6 +6,7 @@
 #include <string.h>
 
 #include "base/array.h"
+#include "base/file.h"
 
 enum {
     OPTION_RULES = 0x7000
@@ -36,24 +37,18 @@ const struct argp_child input_rule_options[] = {{.argp = &rule_files_parser}, {0
 
 static int add_file(struct rules *rules, const char *path, bool optional, struct error *error)
 {
-    FILE *file = fopen(path, "re");
+    struct buffer text = {0};
+    int status = file_read(path, RULES_MAX_FILE_BYTES, &text, error);
 
-    if (!file)
-        return optional && (errno == ENOENT || errno == ENOTDIR || errno == EACCES)
-                   ? 0
-                   : error_errno(error, "%s", path);
-
-    char *text = malloc(RULES_MAX_FILE_BYTES + 1);
-    size_t length = text ? fread(text, 1, RULES_MAX_FILE_BYTES + 1, file) : 0;
-    int status;
-    if (!text || ferror(file))
-        status = error_errno(error, "%s", path);
-    else if (length > RULES_MAX_FILE_BYTES)
-        status = error_set(error, "%s: a file of rules can hold at most 1 MiB", path);
+    if (status == 0)
+        status = rules_add(rules, path, text.data, text.length, error);
+    else if (optional && (errno == ENOENT || errno == ENOTDIR || errno == EACCES))
+        status = 0;
+    else if (errno == EFBIG)
+        error_format(error, "%s: a file of rules can hold at most 1 MiB", path);
     else
-        status = rules_add(rules, path, text, length, error);
-    free(text);
-    fclose(file);
+        error_format_errno(error, "%s", path);
+    buffer_release(&text);
     return status;
 }
 

@@ -49,8 +49,9 @@ static int token_cb(void *context, char *const *words, size_t count, struct erro
                          "after the token comes operator, agent, metrics, or user and a name");
     if (count == 3 && snprintf(caller.user, MAX_USER_BYTES, "%s", words[2]) >= MAX_USER_BYTES)
         return error_set(error, "the user's name is too long");
-    if (access_identify_token(access, words[0]).role != ROLE_NONE)
-        return error_set(error, "an earlier line has the same token");
+    for (size_t i = 0; i < access->token_count; i++)
+        if (strcmp(access->tokens[i].token, words[0]) == 0)
+            return error_set(error, "an earlier line has the same token");
 
     struct known_token *known = ARRAY_APPEND(access->tokens, access->token_count);
     if (known)

@@ -17,6 +17,12 @@ void route_batches(struct service *service, struct centre *centre, struct http_r
     struct call *call = request->own;
     struct error error;
 
+    if (batch_unpacked_bytes(bytes_of(&request->body)) > BATCH_MAX_UNPACKED_BYTES) {
+        http_refuse(&request->reply, HTTP_TOO_LARGE,
+                    "The batches take more than %d MiB once unpacked.",
+                    BATCH_MAX_UNPACKED_BYTES >> 20);
+        return;
+    }
     if (delivery_check(centre, bytes_of(&request->body), &call->delivery, &error) < 0) {
         http_refuse(&request->reply, HTTP_BAD_REQUEST, "This is no sound batch: %s.", error.text);
         return;
@@ -82,9 +88,8 @@ static void reply_with_id(struct service *service, struct http_request *request,
     struct error error;
     struct json json;
 
-    if (routes_open_object(request, &json, &error)) {
+    if (routes_open_object(request, &json, &error))
         json_text(&json, "id", id);
-    }
     routes_close_object(service, request, &json, &error);
 }
 

@@ -60,9 +60,29 @@ static const char INSERT_BLOCK[] = "INSERT INTO blocks VALUES (?, ?, ?, ?, ?, ?)
 static const char SELECT_BLOCK[] =
     "SELECT checksum, data FROM blocks WHERE series = ? AND number = ?";
 
+/* Virtual tables and generated columns would run the file's own programs. */
+static const char SELECT_PROGRAMS[] =
+    "SELECT 1 FROM sqlite_master WHERE type LIKE 'table' AND"
+    " (sql LIKE '%VIRTUAL%' OR upper(sql) GLOB '*[^A-Z0-9_]AS[^A-Z0-9_]*')";
+
+enum {
+    /* That a row takes in the file, besides its texts and blobs. */
+    LEAST_ROW_BYTES = 4,
+    /* Of a column, with its NUL. */
+    MAX_NAME_BYTES = 64,
+    /* Of a table. The widest has 21. */
+    MAX_COLUMNS = 128,
+    MAX_SQL_BYTES = 8 << 10,
+    /* Of SQLite's machine, for one row. The schema takes under 1,000, and a lookup by key 20. */
+    STEPS_PER_ROUND = 1000,
+    MAX_ROUNDS = 8,
+};
+
 struct database {
     sqlite3 *sqlite;
     char *path; /* of a finished record, for failures that come to light after it was opened */
+    uint64_t file_bytes; /* of such a record */
+    int rounds;          /* since a row was last asked for */
     sqlite3_stmt *inserts[TABLE_COUNT], *insert_block, *select_block;
     struct block_codec codec;
     struct buffer scratch;
@@ -74,6 +94,8 @@ int database_fail(struct database *database, struct error *error)
 
     if (code == SQLITE_NOMEM)
         return error_no_memory(error);
+    if (code == SQLITE_INTERRUPT)
+        return error_set(error, "the record is damaged: a table lacks its key, or has no end");
     if (code == SQLITE_FULL)
         return error_set(error, "%s", strerror(ENOSPC));
     if ((code == SQLITE_IOERR || code == SQLITE_CANTOPEN) && cause)
@@ -228,6 +250,48 @@ struct database *database_create_large(const char *path, struct error *error)
     return create(path, 32768, error);
 }
 
+static int progress_cb(void *context)
+{
+    struct database *database = context;
+
+    return ++database->rounds > MAX_ROUNDS;
+}
+
+static int next_row(struct database *database, sqlite3_stmt *statement)
+{
+    database->rounds = 0;
+    return sqlite3_step(statement);
+}
+
+/* A server opens the records of any user, so reading one must take no more than its size allows. */
+static int confine(struct database *database, struct error *error)
+{
+    struct stat file;
+
+    if (stat(database->path, &file) < 0)
+        return error_errno(error, "cannot open");
+    database->file_bytes = (uint64_t)file.st_size;
+    sqlite3_limit(database->sqlite, SQLITE_LIMIT_LENGTH, RECORD_MAX_VALUE_BYTES);
+    sqlite3_limit(database->sqlite, SQLITE_LIMIT_COLUMN, MAX_COLUMNS);
+    sqlite3_limit(database->sqlite, SQLITE_LIMIT_SQL_LENGTH, MAX_SQL_BYTES);
+    sqlite3_progress_handler(database->sqlite, STEPS_PER_ROUND, progress_cb, database);
+#ifdef SQLITE_DBCONFIG_ENABLE_VIEW /* a view in place of a table could run for ever */
+    sqlite3_db_config(database->sqlite, SQLITE_DBCONFIG_ENABLE_VIEW, 0, NULL);
+#endif
+
+    sqlite3_stmt *programs = database_prepare(database, error, "%s", SELECT_PROGRAMS);
+    if (!programs)
+        return -1;
+
+    int step = next_row(database, programs);
+    int status = step == SQLITE_DONE ? 0
+                 : step == SQLITE_ROW
+                     ? error_set(error, "the record is damaged: it has a table that is computed")
+                     : database_fail(database, error);
+    sqlite3_finalize(programs);
+    return status;
+}
+
 struct database *database_open(const char *path, struct error *error)
 {
     /* The file layer follows no link in a path's last part. */
@@ -237,11 +301,8 @@ struct database *database_open(const char *path, struct error *error)
     struct database *database = open_file(target ? target : path, true, error);
 
     free(target);
-#ifdef SQLITE_DBCONFIG_ENABLE_VIEW /* a view in place of a table could run for ever */
-    if (database)
-        sqlite3_db_config(database->sqlite, SQLITE_DBCONFIG_ENABLE_VIEW, 0, NULL);
-#endif
-    if (database && (database->select_block = database_prepare(database, error, SELECT_BLOCK)))
+    if (database && confine(database, error) == 0 &&
+        (database->select_block = database_prepare(database, error, SELECT_BLOCK)))
         return database;
     database_close(database);
     return NULL;
@@ -275,7 +336,7 @@ int database_insert(struct database *database, enum table table, struct bytes fi
     if (!*insert && !(*insert = prepare_insert(database, table_names[table], error)))
         return -1;
     while (fields_next(&fields, &field)) {
-        char parameter[64];
+        char parameter[1 + MAX_NAME_BYTES];
         snprintf(parameter, sizeof(parameter), ":%s", field.name);
         int index = sqlite3_bind_parameter_index(*insert, parameter);
         if (index && field.type == FIELD_TEXT)
@@ -338,22 +399,40 @@ void database_fill_block(struct sample_block *block, const int64_t *times_us, co
     }
 }
 
-static int decode_block(const struct stored_series *series, int64_t number,
-                        struct sample_block *block)
+int database_decode_block(struct block_codec *codec, struct bytes data, double quantum,
+                          struct sample_block *block)
 {
-    sqlite3_stmt *row = series->database->select_block;
-    struct bytes data = {.data = sqlite3_column_blob(row, 1)};
     int64_t times_us[BLOCK_MAX_ROWS], values[BLOCK_MAX_ROWS];
     struct block_reader reader;
     uint64_t channel;
 
-    data.length = data.data ? (size_t)sqlite3_column_bytes(row, 1) : 0;
-    if (sqlite3_column_int64(row, 0) != database_block_checksum(series->id, number, data) ||
-        block_open(&series->database->codec, data, &reader, times_us) < 0 ||
+    if (block_open(codec, data, &reader, times_us) < 0 ||
         block_next_column(&reader, &channel, values) <= 0)
         return -1;
-    database_fill_block(block, times_us, values, reader.rows, series->quantum);
+    database_fill_block(block, times_us, values, reader.rows, quantum);
     return 0;
+}
+
+struct bytes database_column_bytes(sqlite3_stmt *row, int column)
+{
+    const uint8_t *data = sqlite3_column_blob(row, column);
+
+    return (struct bytes){data, data ? (size_t)sqlite3_column_bytes(row, column) : 0, false};
+}
+
+int database_select_block(struct database *database, sqlite3_stmt *select, int64_t owner,
+                          int64_t number, struct bytes *data, struct error *error)
+{
+    sqlite3_bind_int64(select, 1, owner);
+    sqlite3_bind_int64(select, 2, number);
+
+    int step = next_row(database, select);
+    if (step != SQLITE_ROW)
+        return step == SQLITE_DONE ? ROW_DAMAGED : database_fail(database, error);
+    *data = database_column_bytes(select, 1);
+    return sqlite3_column_int64(select, 0) == database_block_checksum(owner, number, *data)
+               ? 0
+               : ROW_DAMAGED;
 }
 
 int database_read_block(const struct series *series, size_t index, struct sample_block *block,
@@ -361,20 +440,55 @@ int database_read_block(const struct series *series, size_t index, struct sample
 {
     const struct stored_series *stored = series->source;
     struct database *database = stored->database;
-    int64_t number = (int64_t)index;
-    int status = 1;
+    struct bytes data = {0};
 
-    if (number >= stored->block_count)
+    if ((int64_t)index >= stored->block_count)
         return 0;
-    sqlite3_bind_int64(database->select_block, 1, stored->id);
-    sqlite3_bind_int64(database->select_block, 2, number);
-    int step = sqlite3_step(database->select_block);
-    if (step != SQLITE_ROW && step != SQLITE_DONE)
-        status = database_fail(database, error);
-    else if (step == SQLITE_DONE || decode_block(stored, number, block) < 0)
+
+    int status = database_select_block(database, database->select_block, stored->id, (int64_t)index,
+                                       &data, error);
+    if (status == ROW_DAMAGED ||
+        (status == 0 && database_decode_block(&database->codec, data, stored->quantum, block) < 0))
         status = error_set(error, "the record is damaged in the samples of %s", series->name);
     sqlite3_reset(database->select_block);
-    return status < 0 ? database_name_in(database, error) : status;
+    return status < 0 ? database_name_in(database, error) : 1;
+}
+
+static size_t stored_bytes(sqlite3_stmt *row, size_t shared_bytes)
+{
+    size_t bytes = 0;
+
+    for (int i = sqlite3_column_count(row); i-- > 0;) {
+        int type = sqlite3_column_type(row, i);
+        if (type == SQLITE_TEXT || type == SQLITE_BLOB)
+            bytes += (size_t)sqlite3_column_bytes(row, i);
+    }
+    return LEAST_ROW_BYTES + (bytes > shared_bytes ? bytes - shared_bytes : 0);
+}
+
+static int fail_in_table(const char *table, struct error *error)
+{
+    return error_set(error, "the record is damaged in its table \"%s\"", table);
+}
+
+int database_scan(struct database *database, const struct table_scan *scan, struct error *error)
+{
+    sqlite3_stmt *rows = database_prepare(database, error, "%s", scan->sql);
+    uint64_t read_bytes = 0;
+    int status = rows ? 0 : -1;
+
+    for (int step; status == 0 && (step = next_row(database, rows)) != SQLITE_DONE;) {
+        /* Pages that lead to one another, or a column's default, give more than the file holds. */
+        if (step != SQLITE_ROW)
+            status = database_fail(database, error);
+        else if (database->path &&
+                 (read_bytes += stored_bytes(rows, scan->shared_bytes)) > database->file_bytes)
+            status = ROW_DAMAGED;
+        else
+            status = scan->read_row(rows, scan->context, error);
+    }
+    sqlite3_finalize(rows);
+    return status == ROW_DAMAGED ? fail_in_table(scan->table, error) : status;
 }
 
 static void put_row(struct buffer *out, sqlite3_stmt *row)
@@ -384,6 +498,8 @@ static void put_row(struct buffer *out, sqlite3_stmt *row)
         int type = sqlite3_column_type(row, i);
         if (!name)
             out->failed = true;
+        else if (strnlen(name, MAX_NAME_BYTES) == MAX_NAME_BYTES)
+            continue;
         else if (type == SQLITE_TEXT)
             fields_put_text(out, name, (const char *)sqlite3_column_text(row, i));
         else if (type == SQLITE_INTEGER)
@@ -393,25 +509,34 @@ static void put_row(struct buffer *out, sqlite3_stmt *row)
     }
 }
 
+struct fields_pass {
+    int (*visit)(struct bytes fields, void *context, struct error *error);
+    void *context;
+    struct buffer fields;
+};
+
+static int visit_as_fields(sqlite3_stmt *row, void *context, struct error *error)
+{
+    struct fields_pass *pass = context;
+
+    buffer_clear(&pass->fields);
+    put_row(&pass->fields, row);
+    return pass->fields.failed ? error_no_memory(error)
+                               : pass->visit(bytes_of(&pass->fields), pass->context, error);
+}
+
 static int scan(struct database *database, enum table table,
                 int (*visit)(struct bytes fields, void *context, struct error *error),
                 void *context, struct error *error)
 {
-    sqlite3_stmt *rows = database_prepare(database, error, "SELECT * FROM %s", table_names[table]);
-    struct buffer fields = {0};
-    int status = rows ? 0 : -1;
+    struct fields_pass pass = {visit, context, {0}};
+    char sql[64];
 
-    for (int step; status == 0 && (step = sqlite3_step(rows)) != SQLITE_DONE;) {
-        if (step != SQLITE_ROW) {
-            status = database_fail(database, error);
-            break;
-        }
-        buffer_clear(&fields);
-        put_row(&fields, rows);
-        status = fields.failed ? error_no_memory(error) : visit(bytes_of(&fields), context, error);
-    }
-    sqlite3_finalize(rows);
-    buffer_release(&fields);
+    snprintf(sql, sizeof(sql), "SELECT * FROM %s", table_names[table]);
+
+    int status = database_scan(
+        database, &(struct table_scan){table_names[table], sql, 0, visit_as_fields, &pass}, error);
+    buffer_release(&pass.fields);
     return status;
 }
 
@@ -445,9 +570,10 @@ int database_verify_checksum(struct database *database, const char *table, uint3
 
     if (!stored)
         return -1;
-    bool same = sqlite3_step(stored) == SQLITE_ROW && sqlite3_column_int64(stored, 0) == checksum;
+    bool same =
+        next_row(database, stored) == SQLITE_ROW && sqlite3_column_int64(stored, 0) == checksum;
     sqlite3_finalize(stored);
-    return same ? 0 : error_set(error, "the record is damaged in its table \"%s\"", table);
+    return same ? 0 : fail_in_table(table, error);
 }
 
 /* A table whose name is damaged still has its checksum, and so is not taken for absent. */
@@ -458,7 +584,7 @@ bool database_lacks_table(struct database *database, const char *table)
                                             "SELECT 1 FROM sqlite_master WHERE name = '%s' UNION "
                                             "SELECT 1 FROM checksums WHERE name = '%s'",
                                             table, table);
-    bool absent = traces && sqlite3_step(traces) == SQLITE_DONE;
+    bool absent = traces && next_row(database, traces) == SQLITE_DONE;
     sqlite3_finalize(traces);
     return absent;
 }

@@ -12,6 +12,8 @@ enum {
     /* Raised only for a change that an older reader would misread. New tables and columns are not.
      */
     RECORD_VERSION = 1,
+    /* Of one value or row: twice the longest frame. */
+    RECORD_MAX_VALUE_BYTES = 32 << 20,
 };
 
 /* The tables of descriptions, in the order in which a reader needs them. */
@@ -62,6 +64,26 @@ int database_each_row(struct database *database, enum table table,
                       int (*visit)(struct bytes fields, void *context, struct error *error),
                       void *context, struct error *error);
 
+/* What a reader of rows gives, besides 0 and -1. */
+enum {
+    ROW_DAMAGED = 1
+};
+
+struct table_scan {
+    const char *table, *sql;
+    size_t shared_bytes; /* of each row, that a join may repeat in others */
+    int (*read_row)(sqlite3_stmt *row, void *context, struct error *error);
+    void *context;
+};
+
+/* Reads rows until one gives other than 0. The caller checks them against their checksum. */
+int database_scan(struct database *database, const struct table_scan *scan, struct error *error);
+struct bytes database_column_bytes(sqlite3_stmt *row, int column);
+/* Runs a statement that selects a block's checksum and data by its owner and number. The caller
+ * resets it once it has used the data. Gives 0, ROW_DAMAGED or -1. */
+int database_select_block(struct database *database, sqlite3_stmt *select, int64_t owner,
+                          int64_t number, struct bytes *data, struct error *error);
+
 /* For tables too large to go through fields. The caller finalizes its statements. */
 int database_run(struct database *database, const char *sql, struct error *error);
 sqlite3_stmt *database_prepare(struct database *database, struct error *error, const char *format,
@@ -90,5 +112,8 @@ struct stored_series {
 /* From stored times and values to the model's. */
 void database_fill_block(struct sample_block *block, const int64_t *times_us, const int64_t *values,
                          size_t rows, double quantum);
+/* The same from a block of one column. -1 if that is malformed. */
+int database_decode_block(struct block_codec *codec, struct bytes data, double quantum,
+                          struct sample_block *block);
 int database_read_block(const struct series *series, size_t index, struct sample_block *block,
                         struct error *error);

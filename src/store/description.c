@@ -130,6 +130,16 @@ void description_read_node(struct bytes fields, struct node *node)
         *node_figure(node, &node_figures[i]) = fields_number(fields, node_figures[i].name);
 }
 
+enum node_status description_read_status(struct bytes fields)
+{
+    const char *name = fields_text(fields, "status");
+
+    for (enum node_status status = 0; name && status < NODE_STATUS_COUNT; status++)
+        if (strcmp(name, node_status_name(status)) == 0)
+            return status;
+    return NODE_MEASURED;
+}
+
 void description_put_program(struct buffer *out, const struct program *program)
 {
     fields_put_text(out, "name", program->name);
@@ -138,10 +148,25 @@ void description_put_program(struct buffer *out, const struct program *program)
     fields_put_number(out, "processes", program->processes);
 }
 
+/* A name is found by a search through all, so their number is bounded. A node keeps 256. */
+static struct program *find_program(struct job *job, const char *name)
+{
+    enum {
+        MAX_PROGRAMS = 1024
+    };
+
+    if (job->program_count < MAX_PROGRAMS)
+        return job_program(job, name);
+    for (size_t i = 0; i < job->program_count; i++)
+        if (strcmp(job->programs[i].name, name) == 0)
+            return &job->programs[i];
+    return job_program(job, "other programs");
+}
+
 int description_read_program(struct bytes fields, struct job *job)
 {
     const char *name = fields_text(fields, "name");
-    struct program *program = job_program(job, name ? name : "");
+    struct program *program = find_program(job, name ? name : "");
 
     if (!program)
         return -1;

@@ -14,6 +14,7 @@ void description_read_account(struct bytes fields, struct account *account);
 
 void description_put_node(struct buffer *out, const struct node *node);
 void description_read_node(struct bytes fields, struct node *node);
+enum node_status description_read_status(struct bytes fields);
 
 void description_put_program(struct buffer *out, const struct program *program);
 /* Adds to what the job has under that name. -1 when out of memory. */

@@ -1,5 +1,6 @@
 #include "store/io_tables.h"
 
+#include <limits.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -37,11 +38,6 @@ enum {
     COLUMN_FIRST_NS,
 };
 
-/* What the readers of rows give, besides 0 and -1. */
-enum {
-    DAMAGED = 1
-};
-
 struct stored_io {
     struct database *database;
     const char **node_names;
@@ -57,15 +53,9 @@ struct pass {
 
 struct large_table {
     const char *name, *query;
+    size_t shared_bytes;
     int (*read_row)(struct pass *pass, sqlite3_stmt *row, struct error *error);
 };
-
-static struct bytes column_bytes(sqlite3_stmt *row, int column)
-{
-    const uint8_t *data = sqlite3_column_blob(row, column);
-
-    return (struct bytes){data, data ? (size_t)sqlite3_column_bytes(row, column) : 0, false};
-}
 
 static struct io_process read_process(const struct pass *pass, sqlite3_stmt *row)
 {
@@ -97,8 +87,8 @@ static int read_file(struct pass *pass, sqlite3_stmt *row, struct error *error)
 
     if (!read_module(row, &file.module))
         return 0;
-    if (!file.path || io_codec_read_counters(column_bytes(row, COLUMN_DATA), &file) < 0)
-        return DAMAGED;
+    if (!file.path || io_codec_read_counters(database_column_bytes(row, COLUMN_DATA), &file) < 0)
+        return ROW_DAMAGED;
     return pass->visitor->file(pass->visitor->context, &file, error);
 }
 
@@ -109,8 +99,8 @@ static int read_heat(struct pass *pass, sqlite3_stmt *row, struct error *error)
 
     if (!read_module(row, &heat.module))
         return 0;
-    if (io_codec_read_bins(column_bytes(row, COLUMN_DATA), &heat, bins) < 0)
-        return DAMAGED;
+    if (io_codec_read_bins(database_column_bytes(row, COLUMN_DATA), &heat, bins) < 0)
+        return ROW_DAMAGED;
     return pass->visitor->heat(pass->visitor->context, &heat, error);
 }
 
@@ -125,8 +115,8 @@ static int read_events(struct pass *pass, sqlite3_stmt *row, struct error *error
                                         .rank = operation.process.rank,
                                         .count = sqlite3_column_int64(row, COLUMN_COUNT),
                                         .first_ns = sqlite3_column_int64(row, COLUMN_FIRST_NS)};
-    if (events_read_body(events, &pass->codec, column_bytes(row, COLUMN_DATA)) < 0)
-        return DAMAGED;
+    if (events_read_body(events, &pass->codec, database_column_bytes(row, COLUMN_DATA)) < 0)
+        return ROW_DAMAGED;
     for (size_t i = 0; i < (size_t)events->head.count; i++)
         if (io_codec_read_operation(events, i, &operation) &&
             pass->visitor->operation(pass->visitor->context, &operation, error) < 0)
@@ -138,10 +128,10 @@ static const struct large_table large_tables[] = {
     {"file_records",
      "SELECT node, pid, rank, module, data, path FROM file_records LEFT JOIN paths"
      " USING (path_id) ORDER BY number",
-     read_file},
-    {"heat", "SELECT node, pid, rank, module, data FROM heat ORDER BY number", read_heat},
+     2 * PATH_MAX, read_file},
+    {"heat", "SELECT node, pid, rank, module, data FROM heat ORDER BY number", 0, read_heat},
     {"events", "SELECT node, pid, rank, family, data, count, first_ns FROM events ORDER BY number",
-     read_events},
+     0, read_events},
 };
 
 static void put_row(struct buffer *out, sqlite3_stmt *row)
@@ -152,36 +142,41 @@ static void put_row(struct buffer *out, sqlite3_stmt *row)
         if (type == SQLITE_INTEGER)
             bytes_put_signed(out, sqlite3_column_int64(row, i));
         else
-            bytes_put_counted(out, column_bytes(row, i));
+            bytes_put_counted(out, database_column_bytes(row, i));
     }
+}
+
+struct table_pass {
+    const struct large_table *table;
+    struct pass *pass;
+    struct buffer row;
+    uint32_t checksum;
+};
+
+static int check_and_read(sqlite3_stmt *row, void *context, struct error *error)
+{
+    struct table_pass *own = context;
+
+    buffer_clear(&own->row);
+    put_row(&own->row, row);
+    own->checksum = bytes_checksum(own->checksum, bytes_of(&own->row));
+    if (own->row.failed)
+        return error_no_memory(error);
+    return own->pass ? own->table->read_row(own->pass, row, error) : 0;
 }
 
 /* Gives the table's checksum and, with a pass, reads its rows. */
 static int scan(struct database *database, const struct large_table *table, struct pass *pass,
                 uint32_t *checksum, struct error *error)
 {
-    sqlite3_stmt *rows = database_prepare(database, error, "%s", table->query);
-    struct buffer row = {0};
-    int status = rows ? 0 : -1;
+    struct table_pass own = {.table = table, .pass = pass};
+    const struct table_scan request = {table->name, table->query, table->shared_bytes,
+                                       check_and_read, &own};
+    int status = database_scan(database, &request, error);
 
-    *checksum = 0;
-    for (int step; status == 0 && (step = sqlite3_step(rows)) != SQLITE_DONE;) {
-        if (step != SQLITE_ROW) {
-            status = database_fail(database, error);
-            break;
-        }
-        buffer_clear(&row);
-        put_row(&row, rows);
-        *checksum = bytes_checksum(*checksum, bytes_of(&row));
-        status = row.failed ? error_no_memory(error)
-                 : pass     ? table->read_row(pass, rows, error)
-                            : 0;
-    }
-    sqlite3_finalize(rows);
-    buffer_release(&row);
-    return status == DAMAGED
-               ? error_set(error, "the record is damaged in its table \"%s\"", table->name)
-               : status;
+    buffer_release(&own.row);
+    *checksum = own.checksum;
+    return status;
 }
 
 int io_tables_create(struct database *database, struct error *error)

@@ -9,18 +9,12 @@
 enum {
     /* Twice the cores of the largest machine; its bits take 2 MB. */
     MAX_LAUNCH_SIZE = 1 << 24,
+    /* Of all launches together. The later ones count as being of unknown size. */
+    MAX_RANKS = 1 << 29,
     MAX_SERIAL = 1 << 16,
     MAX_RANGES_SHOWN = 6,
     MAX_WARNINGS = 3,
 };
-
-static struct bytes copy_bytes(struct arena *arena, struct bytes bytes)
-{
-    uint8_t *copy = bytes.length ? arena_alloc(arena, bytes.length, 1) : NULL;
-
-    return copy ? (struct bytes){memcpy(copy, bytes.data, bytes.length), bytes.length, false}
-                : (struct bytes){0};
-}
 
 static struct launch *find(const struct launches *launches, const char *key)
 {
@@ -38,17 +32,20 @@ struct launch *launches_add(struct launches *launches, struct bytes fields)
     struct arena *arena = &launches->arena;
 
     if (!note.key && !launches->own_fields.length)
-        launches->own_fields = copy_bytes(arena, fields);
+        launches->own_fields = bytes_copy(arena, fields);
     if (!note.key || launch || !(launch = arena_alloc(arena, 1, sizeof(*launch))))
         return launch;
+    bool is_sized = note.size > 0 && note.size <= MAX_LAUNCH_SIZE &&
+                    launches->rank_total + note.size <= MAX_RANKS;
     *launch = (struct launch){
         .key = arena_text(arena, note.key),
         .launcher = note.launcher,
-        .size = note.size > 0 && note.size <= MAX_LAUNCH_SIZE ? note.size : 0,
-        .fields = copy_bytes(arena, fields),
+        .size = is_sized ? note.size : 0,
+        .fields = bytes_copy(arena, fields),
         .first_unix_s = INFINITY,
         .start_s = NAN,
     };
+    launches->rank_total += launch->size;
     if (!(launch->seen = arena_alloc(arena, (size_t)launch->size / 8 + 1, 1)))
         return NULL;
     HASH_ADD_KEYPTR(hh, launches->items, launch->key, strlen(launch->key), launch);

@@ -23,6 +23,7 @@ struct launch {
 struct launches {
     struct launch *items;
     struct bytes own_fields; /* the variables of Sonde's own command */
+    int64_t rank_total;
     struct arena arena;
 
     /* Of the part that is being copied, by serial. */

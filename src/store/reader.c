@@ -9,6 +9,12 @@
 #include "store/launch_codec.h"
 #include "store/mpi/source.h"
 
+/* Names and warnings are found by a search through all, so a flood of them would take hours. */
+enum {
+    MAX_NODE_SERIES = 2 * BLOCK_MAX_COLUMNS,
+    MAX_WARNINGS = 1000,
+};
+
 struct reader {
     struct database *database;
     struct job *job;
@@ -36,10 +42,7 @@ static int read_node(struct bytes row, void *context, struct error *error)
         return error_set(error, "the record is damaged: its nodes are misnumbered");
     description_read_node(row, node);
 
-    const char *status = fields_text(row, "status");
-    for (enum node_status known = 0; status && known < NODE_STATUS_COUNT; known++)
-        if (strcmp(status, node_status_name(known)) == 0)
-            node->status = known;
+    node->status = description_read_status(row);
     return 0;
 }
 
@@ -75,6 +78,9 @@ static int read_series(struct bytes row, void *context, struct error *error)
 
     if (node >= job->node_count)
         return error_set(error, "the record is damaged: a series has no node");
+    if (job->nodes[node]->series_count == MAX_NODE_SERIES)
+        return error_set(error, "the record is damaged: a node has over %d series",
+                         MAX_NODE_SERIES);
     if (!description_is_series(row)) {
         job_warn(job, "Series of a kind that only a newer Sonde reads were left out.");
         return 0;
@@ -117,11 +123,13 @@ static int read_unavailable(struct bytes row, void *context, struct error *error
 
 static int read_warning(struct bytes row, void *context, struct error *error)
 {
+    struct job *job = ((struct reader *)context)->job;
     const char *text = fields_text(row, "text");
 
     (void)error;
-    if (text)
-        job_warn(((struct reader *)context)->job, "%s", text);
+    if (text && job->warning_count <= MAX_WARNINGS)
+        job_warn(job, "%s",
+                 job->warning_count < MAX_WARNINGS ? text : "Further warnings are left out.");
     return 0;
 }
 

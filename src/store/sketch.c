@@ -193,19 +193,15 @@ static int read_block(const struct series *series, size_t index, struct sample_b
                       struct error *error)
 {
     const struct held_series *held = series->source;
-    int64_t times_us[BLOCK_MAX_ROWS], values[BLOCK_MAX_ROWS];
     struct bytes rest = held->blocks;
-    struct block_reader reader;
-    uint64_t channel;
 
     for (size_t i = 0; i < index && rest.length; i++)
         bytes_take_counted(&rest);
     if (!rest.length && !rest.failed)
         return 0;
-    if (block_open(&held->holder->codec, bytes_take_counted(&rest), &reader, times_us) < 0 ||
-        block_next_column(&reader, &channel, values) <= 0)
+    if (database_decode_block(&held->holder->codec, bytes_take_counted(&rest), held->quantum,
+                              block) < 0)
         return error_set(error, "the stored samples of %s are damaged", series->name);
-    database_fill_block(block, times_us, values, reader.rows, held->quantum);
     return 1;
 }
 
@@ -256,7 +252,7 @@ static int read_series(struct reading *reading, struct bytes entry)
 
 static int read_node(struct reading *reading, struct bytes fields)
 {
-    const char *name = fields_text(fields, "name"), *status = fields_text(fields, "status");
+    const char *name = fields_text(fields, "name");
     size_t known = reading->job->node_count;
 
     if (!(reading->node = job_node(reading->job, name ? name : "")))
@@ -265,9 +261,7 @@ static int read_node(struct reading *reading, struct bytes fields)
     if (reading->job->node_count == known)
         return 0;
     description_read_node(fields, reading->node);
-    for (enum node_status i = 0; status && i < NODE_STATUS_COUNT; i++)
-        if (strcmp(status, node_status_name(i)) == 0)
-            reading->node->status = i;
+    reading->node->status = description_read_status(fields);
     return 0;
 }
 

@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "wire/block.h"
 #include "wire/fields.h"
 #include "wire/frame.h"
 
@@ -95,4 +96,16 @@ int batch_next(struct batch_reader *reader, struct error *error)
         }
     }
     return result == FRAME_NONE ? 0 : error_set(error, "a frame is cut short or damaged");
+}
+
+uint64_t batch_unpacked_bytes(struct bytes batches)
+{
+    struct batch_reader reader = {.rest = batches};
+    struct error ignored;
+    uint64_t bytes = 0;
+
+    for (int kind; (kind = batch_next(&reader, &ignored)) > 0;)
+        if (kind == BATCH_BLOCK)
+            bytes += reader.layout.length + block_unpacked_bytes(reader.contents);
+    return bytes;
 }

@@ -11,6 +11,8 @@ enum {
     BATCH_VERSION = 1,
     /* A request's limit. A node with 128 jobs makes 0.2 MB a minute at 1 Hz. */
     BATCH_MAX_BYTES = 8 << 20,
+    /* Of a request's blocks, each with its layout. An agent's largest takes about a tenth. */
+    BATCH_MAX_UNPACKED_BYTES = 256 << 20,
     /* From a block's first sample to its last, so that a search by time knows how far to look. */
     BATCH_MAX_BLOCK_S = 900,
     /* Of a cluster, a node or a job id, with its NUL. */
@@ -49,3 +51,5 @@ struct batch_reader {
 
 /* Gives an `enum batch_item`, 0 at the end, or -1. */
 int batch_next(struct batch_reader *reader, struct error *error);
+/* What reading the batches takes, up to any fault: see BATCH_MAX_UNPACKED_BYTES. */
+uint64_t batch_unpacked_bytes(struct bytes batches);

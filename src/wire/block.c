@@ -222,6 +222,15 @@ struct bytes block_unpack(struct block_codec *codec, struct bytes packed)
     return packing == PACKING_ZSTD ? unpack(codec, packed) : packed;
 }
 
+size_t block_unpacked_bytes(struct bytes packed)
+{
+    unsigned long long length = bytes_take_varint(&packed) == PACKING_ZSTD
+                                    ? ZSTD_getFrameContentSize(packed.data, packed.length)
+                                    : packed.length;
+
+    return length <= MAX_BODY_BYTES ? (size_t)length : 0;
+}
+
 int block_open(struct block_codec *codec, struct bytes block, struct block_reader *reader,
                int64_t *times_us)
 {

@@ -35,6 +35,8 @@ void block_end(struct block_codec *codec, struct buffer *out);
  * is next used; it has failed if the input is malformed. */
 void block_pack(struct block_codec *codec, struct bytes body, struct buffer *out);
 struct bytes block_unpack(struct block_codec *codec, struct bytes packed);
+/* How long that result would be, from the first few bytes. */
+size_t block_unpacked_bytes(struct bytes packed);
 
 struct block_reader {
     size_t rows;

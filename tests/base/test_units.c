@@ -33,6 +33,15 @@ static void ends_of_a_short_stretch_differ(void **state)
     assert_string_equal(range.unit, "h");
 }
 
+static void hexadecimal_and_overflow_are_no_quantities(void **state)
+{
+    double value;
+
+    (void)state;
+    assert_int_equal(units_parse_bytes("0x1B", &value), -1);
+    assert_int_equal(units_parse_duration("1e308d", &value), -1);
+}
+
 static void parses_durations_and_sizes(void **state)
 {
     static const char *const bad[] = {"", "s", "-1s", "1x", "nan", "inf", "1s2", " 1", "1e999"};
@@ -57,6 +66,7 @@ int main(void)
         cmocka_unit_test(formats_quantities),
         cmocka_unit_test(ends_of_a_short_stretch_differ),
         cmocka_unit_test(parses_durations_and_sizes),
+        cmocka_unit_test(hexadecimal_and_overflow_are_no_quantities),
     };
 
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -13,6 +13,8 @@ enum {
     /* A list of so many members still fits a packed block. */
     MPI_MAX_RANKS = 1 << 23,
     MPI_MAX_THREADS = 1 << 20,
+    /* Of all worlds and communicators together, with the ranks that left no data: 256 MB. */
+    MPI_MAX_MEMBERS = 1 << 26,
 };
 
 /* These numbers are in files. An entry is its type and a counted body. */

@@ -56,6 +56,7 @@ struct gathering {
     struct arena arena; /* its failure stands for any lack of memory */
     struct buffer key, body, packed;
     struct gathered_key *keys;
+    int32_t no_index; /* stands in for a key's when out of memory */
 
     struct gathered_process **processes; /* in the record's order, once there are worlds */
     size_t process_count;
@@ -69,9 +70,49 @@ struct gathering {
     size_t site_count;
     struct mpi_communicator *communicators;
     size_t communicator_count;
+    size_t member_count;                   /* of all worlds and communicators */
+    bool has_too_many_members;             /* so that some of those were left out */
+    size_t gap_bytes, gap_allowance_bytes; /* see gathering_allows_gap() */
     int64_t last_thread_key;
     double lost_calls; /* of the trace, once the profiles are stored */
 };
+
+/* Takes room for the members of a world or communicator, if there is any. */
+static inline bool gathering_claim_members(struct gathering *gathering, size_t count)
+{
+    bool fits = count <= MPI_MAX_MEMBERS - gathering->member_count;
+
+    gathering->member_count += fits ? count : 0;
+    gathering->has_too_many_members |= !fits;
+    return fits;
+}
+
+enum {
+    /* A process skips the MPI functions that it never calls, which takes under 10 kB. */
+    GAP_BYTES_PER_PROCESS = 16 << 10,
+    GAP_SPARE_BYTES = 64 << 20,
+};
+
+/* Whether an array of `count` items may grow to hold that index. Processes, threads and regions are
+ * numbered in turn, with some left out, and a few bytes of a part must not cost megabytes. */
+static inline bool gathering_allows_gap(struct gathering *gathering, size_t count, uint64_t index,
+                                        size_t item_bytes)
+{
+    uint64_t skipped = index > count ? index - count : 0;
+
+    if (skipped >
+        (GAP_SPARE_BYTES + gathering->gap_allowance_bytes - gathering->gap_bytes) / item_bytes)
+        return false;
+    gathering->gap_bytes += skipped * item_bytes;
+    return true;
+}
+
+static inline bool gathering_allows_thread(struct gathering *gathering,
+                                           const struct gathered_process *process, uint64_t number)
+{
+    return number < MPI_MAX_THREADS && gathering_allows_gap(gathering, process->thread_count,
+                                                            number, sizeof(*process->threads));
+}
 
 /* Finds the thread, or adds it. NULL when out of memory. */
 static inline struct gathered_thread *gathered_thread(struct gathered_process *process,

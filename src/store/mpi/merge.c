@@ -3,13 +3,9 @@
 #include <math.h>
 #include <stdlib.h>
 
+#include "base/units.h"
 #include "store/merge_io.h"
 #include "wire/fields.h"
-
-enum {
-    /* A part numbers its processes in turn, but may have lost some. */
-    MAX_NUMBER_STEP = 1 << 20
-};
 
 static void release_process(struct gathered_process *process)
 {
@@ -91,8 +87,10 @@ static struct gathered_process *find_process(struct merge_mpi *mpi, uint64_t num
             return NULL;
 
     struct gathered_process **process = &mpi->numbered[number];
-    if (!*process && (*process = arena_alloc(&mpi->gathering.arena, 1, sizeof(**process))))
+    if (!*process && (*process = arena_alloc(&mpi->gathering.arena, 1, sizeof(**process)))) {
         **process = (struct gathered_process){.node = mpi->node, .offset_ns = mpi->offset_ns};
+        mpi->gathering.gap_allowance_bytes += GAP_BYTES_PER_PROCESS;
+    }
     return *process;
 }
 
@@ -149,7 +147,8 @@ static int add_block(struct merge_mpi *mpi, struct gathered_process *process, st
     struct bytes head = in;
     uint64_t event_count = bytes_take_varint(&head);
 
-    if (number >= MPI_MAX_THREADS || event_count < 1 || event_count > TRACE_BLOCK_EVENTS)
+    if (!gathering_allows_thread(&mpi->gathering, process, number) || event_count < 1 ||
+        event_count > TRACE_BLOCK_EVENTS)
         return MALFORMED;
     struct gathered_thread *thread = gathered_thread(process, number);
     if (!thread)
@@ -170,7 +169,8 @@ int merge_mpi_add_frame(struct merge_mpi *mpi, const struct frame *frame, struct
     if (frame->type == FRAME_MPI)
         return add_status(mpi, in);
     uint64_t number = bytes_take_varint(&in);
-    if (in.failed || number > mpi->numbered_count + MAX_NUMBER_STEP)
+    if (in.failed ||
+        !gathering_allows_gap(&mpi->gathering, mpi->numbered_count, number, sizeof(*mpi->numbered)))
         return MALFORMED;
     struct gathered_process *process = find_process(mpi, number);
     if (!process)
@@ -262,6 +262,11 @@ int merge_mpi_finish(struct merge_mpi *mpi, struct job *job, struct error *error
         gathering_store(gathering, with_trace, job, error) < 0 ||
         store_summary(mpi, with_trace && warn_of_trace(mpi, job), error) < 0)
         return -1;
+    if (gathering->has_too_many_members)
+        job_warn(job,
+                 "MPI's launches and communicators have over %s members in all; the further ones "
+                 "count as unknown.",
+                 units_number(MPI_MAX_MEMBERS).text);
     return gathering->arena.failed ? error_no_memory(error)
                                    : mpi_tables_finish(&gathering->tables, error);
 }

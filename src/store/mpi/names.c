@@ -7,11 +7,6 @@
 #include "store/symbols/symbols.h"
 #include "wire/probe_mpi.h"
 
-enum {
-    /* How far past its last region a process may define one: more than MPI has functions. */
-    MAX_REGION_STEP = 1 << 16
-};
-
 enum key_space {
     KEY_REGION,
     KEY_STATE_ID,
@@ -90,7 +85,8 @@ static bool define_region(struct gathering *gathering, struct gathered_process *
 {
     struct mpi_region_entry entry = mpi_take_region(&body);
 
-    if (body.failed || (size_t)entry.index > process->region_count + MAX_REGION_STEP)
+    if (body.failed || !gathering_allows_gap(gathering, process->region_count,
+                                             (uint64_t)entry.index, sizeof(*process->regions)))
         return false;
     while (process->region_count <= (size_t)entry.index) {
         struct gathered_region *unused = APPEND(gathering, process->regions, process->region_count);
@@ -193,10 +189,8 @@ static int32_t name_by_id(struct gathering *gathering, const struct gathered_reg
  * opens or closes it. */
 static int32_t *find_end(struct gathering *gathering, int32_t world, int32_t id, const char *what)
 {
-    static int32_t without_memory;
-
-    without_memory = MPI_NONE;
-    return find(gathering, KEY_STATE_END, world, id, what, NULL) ?: &without_memory;
+    gathering->no_index = MPI_NONE;
+    return find(gathering, KEY_STATE_END, world, id, what, NULL) ?: &gathering->no_index;
 }
 
 static void note_ends(struct gathering *gathering, int32_t world,
@@ -272,7 +266,7 @@ static int32_t join_communicator(struct gathering *gathering, int32_t process,
         own->place >= own->size || own->first_side_count < 0 || own->first_side_count >= own->size)
         return MPI_NONE;
     int32_t *index = find(gathering, KEY_COMMUNICATOR, world, (int64_t)own->key, NULL, NULL);
-    if (index && *index == MPI_NONE &&
+    if (index && *index == MPI_NONE && gathering_claim_members(gathering, (size_t)own->size) &&
         (communicator =
              APPEND(gathering, gathering->communicators, gathering->communicator_count))) {
         struct index_list members = index_list_create(&gathering->arena, (size_t)own->size);

@@ -127,7 +127,7 @@ static int note_lost_calls(const struct copy *copy, struct bytes body, struct er
     int32_t number;
     int64_t calls = mpi_take_lost_calls(&body, &number);
 
-    if (body.failed)
+    if (body.failed || !gathering_allows_thread(copy->gathering, copy->process, (uint64_t)number))
         return ROW_DAMAGED;
     struct gathered_thread *thread = gathered_thread(copy->process, (size_t)number);
     if (!thread)

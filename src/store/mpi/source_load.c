@@ -6,8 +6,8 @@
 #include "store/mpi/tables.h"
 
 enum {
-    /* Of all worlds together, with the ranks that left no data: 256 MB of indices. */
-    MAX_PEERS = 1 << 26
+    /* Those members, and each process's own indices: 512 MB. Such lists pack to almost nothing. */
+    MAX_INDICES = 2 * MPI_MAX_MEMBERS
 };
 
 struct loader {
@@ -15,7 +15,7 @@ struct loader {
     struct job_mpi *mpi;
     struct mpi_source *source;
     struct index_list *worlds; /* each one's processes, by rank */
-    size_t world_count, peer_count;
+    size_t world_count, index_count;
 };
 
 static const char *text_of(struct loader *loader, struct cell cell)
@@ -26,6 +26,18 @@ static const char *text_of(struct loader *loader, struct cell cell)
 static bool is_below(struct cell cell, size_t limit)
 {
     return (uint64_t)cell.integer < limit;
+}
+
+static struct index_list take_list(struct loader *loader, struct bytes *in, size_t limit)
+{
+    struct bytes head = *in;
+
+    if (bytes_take_varint(&head) > MAX_INDICES - loader->index_count)
+        *in = (struct bytes){.failed = true};
+
+    struct index_list list = index_list_take(in, limit, &loader->job->arena);
+    loader->index_count += list.count;
+    return list;
 }
 
 static int read_summary(void *context, const struct cell *cells, struct error *error)
@@ -89,12 +101,12 @@ static int enter_world(struct loader *loader, struct cell world, struct cell ran
     if (last && last->world == MPI_NONE)
         return ROW_DAMAGED;
     if ((size_t)world.integer == loader->world_count &&
-        is_below(size, MAX_PEERS - loader->peer_count)) {
+        is_below(size, MPI_MAX_MEMBERS + 1 - loader->index_count)) {
         struct index_list *added = ARRAY_APPEND(loader->worlds, loader->world_count);
         if (!added)
             return error_no_memory(error);
         *added = index_list_create(&loader->job->arena, (size_t)size.integer);
-        loader->peer_count += added->count;
+        loader->index_count += added->count;
     } else if (!last || world.integer != last->world || rank.integer <= last->rank) {
         return ROW_DAMAGED;
     }
@@ -135,7 +147,7 @@ static int read_communicator(void *context, const struct cell *cells, struct err
     struct loader *loader = context;
     struct job_mpi *mpi = loader->mpi;
     struct bytes data = block_unpack(&loader->source->codec, cells[3].bytes);
-    struct index_list members = index_list_take(&data, mpi->process_count, &loader->job->arena);
+    struct index_list members = take_list(loader, &data, mpi->process_count);
 
     if (data.failed || (size_t)cells[0].integer != mpi->communicator_count ||
         !is_below(cells[2], members.count))
@@ -166,9 +178,9 @@ static int read_indices(void *context, const struct cell *cells, struct error *e
     struct trace_maps *maps = &source->maps[cells[0].integer];
     int32_t world = mpi->processes[cells[0].integer].world;
     maps->offset_ns = cells[1].integer;
-    maps->regions = index_list_take(&data, mpi->region_count, arena);
-    maps->sites = index_list_take(&data, mpi->site_count, arena);
-    maps->communicators = index_list_take(&data, mpi->communicator_count, arena);
+    maps->regions = take_list(loader, &data, mpi->region_count);
+    maps->sites = take_list(loader, &data, mpi->site_count);
+    maps->communicators = take_list(loader, &data, mpi->communicator_count);
     if (world != MPI_NONE)
         maps->peers = loader->worlds[world];
     return data.failed ? ROW_DAMAGED : 0;

@@ -222,34 +222,44 @@ static struct cell read_cell(sqlite3_stmt *row, int column, enum column_type typ
         .bytes = {data, data ? (size_t)sqlite3_column_bytes(row, column) : 0, false}};
 }
 
+struct pass {
+    enum mpi_table table;
+    int (*read_row)(void *context, const struct cell *cells, struct error *error);
+    void *context;
+    uint32_t checksum;
+};
+
+static int read_cells(sqlite3_stmt *row, void *context, struct error *error)
+{
+    struct pass *pass = context;
+    const struct column *columns = TABLES[pass->table].columns;
+    struct cell cells[MAX_COLUMNS];
+
+    for (int i = 0; columns[i].name; i++)
+        cells[i] = read_cell(row, i, columns[i].type);
+    pass->checksum = add_to_checksum(pass->checksum, pass->table, cells);
+    return pass->read_row(pass->context, cells, error);
+}
+
 int mpi_tables_scan(struct database *database, enum mpi_table table,
                     int (*read_row)(void *context, const struct cell *cells, struct error *error),
                     void *context, struct error *error)
 {
     const char *name = TABLES[table].name;
-    struct buffer columns = {0};
-    struct cell cells[MAX_COLUMNS];
-    uint32_t checksum = 0;
+    struct pass pass = {table, read_row, context, 0};
+    struct buffer sql = {0};
 
-    list_columns(&columns, table, "%s");
-    sqlite3_stmt *rows =
-        database_prepare(database, error, "SELECT %s FROM %s", buffer_text(&columns), name);
-    int status = rows ? 0 : -1;
-    for (int step; status == 0 && (step = sqlite3_step(rows)) != SQLITE_DONE;) {
-        if (step != SQLITE_ROW) {
-            status = database_fail(database, error);
-            break;
-        }
-        for (int i = 0; TABLES[table].columns[i].name; i++)
-            cells[i] = read_cell(rows, i, TABLES[table].columns[i].type);
-        checksum = add_to_checksum(checksum, table, cells);
-        status = read_row(context, cells, error);
-    }
-    sqlite3_finalize(rows);
-    buffer_release(&columns);
-    if (status == ROW_DAMAGED)
-        return error_set(error, "the record is damaged in its table \"%s\"", name);
-    return status < 0 ? -1 : database_verify_checksum(database, name, checksum, error);
+    buffer_add(&sql, "SELECT ");
+    list_columns(&sql, table, "%s");
+    buffer_printf(&sql, " FROM %s", name);
+
+    int status =
+        sql.failed
+            ? error_no_memory(error)
+            : database_scan(database, &(struct table_scan){name, sql.data, 0, read_cells, &pass},
+                            error);
+    buffer_release(&sql);
+    return status < 0 ? -1 : database_verify_checksum(database, name, pass.checksum, error);
 }
 
 int mpi_tables_read_block(struct database *database, sqlite3_stmt **select, int64_t thread,
@@ -257,13 +267,5 @@ int mpi_tables_read_block(struct database *database, sqlite3_stmt **select, int6
 {
     if (!*select && !(*select = database_prepare(database, error, SELECT_BLOCK)))
         return -1;
-    sqlite3_bind_int64(*select, 1, thread);
-    sqlite3_bind_int64(*select, 2, number);
-    int step = sqlite3_step(*select);
-    if (step != SQLITE_ROW)
-        return step == SQLITE_DONE ? ROW_DAMAGED : database_fail(database, error);
-    *data = read_cell(*select, 1, BLOB).bytes;
-    return sqlite3_column_int64(*select, 0) == database_block_checksum(thread, number, *data)
-               ? 0
-               : ROW_DAMAGED;
+    return database_select_block(database, *select, thread, number, data, error);
 }

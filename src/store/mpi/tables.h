@@ -47,11 +47,6 @@ int mpi_tables_insert_block(struct mpi_tables *tables, int64_t thread, int64_t n
 int mpi_tables_finish(struct mpi_tables *tables, struct error *error);
 void mpi_tables_release(struct mpi_tables *tables);
 
-/* What a reader of rows gives, besides 0 and -1. */
-enum {
-    ROW_DAMAGED = 1
-};
-
 bool mpi_tables_exist(struct database *database);
 /* A table is checked as it is read, so damage may come to light only after its last row. */
 int mpi_tables_scan(struct database *database, enum mpi_table table,

@@ -1,4 +1,5 @@
 #include <stdlib.h>
+#include <sys/param.h>
 
 #include "base/array.h"
 #include "store/mpi/gathering.h"
@@ -79,12 +80,17 @@ static bool join(struct launch *launch, const struct mpi_identity *process)
     return true;
 }
 
+static size_t extent(int32_t size, size_t rank_room)
+{
+    return MAX((size_t)size, rank_room);
+}
+
 /* Sets each process's world to the number of its launch. */
 static bool find_launches(struct gathering *gathering, struct launch **launches, size_t *count)
 {
     for (size_t i = 0; i < gathering->process_count; i++) {
         struct gathered_process *process = gathering->processes[i];
-        const struct mpi_identity *identity = &process->identity;
+        struct mpi_identity *identity = &process->identity;
         size_t number = *count > MAX_OPEN_LAUNCHES ? *count - MAX_OPEN_LAUNCHES : 0;
 
         process->world = MPI_NONE;
@@ -92,6 +98,14 @@ static bool find_launches(struct gathering *gathering, struct launch **launches,
             continue;
         while (number < *count && !takes(&(*launches)[number], identity))
             number++;
+
+        size_t had =
+            number < *count ? extent((*launches)[number].size, (*launches)[number].rank_room) : 0;
+        size_t needs = extent(identity->size, (size_t)identity->rank + 1);
+        if (needs > had && !gathering_claim_members(gathering, needs - had)) {
+            identity->rank = MPI_NONE;
+            continue;
+        }
         if (number == *count) {
             if (!ARRAY_APPEND(*launches, *count))
                 return false;
@@ -119,8 +133,7 @@ static void number_worlds(struct gathering *gathering, struct launch *launches, 
     qsort(launches, count, sizeof(*launches), by_start);
     for (size_t i = 0; i < count; i++) {
         const struct launch *launch = &launches[i];
-        int32_t size =
-            launch->size > (int32_t)launch->rank_room ? launch->size : (int32_t)launch->rank_room;
+        int32_t size = (int32_t)extent(launch->size, launch->rank_room);
         worlds.indices[launch->number] = (int32_t)i;
         gathering->worlds[i] = (struct gathered_world){
             size, launch->process_count, index_list_create(&gathering->arena, (size_t)size)};
