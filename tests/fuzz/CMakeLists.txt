@@ -24,5 +24,14 @@ foreach(source IN LISTS targets)
   add_dependencies(unit_tests ${target})
   file(GLOB inputs CONFIGURE_DEPENDS inputs/${name}/*)
   add_test(NAME ${target} COMMAND ${target} ${inputs})
-  set_tests_properties(${target} PROPERTIES LABELS unit TIMEOUT 300)
+  set_tests_properties(${target} PROPERTIES LABELS unit TIMEOUT 300
+                       ENVIRONMENT SONDE_SOURCE=${PROJECT_SOURCE_DIR})
 endforeach()
+
+# These loop up to the end of arrays that may be empty. Clang takes NULL + 0 for an overflow, which
+# C2y defines and no compiler gets wrong.
+if(SONDE_SANITIZE MATCHES fuzzer)
+  foreach(library analysis report trace centre collect)
+    target_compile_options(${library} PRIVATE -fno-sanitize=pointer-overflow)
+  endforeach()
+endif()
