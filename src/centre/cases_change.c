@@ -11,7 +11,6 @@
 #include "centre/dossier.h"
 #include "centre/filter.h"
 #include "centre/lookup.h"
-#include "formats/accounting/reading.h"
 #include "formats/clustercockpit/tree.h"
 #include "model/account.h"
 #include "wire/fields.h"
@@ -230,7 +229,7 @@ enum cases_result cases_change(struct centre *centre, const struct rules *rules,
         which++;
     if (which == ARRAY_LENGTH(makers))
         return REFUSE(&change, "cases can be changed by save, import and remove");
-    if (reading_open_text(&source, document, error) < 0)
+    if (source_open_text(&source, document, error) < 0)
         return CASES_FAILED;
     change.document = tree_read(&source, error);
     source_close(&source);

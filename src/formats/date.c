@@ -15,7 +15,6 @@ struct pieces {
     char separator;  /* after the first number */
     int hour, minute;
     double second, zone_s;
-    bool has_zone;
 };
 
 static int read_digits(const char **at, int most, int *value)
@@ -70,7 +69,7 @@ static bool read_offset(const char **at, struct pieces *pieces)
     *at += **at == ':';
     read_digits(at, 2, &minutes);
     pieces->zone_s = sign * (hours * 3600 + minutes * 60);
-    pieces->has_zone = true;
+
     return hours <= 14 && minutes < 60;
 }
 
@@ -88,7 +87,7 @@ static int find_name(const char *text, size_t length, const char *const *names)
     return 0;
 }
 
-static bool read_word(const char **at, struct pieces *pieces, const struct date *date)
+static bool read_word(const char **at, struct pieces *pieces, struct date *date)
 {
     static const char *const months[] = {"January",  "February", "March",  "April",     "May",
                                          "June",     "July",     "August", "September", "October",
@@ -116,8 +115,9 @@ static bool read_word(const char **at, struct pieces *pieces, const struct date 
     }
     for (size_t i = 0; date->has_clock && i < ARRAY_LENGTH(zones); i++) {
         if (is_word(word, length, zones[i].name)) {
-            if (!pieces->has_zone)
+            if (!date->has_zone)
                 pieces->zone_s = zones[i].hours * 3600;
+            date->has_zone = true;
             return true;
         }
     }
@@ -145,7 +145,7 @@ static bool read_pieces(const char *at, struct pieces *pieces, struct date *date
         } else if (isalpha((unsigned char)*at)) {
             valid = read_word(&at, pieces, date);
         } else if (date->has_clock && (*at == '+' || *at == '-')) {
-            valid = read_offset(&at, pieces);
+            valid = date->has_zone = read_offset(&at, pieces);
         } else {
             valid = strchr(" -/.,_", *at++);
         }

@@ -11,10 +11,16 @@ enum date_order {
 
 struct date {
     double time_s; /* since 1970 or, with no day, since midnight; UTC unless a zone is given */
-    bool has_day, has_clock;
+    bool has_day, has_clock, has_zone;
     bool lacks_seconds;    /* 10:30, which is taken for hours and minutes */
     bool doubtful;         /* 01/02/2024 with an unknown order; `time_s` means nothing */
     enum date_order shown; /* the order that this spelling proves, as 31/01/2024 does */
+};
+
+/* The years 2000 to 2100, as spreadsheets count days. */
+enum {
+    DATE_SERIAL_FIRST = 36526,
+    DATE_SERIAL_LAST = 73051,
 };
 
 /* False unless the whole text is a date, a time of day or both. `order` settles 01/02/2024. */

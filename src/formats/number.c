@@ -9,11 +9,6 @@
 #include "base/array.h"
 #include "base/text.h"
 
-static bool is_digit(char character)
-{
-    return character >= '0' && character <= '9';
-}
-
 /* 19 digits fit an integer. Up to 15 and their power of ten are exact as doubles too. */
 static const double powers[] = {1,    1e1,  1e2,  1e3,  1e4,  1e5,  1e6,  1e7,  1e8,  1e9,
                                 1e10, 1e11, 1e12, 1e13, 1e14, 1e15, 1e16, 1e17, 1e18, 1e19};

@@ -1,6 +1,7 @@
 /* Numbers as programs and spreadsheets write them, in any country. */
 #pragma once
 
+#include <math.h>
 #include <stdbool.h>
 
 struct number {
@@ -11,6 +12,18 @@ struct number {
      * groups thousands, the number is a thousand times that. */
     char doubtful_mark;
 };
+
+/* Faster than isdigit(), which asks the locale. */
+static inline bool is_digit(char character)
+{
+    return character >= '0' && character <= '9';
+}
+
+/* For figures where 0 means "not known". */
+static inline double if_positive(double value)
+{
+    return value > 0 && value < INFINITY ? value : NAN;
+}
 
 /* False unless the text starts with a number. */
 bool number_parse(const char *text, struct number *number);

@@ -1,5 +1,6 @@
 #include "formats/rows.h"
 
+#include <stdint.h>
 #include <string.h>
 
 static bool is_blank(char character)
@@ -91,7 +92,8 @@ static int split_quoted(struct rows *rows, const char *line, size_t length, stru
         if (status <= 0 || total > SOURCE_MAX_LINE_BYTES) {
             csv_fini(&rows->parser, NULL, NULL, NULL);
             return status < 0 ? -1
-                              : error_set(error, "line %zu: a quote is not closed", rows->line);
+                              : error_set(error, "line %zu: a quote is not closed%s", rows->line,
+                                          status ? " within the limit of 1 MiB" : "");
         }
     }
     for (size_t at = 0; at < rows->text.length; at += strlen(rows->text.data + at) + 1)
@@ -124,16 +126,24 @@ static bool is_filler(const char *line, size_t length)
 
 int rows_next(struct rows *rows, struct error *error)
 {
+    return rows_next_within(rows, SIZE_MAX, error);
+}
+
+int rows_next_within(struct rows *rows, size_t most_skipped_bytes, struct error *error)
+{
     const char *line;
-    size_t length;
+    size_t length, skipped_bytes = 0;
     int status;
 
     while ((status = source_line(rows->source, &line, &length, error)) > 0) {
         rows->line = rows->source->at.line;
         /* A spreadsheet's #N/A is a cell. */
         rows->is_comment = *line == '#' && strncmp(line, "#N/A", 4) != 0;
-        if (is_filler(line, length) || (rows->is_comment && !rows->keep_comments))
+        if (is_filler(line, length) || (rows->is_comment && !rows->keep_comments)) {
+            if ((skipped_bytes += length + 1) > most_skipped_bytes)
+                return 0;
             continue;
+        }
         if (split(rows, line + rows->is_comment, length - rows->is_comment, error) < 0)
             return -1;
         if (rows->count > MAX_COLUMNS)

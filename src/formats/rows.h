@@ -32,6 +32,8 @@ struct rows {
 
 /* Reads the next row that holds anything but separators and rules. Gives 1, 0 at the end, or -1. */
 int rows_next(struct rows *rows, struct error *error);
+/* The same for one who looks ahead: it also gives 0 rather than pass over more than that. */
+int rows_next_within(struct rows *rows, size_t most_skipped_bytes, struct error *error);
 /* Joins `count` cells, from `first` on, into one with blanks between. */
 void rows_join(struct rows *rows, size_t first, size_t count);
 void rows_release(struct rows *rows);

@@ -1,10 +1,10 @@
 /* The output of sysstat's `sadf -d`: sections of HOST;INTERVAL;TIME;[ITEM;]VALUES, each under a
  * commented header. A row is the mean of the interval that ends at its time. */
-#include <ctype.h>
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
 #include <strings.h>
+#include <sys/param.h>
 
 #include "base/array.h"
 #include "base/text.h"
@@ -17,6 +17,7 @@
 enum {
     FIRST_VALUE = 3,
     MAX_SECTION_COLUMNS = 128,
+    MAX_NAMED_RESTARTS = 10,
     PAGE_BYTES = 4096,
 };
 
@@ -135,7 +136,9 @@ static int read_header(struct reader *reader, struct error *error)
     const struct rows *rows = &reader->rows;
 
     if (rows->count > MAX_SECTION_COLUMNS || reader->claim_count > MAX_COLUMNS)
-        return error_set(error, "line %zu: more columns than sadf writes", rows->line);
+        return error_set(error,
+                         "line %zu: more than the limit of %d columns in a section, or %d in all",
+                         rows->line, MAX_SECTION_COLUMNS, MAX_COLUMNS);
     const char *section = arena_text(&reader->arena, rows->cells[FIRST_VALUE]);
     reader->item_kind = find_item_kind(section);
     reader->column_count = rows->count;
@@ -153,12 +156,13 @@ static int read_header(struct reader *reader, struct error *error)
     return 0;
 }
 
+/* sadf writes at most two decimals, so the mark in 1,234 or 1.234 is a spreadsheet's thousands. */
 static bool parse_plain(const char *text, double *value)
 {
     struct number number;
     bool valid = number_parse(text, &number) && (!*number.suffix || !strcmp(number.suffix, "%"));
 
-    *value = valid ? number.value : NAN;
+    *value = !valid ? NAN : number.doubtful_mark ? round(1000 * number.value) : number.value;
     return valid;
 }
 
@@ -189,13 +193,12 @@ static int add_sample(struct reader *reader, const struct column *column, const 
 {
     bool busiest = column->mapping && column->mapping->metric == METRIC_DISK_BUSY;
 
-    if (reader->node->series_count >= MAX_NODE_SERIES || ++reader->value_count > MAX_VALUES / 2)
-        return error_set(error, "line %zu: more than the limit of %d series or %d values",
-                         reader->rows.line, MAX_NODE_SERIES, MAX_VALUES / 2);
+    if (++reader->value_count > MAX_VALUES / 2)
+        return error_set(error, "more than the limit of %d values", MAX_VALUES / 2);
     struct series *series =
-        job_series(reader->job, reader->node, column->name, busiest ? NULL : device);
+        bounded_series(reader->job, reader->node, column->name, busiest ? NULL : device, error);
     if (!series)
-        return error_no_memory(error);
+        return error_prefix(error, "line %zu", reader->rows.line);
     series->kind = SERIES_TRAILING;
     series->scope = SERIES_NODE;
     series->step_s = fmax(series->step_s, reader->interval_s);
@@ -241,12 +244,33 @@ static int add_item(struct reader *reader, struct error *error)
     if (!strcmp(kind, "CPU")) {
         if (!parse_plain(item, &cpu) || cpu < 0)
             return add_values(reader, NULL, error);
+        if (cpu >= MAX_HWTHREADS)
+            return error_set(error, "line %zu: more than the limit of %d CPUs", reader->rows.line,
+                             MAX_HWTHREADS);
         reader->node->cores = fmax(reader->node->cores, cpu + 1);
         return 0;
     }
     if ((!strcmp(kind, "IFACE") || !strcmp(kind, "DEV")) && device_is_virtual(item))
         return 0;
     return add_values(reader, item, error);
+}
+
+/* "LINUX-RESTART (48 CPU)" */
+static void note_restart(struct reader *reader)
+{
+    const char *count = strchr(reader->rows.cells[FIRST_VALUE], '(');
+    double cpus = NAN;
+
+    if (count)
+        number_scan(count + 1, &cpus);
+    if (cpus >= 1 && cpus <= MAX_HWTHREADS)
+        reader->node->cores = cpus;
+    if (!reader->node->series_count)
+        return;
+    if (reader->job->warning_count < MAX_NAMED_RESTARTS)
+        job_warn(reader->job, "%s restarted during the measurements.", reader->node->name);
+    else
+        job_warn(reader->job, "There were further restarts.");
 }
 
 static int read_row(struct reader *reader, struct error *error)
@@ -257,17 +281,10 @@ static int read_row(struct reader *reader, struct error *error)
     if (rows->count <= FIRST_VALUE || !parse_plain(rows->cells[1], &reader->interval_s))
         return error_set(error, "line %zu is not a row of sadf -d: the file is cut or damaged",
                          rows->line);
-    if (!(reader->node = job_node(reader->job, rows->cells[0])))
-        return error_no_memory(error);
-    if (reader->job->node_count > MAX_NODES)
-        return error_set(error, "more than the limit of %d nodes", MAX_NODES);
-    if (text_starts_with(rows->cells[FIRST_VALUE], "LINUX-RESTART")) {
-        const char *count = strchr(rows->cells[FIRST_VALUE], '(');
-        if (count && isdigit((unsigned char)count[1]))
-            number_scan(count + 1, &reader->node->cores);
-        if (reader->node->series_count)
-            job_warn(reader->job, "%s restarted during the measurements.", reader->node->name);
-    }
+    if (!(reader->node = bounded_node(reader->job, rows->cells[0], error)))
+        return error_prefix(error, "line %zu", rows->line);
+    if (text_starts_with(rows->cells[FIRST_VALUE], "LINUX-RESTART"))
+        note_restart(reader);
     if (reader->interval_s > 1e8)
         return error_set(error, "line %zu: the interval is impossibly long", rows->line);
     /* Restarts and comments have no interval, and interrupts have a column for each CPU. */
@@ -291,11 +308,15 @@ static int read_row(struct reader *reader, struct error *error)
 
 static int read_line(struct reader *reader, struct error *error)
 {
-    const struct rows *rows = &reader->rows;
+    struct rows *rows = &reader->rows;
     bool is_full = rows->count > FIRST_VALUE;
 
     if (is_full && strcasecmp(rows->cells[1], "interval") == 0)
         return read_header(reader, error);
+    /* A spreadsheet pads the rows of narrow sections. */
+    while (rows->count > MAX(reader->column_count, FIRST_VALUE + 1) &&
+           !*rows->cells[rows->count - 1])
+        rows->count--;
     /* Above the first header, anything but a restart is a title. */
     if (rows->is_comment || (!reader->column_count && !(is_full && !strcmp(rows->cells[1], "-1"))))
         return 0;

@@ -1,14 +1,25 @@
 #include "formats/source.h"
 
 #include <errno.h>
+#include <stdint.h>
 #include <string.h>
 #include <zlib.h>
 
 #include "base/text.h"
+#include "formats/bounds.h"
 
 enum {
     CHUNK_BYTES = 128 * 1024
 };
+
+/* A pipe does not say how much was taken from it, and so has no limit. */
+static bool expands_too_much(struct source *source)
+{
+    int64_t excess_bytes = gztell(source->file) - MAX_EXPANSION_BYTES;
+    int64_t stored_bytes = excess_bytes > 0 ? gzoffset(source->file) : -1;
+
+    return stored_bytes >= 0 && excess_bytes / MAX_EXPANSION_RATIO > stored_bytes;
+}
 
 static int fetch(struct source *source, struct error *error)
 {
@@ -31,6 +42,11 @@ static int fetch(struct source *source, struct error *error)
         return error_set(error, "the gzip data is cut short");
     if (code != Z_OK || count < 0)
         return error_set(error, "the gzip data is damaged");
+    if (expands_too_much(source))
+        return error_set(error,
+                         "the gzip data expands past the limit of %d MiB plus %d times its size; "
+                         "gunzip it",
+                         MAX_EXPANSION_BYTES >> 20, MAX_EXPANSION_RATIO);
     bytes->length += (size_t)count;
     bytes->data[bytes->length] = '\0';
     source->ended = count == 0;
@@ -50,6 +66,13 @@ int source_open(struct source *source, const char *path, struct error *error)
     if (text_starts_with(source->bytes.data, "\xef\xbb\xbf"))
         source->at.position = 3;
     return 0;
+}
+
+int source_open_text(struct source *source, const char *text, struct error *error)
+{
+    *source = (struct source){.ended = true};
+    buffer_add(&source->bytes, text);
+    return source->bytes.data && !source->bytes.failed ? 0 : error_no_memory(error);
 }
 
 void source_close(struct source *source)

@@ -27,6 +27,8 @@ struct source {
 
 /* Reads the start of the file, less a byte-order mark. `path` must outlive the source. */
 int source_open(struct source *source, const char *path, struct error *error);
+/* Reads a copy of the text. */
+int source_open_text(struct source *source, const char *text, struct error *error);
 void source_close(struct source *source);
 
 /* What has been fetched but not yet taken; after opening, enough to tell the format by. */

@@ -243,6 +243,11 @@ class Sadf(TableTest):
         for saved in quoted, "Title\n" + text.replace(";", "\t"), text.replace("%user", "%USER"):
             self.assertEqual(self.digest(saved)["metrics"], self.digest(SADF)["metrics"])
 
+    def test_thousands_and_padding_from_a_spreadsheet(self):
+        head = "# hostname;interval;timestamp;kbavail\nn1;60;2024-03-01 10:00:00 UTC;"
+        for cells in "123456", "123,456", "123.456;;":
+            self.assert_averages(self.digest(f"{head}{cells}\n"), memory_free=123456 * 1024)
+
     def test_cut(self):
         self.write("cut.csv", SADF[:-8])
         self.assert_fails(["digest", "cut.csv"], "line 15", "cut")

@@ -361,6 +361,30 @@ static void test_tables(void **state)
     assert_int_equal(read_with(NULL, ""), 0);
 }
 
+static void test_what_spreadsheets_and_web_pages_do_to_a_listing(void **state)
+{
+    (void)state;
+    read_cleanly("JobID|State\n1|COMPLETED\n|\n", 1);
+    read_with(NULL, "job_id;state;start;duration_s\n1;completed;45365,42;1\n2;completed;;3.600\n");
+    assert_holds(bad, "2: start is '45365.42'");
+    assert_holds(doubts, "3: the mark in a number such as 3.600");
+    assert_int_equal(read_with(NULL, "JobID\u00a0 JobName      State\n"
+                                     "------ ------- ----------\n"
+                                     "1         mesh  COMPLETED\n"),
+                     -1);
+    assert_non_null(strstr(failure.text, "no-break spaces"));
+}
+
+static void test_a_named_zone_is_not_taken_for_local_time(void **state)
+{
+    (void)state;
+    setenv("TZ", "JST-9", true);
+    read_cleanly("JobID|Start\n1|1970-01-02 09:00:00 JST\n2|09:00:00 1970/01/02\n", 2);
+    unsetenv("TZ");
+    assert_near(jobs[0].start_unix_s, 86400, 0);
+    assert_near(jobs[1].start_unix_s, 86400, 0);
+}
+
 static void test_a_long_gzipped_file_shows_progress(void **state)
 {
     char path[] = "/tmp/sonde-accounting-XXXXXX";
@@ -436,6 +460,8 @@ int main(void)
         cmocka_unit_test(test_json),
         cmocka_unit_test(test_swf),
         cmocka_unit_test(test_tables),
+        cmocka_unit_test(test_what_spreadsheets_and_web_pages_do_to_a_listing),
+        cmocka_unit_test(test_a_named_zone_is_not_taken_for_local_time),
         cmocka_unit_test(test_a_long_gzipped_file_shows_progress),
         cmocka_unit_test(test_the_corpus),
     };

@@ -15,6 +15,7 @@ static void headings_give_metric_and_factor(void **state)
         {"memory_used (GB)", "memory_used", 1e9},
         {"Memory-Used[MiB]", "memory_used", 0x1p20},
         {"memory_used (G)", "memory_used", 0x1p30},
+        {"memory_used（GB）", "memory_used", 1e9},
         {"memory_used_kb", "memory_used", 1e3},
         {"io_read_mb_s", "io_read", 1e6},
         {"net_send (Gb/s)", "net_send", 1.25e8},

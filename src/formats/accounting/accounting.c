@@ -42,7 +42,7 @@ int accounting_read_text(const char *text, const struct accounting_options *opti
 {
     struct source source;
 
-    if (reading_open_text(&source, text, error) < 0)
+    if (source_open_text(&source, text, error) < 0)
         return -1;
     return read_source(&source, options, visitor, error);
 }

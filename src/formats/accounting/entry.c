@@ -1,6 +1,5 @@
 #include "formats/accounting/entry.h"
 
-#include <ctype.h>
 #include <math.h>
 #include <string.h>
 #include <strings.h>
@@ -25,11 +24,6 @@ void entry_clear(struct entry *entry)
     entry->state = JOB_UNKNOWN;
     entry->signal = NAN;
     entry->memory_basis = 0;
-}
-
-static bool is_digit(char character)
-{
-    return character >= '0' && character <= '9';
 }
 
 static bool means_none(const char *text)
@@ -263,11 +257,6 @@ const char *entry_expected(enum entry_field field)
 static double first_known(double value, double other)
 {
     return isnan(value) ? other : value;
-}
-
-static double if_positive(double value)
-{
-    return value > 0 ? value : NAN;
 }
 
 static void take_allocation(const struct entry *entry, struct account *account)

@@ -27,6 +27,7 @@ static int deliver(struct gathering *gathering)
     if (gathering->stage != JOB_IN_HAND)
         return 0;
     gathering->stage = NO_JOB;
+    reading_doubt(reading, gathering->listing.line, steps_doubt(&gathering->steps));
     if (steps_fold(&gathering->steps, &gathering->account) < 0)
         return error_no_memory(reading->error);
     return reading_deliver(reading, &gathering->account);

@@ -19,8 +19,15 @@ enum {
 static void mend_decimal_comma(const struct job_list *listing, char *cell)
 {
     char *comma = cell + strspn(cell, "0123456789");
+    struct number number;
 
-    if (listing->rows.separator == ';' && comma > cell && *comma == ',' && !strchr(cell, '.'))
+    if (listing->rows.separator != ';')
+        return;
+    if (number_parse(cell, &number) && number.doubtful_mark)
+        reading_doubt(listing->reading, listing->line,
+                      "the mark in a number such as 3.600 or 3,600 was taken for the decimal one; "
+                      "save the table with no thousands separators");
+    if (comma > cell && *comma == ',' && !strchr(cell, '.'))
         *comma = '.';
 }
 
@@ -283,7 +290,8 @@ static bool may_go_on(const struct job_list *listing)
     size_t cells = count_cells(listing, listing->unfinished.data, listing->unfinished.length);
 
     return cells < listing->count && listing->headings[cells - 1].is_free_text &&
-           listing->unfinished.length < MAX_UNFINISHED_BYTES;
+           listing->unfinished.length < MAX_UNFINISHED_BYTES &&
+           listing->line - listing->unfinished_line < MAX_TEXT_LINES;
 }
 
 /* Gives whether there is a row now, good or bad. */
@@ -304,7 +312,7 @@ static bool take_short_line(struct job_list *listing, const char *line, size_t l
 
 static bool is_filler(const char *line, size_t length)
 {
-    return strspn(line, " \t-") >= length || *line == '#';
+    return strspn(line, " \t-|") >= length || *line == '#';
 }
 
 /* Gives 1 if the line ends a row, good or bad, and 0 if it does not. */

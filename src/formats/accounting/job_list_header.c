@@ -147,7 +147,13 @@ static int take_header(struct job_list *listing, const char *text, size_t length
         listing->style = LIST_QUEUE;
         split_queue(listing, line);
     }
-    return listing->arena.failed ? error_no_memory(listing->reading->error) : lists_jobs(listing);
+    if (listing->arena.failed)
+        return error_no_memory(listing->reading->error);
+    if (!separator && strstr(line, "\u00a0") && strcasestr(line, "JobID"))
+        return error_set(listing->reading->error,
+                         "the header has no-break spaces, as text from a web page has, so its "
+                         "columns cannot be told; save the listing itself");
+    return lists_jobs(listing);
 }
 
 static void add_named_fields(struct job_list *listing, const char *fields)

@@ -8,6 +8,7 @@
 #include "base/text.h"
 #include "formats/accounting/reading.h"
 #include "formats/accounting/scontrol.h"
+#include "formats/bounds.h"
 
 /* Keys that are no field of an entry. */
 enum {
@@ -294,19 +295,25 @@ static bool is_stray(const struct buffer *record, const char *line)
 static int read_records(struct reading *reading, struct buffer *record)
 {
     const char *line;
-    size_t length, first_line = 0;
+    size_t length, first_line = 0, text_lines = 0;
     int status;
 
     while ((status = source_line(reading->source, &line, &length, reading->error)) > 0) {
-        if (starts_record(record, line, length)) {
+        /* Slurm indents its own further lines. Each of the others costs a search of the record. */
+        text_lines += length && *line != ' ';
+        bool is_full = text_lines > MAX_TEXT_LINES || record->length > SOURCE_MAX_LINE_BYTES;
+        if (is_full ? text_starts_with(line, "JobId=") : starts_record(record, line, length)) {
             if (record->length && read_record(reading, record->data, first_line) < 0)
                 return -1;
             buffer_clear(record);
             first_line = reading->source->at.line;
+            text_lines = 0;
         } else if (!length || !record->length) {
             continue;
-        } else if (is_stray(record, line) || record->length > SOURCE_MAX_LINE_BYTES) {
-            reading_bad_row(reading, reading->source->at.line, "the line belongs to no job");
+        } else if (is_full || is_stray(record, line)) {
+            reading_bad_row(
+                reading, reading->source->at.line, "the line belongs to no job%s",
+                is_full ? ", or to one that is past the limit of 1 MiB or 1000 lines of text" : "");
             continue;
         }
         buffer_add(record, record->length ? "\n" : "");
@@ -335,7 +342,7 @@ int scontrol_read_jobs(const char *text, const struct accounting_visitor *visito
 {
     struct source source;
     struct reading reading = {.source = &source, .visitor = visitor, .error = error};
-    int status = reading_open_text(&source, text, error) < 0 ? -1 : keyed_read(&reading);
+    int status = source_open_text(&source, text, error) < 0 ? -1 : keyed_read(&reading);
 
     source_close(&source);
     return status;

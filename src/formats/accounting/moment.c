@@ -73,13 +73,6 @@ static bool parse_standard(const char *text, double *wall_s)
     return true;
 }
 
-static bool names_zone(const char *text)
-{
-    const char *clock = strchr(text, ':');
-
-    return clock && (strpbrk(clock, "Zz+-") || strstr(clock, "UTC") || strstr(clock, "GMT"));
-}
-
 bool moment_parse(const char *text, struct zone_cache *cache, struct moment *moment)
 {
     struct date date;
@@ -91,13 +84,15 @@ bool moment_parse(const char *text, struct zone_cache *cache, struct moment *mom
     }
     if (isdigit((unsigned char)*text) && !*number_scan(text, &time_s)) {
         *moment = (struct moment){time_s > 0 ? time_s : NAN, time_s > 0 ? time_s : NAN, false};
-        return time_s < YEAR_2200_UNIX_S;
+        bool is_days =
+            time_s >= DATE_SERIAL_FIRST && time_s < DATE_SERIAL_LAST && time_s != floor(time_s);
+        return time_s < YEAR_2200_UNIX_S && !is_days;
     }
     if (!date_parse(text, DATE_ORDER_UNKNOWN, &date) || !date.has_day || !date.has_clock ||
         date.doubtful || date.time_s < 0 || date.time_s >= YEAR_2200_UNIX_S)
         return false;
-    *moment = names_zone(text) ? (struct moment){date.time_s, date.time_s, false}
-                               : from_local(date.time_s, cache);
+    *moment = date.has_zone ? (struct moment){date.time_s, date.time_s, false}
+                            : from_local(date.time_s, cache);
     return true;
 }
 

@@ -60,10 +60,3 @@ void reading_doubt(struct reading *reading, size_t line, const char *message)
         return;
     }
 }
-
-int reading_open_text(struct source *source, const char *text, struct error *error)
-{
-    *source = (struct source){.ended = true};
-    buffer_add(&source->bytes, text);
-    return source->bytes.data && !source->bytes.failed ? 0 : error_no_memory(error);
-}

@@ -29,9 +29,6 @@ int reading_bad_value(struct reading *reading, size_t line, const char *name, co
 /* `message` is a constant, or NULL for no doubt. */
 void reading_doubt(struct reading *reading, size_t line, const char *message);
 
-/* A source that reads a copy of the text. source_close() releases it. */
-int reading_open_text(struct source *source, const char *text, struct error *error);
-
 /* Each gives 1, 0 if the source is of another kind, or -1. One that gives 0 has taken nothing
  * from it. */
 int keyed_read(struct reading *reading);

@@ -3,14 +3,13 @@
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
-#include <yajl/yajl_parse.h>
 
 #include "base/array.h"
 #include "base/text.h"
 #include "formats/accounting/reading.h"
 #include "formats/accounting/steps.h"
 #include "formats/bounds.h"
-#include "formats/clustercockpit/tree.h"
+#include "formats/json_stream.h"
 #include "formats/number.h"
 
 enum slot {
@@ -326,6 +325,7 @@ static int deliver_job(struct parser *parser, const char *id)
     const char *fault = entry_account(&entry, &account, &doubt);
     if (fault)
         return reading_bad_row(reading, parser->job_line, "%s", fault);
+    reading_doubt(reading, parser->job_line, steps_doubt(&parser->steps));
     if (steps_fold(&parser->steps, &account) < 0)
         return error_no_memory(reading->error);
     return reading_deliver(reading, &account);
@@ -365,7 +365,7 @@ static int enter(struct parser *parser, bool is_list)
     const struct branch *branch = next_branch(parser);
 
     if (parser->depth == MAX_NESTING) {
-        error_format(parser->reading->error, "the JSON is nested more than %d deep", MAX_NESTING);
+        json_fail_nesting(parser->reading->error);
         parser->failed = true;
         return false;
     }
@@ -470,36 +470,31 @@ static int number_cb(void *context, const char *text, size_t length)
     return true;
 }
 
-static int fail(struct parser *parser, yajl_handle handle)
+static int fail(const struct parser *parser)
 {
-    if (parser->failed)
-        return -1;
-    unsigned char *message = yajl_get_error(handle, false, NULL, 0);
-    tree_fail(message ? (const char *)message : "", parser->reading->error);
-    yajl_free_error(handle, message);
-    return error_prefix(parser->reading->error, "line %zu", parser->line);
+    return parser->failed ? -1 : error_prefix(parser->reading->error, "line %zu", parser->line);
 }
 
 /* Line by line, so that a bad job can be told by its line. */
-static int parse(struct parser *parser, yajl_handle handle)
+static int parse(struct parser *parser, struct json_stream *stream)
 {
+    struct error *error = parser->reading->error;
     char *data;
     size_t length;
     int status;
 
-    while ((status = source_chunk(parser->reading->source, &data, &length,
-                                  parser->reading->error)) > 0) {
+    while ((status = source_chunk(parser->reading->source, &data, &length, error)) > 0) {
         for (const char *end = data + length, *line_end; data < end; data += length) {
             line_end = memchr(data, '\n', (size_t)(end - data));
             length = (size_t)((line_end ? line_end + 1 : end) - data);
-            if (yajl_parse(handle, (const unsigned char *)data, length) != yajl_status_ok)
-                return fail(parser, handle);
+            if (json_stream_feed(stream, data, length, error) < 0)
+                return fail(parser);
             parser->line += line_end != NULL;
         }
     }
     if (status < 0)
         return -1;
-    return yajl_complete_parse(handle) == yajl_status_ok ? 1 : fail(parser, handle);
+    return json_stream_end(stream, error) < 0 ? fail(parser) : 1;
 }
 
 static bool is_sacct_json(const char *text)
@@ -524,21 +519,22 @@ int sacct_json_read(struct reading *reading)
         .yajl_end_array = list_end_cb,
     };
     struct parser parser = {.reading = reading, .line = 1};
+    struct json_stream stream;
     size_t length;
 
     if (!is_sacct_json(source_ahead(reading->source, &length)))
         return 0;
-    yajl_handle handle = yajl_alloc(&callbacks, NULL, &parser);
     grow_tree(&parser);
-    int status = handle && !parser.arena.failed ? 1 : error_no_memory(reading->error);
-    if (status > 0) {
+    int status = json_stream_open(&stream, &callbacks, &parser, reading->error);
+    if (parser.arena.failed)
+        status = error_no_memory(reading->error);
+    if (status == 0) {
         /* Files are joined end to end, and Slurm passes on a job's name whatever its bytes. */
-        yajl_config(handle, yajl_allow_multiple_values, 1);
-        yajl_config(handle, yajl_dont_validate_strings, 1);
-        status = parse(&parser, handle);
+        yajl_config(stream.handle, yajl_allow_multiple_values, 1);
+        yajl_config(stream.handle, yajl_dont_validate_strings, 1);
+        status = parse(&parser, &stream);
     }
-    if (handle)
-        yajl_free(handle);
+    json_stream_close(&stream);
     for (enum slot slot = 0; slot < FIRST_NUMBER; slot++)
         buffer_release(&parser.texts[slot]);
     steps_release(&parser.steps);

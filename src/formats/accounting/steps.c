@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "base/hostlist.h"
+#include "formats/bounds.h"
 
 struct change {
     double unix_s, bytes;
@@ -51,8 +52,9 @@ static void add_memory(struct steps *steps, const struct step *step)
 static void add_nodes(struct steps *steps, const struct step *step)
 {
     steps->most_nodes = fmax(steps->most_nodes, step->kind == STEP_SCRIPT ? 1 : step->nodes);
-    steps->lacks_nodes |= !step->node_list && step->kind == STEP_TASKS;
-    if (!step->node_list ||
+    steps->lacks_nodes |=
+        (!step->node_list && step->kind == STEP_TASKS) || steps->lists.length > MAX_STEP_LIST_BYTES;
+    if (!step->node_list || steps->lists.length > MAX_STEP_LIST_BYTES ||
         (steps->lists.length && !strcmp(steps->lists.data + steps->last_list, step->node_list)))
         return;
     buffer_add(&steps->lists, steps->lists.length ? "," : "");
@@ -64,7 +66,10 @@ void steps_add(struct steps *steps, const struct step *step)
 {
     double cpu_s = or_zero(fmax(step->cpu_s, step->sampled_cpu_s));
 
-    steps->count++;
+    if (++steps->count > MAX_JOB_STEPS) {
+        steps->is_partial = true;
+        return;
+    }
     steps->ran_out_of_memory |= step->ran_out_of_memory;
     steps->cpu_s += cpu_s;
     steps->user_s += step->user_s;
@@ -74,6 +79,15 @@ void steps_add(struct steps *steps, const struct step *step)
         steps->extern_cpu_s += cpu_s;
     else
         add_nodes(steps, step);
+}
+
+const char *steps_doubt(const struct steps *steps)
+{
+    if (steps->count > MAX_JOB_STEPS)
+        return "a job has more than the limit of 1048576 steps, so their use was left out";
+    if (steps->lacks_nodes && steps->lists.length > MAX_STEP_LIST_BYTES)
+        return "the node lists of a job's steps are over the limit of 16 MiB, and were left out";
+    return NULL;
 }
 
 /* A step that starts in the second in which another ends follows it. */

@@ -40,6 +40,8 @@ struct steps {
 enum step_kind step_kind_of(const char *label);
 
 void steps_add(struct steps *steps, const struct step *step);
+/* For reading_doubt(): why the steps cannot be used in full, or NULL. */
+const char *steps_doubt(const struct steps *steps);
 /* The account's `used_node_list` lasts until the next call. -1 when out of memory. */
 int steps_fold(struct steps *steps, struct account *account);
 /* Forgets the steps, and keeps the memory for the next job's. */

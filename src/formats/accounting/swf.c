@@ -54,6 +54,14 @@ static bool parse_row(const char *line, double values[SWF_FIELD_COUNT])
     return is_line_end(line[strspn(line, " \t")]);
 }
 
+static void take_figure(const char *text, double *figure)
+{
+    double value = NAN;
+
+    number_scan(text, &value);
+    *figure = value >= 0 && value < 1e15 ? value : NAN;
+}
+
 static void take_comment(struct swf_header *header, const char *text)
 {
     text += strspn(text, "; \t");
@@ -61,11 +69,11 @@ static void take_comment(struct swf_header *header, const char *text)
 
     value += strspn(value, ": \t");
     if (text_starts_with(text, "UnixStartTime:"))
-        number_scan(value, &header->origin_unix_s);
+        take_figure(value, &header->origin_unix_s);
     else if (text_starts_with(text, "MaxNodes:"))
-        number_scan(value, &header->nodes);
+        take_figure(value, &header->nodes);
     else if (text_starts_with(text, "MaxProcs:"))
-        number_scan(value, &header->processors);
+        take_figure(value, &header->processors);
     else if (text_starts_with(text, "Computer:"))
         snprintf(header->computer, sizeof(header->computer), "%.*s", (int)strcspn(value, "\r\n"),
                  value);
@@ -94,7 +102,7 @@ static void take_figures(const struct swf_header *header, const double *values,
     account->cpus = cpus > 0 ? cpus : NAN;
     account->cpu_s = values[SWF_CPU_EACH] > 0 ? values[SWF_CPU_EACH] * account->cpus : NAN;
     /* The log has no nodes: this is the least number that holds the processors. */
-    account->nodes = node_cpus >= 1 ? ceil(account->cpus / node_cpus) : NAN;
+    account->nodes = node_cpus >= 1 && header->nodes >= 1 ? ceil(account->cpus / node_cpus) : NAN;
     if (values[SWF_REQUESTED_MEMORY_EACH_KIB] > 0)
         account->memory_limit_bytes = 1024 * values[SWF_REQUESTED_MEMORY_EACH_KIB] * account->cpus;
     if (values[SWF_MEMORY_EACH_KIB] > 0)

@@ -6,34 +6,23 @@
 
 #include "base/hostlist.h"
 #include "base/text.h"
-#include "formats/accounting/reading.h"
 #include "formats/bounds.h"
 #include "formats/cluster/readers.h"
+#include "formats/clustercockpit/archive.h"
 #include "formats/clustercockpit/tree.h"
+#include "formats/number.h"
 
-static double if_positive(double value)
+int cluster_check_partitions(size_t count, struct error *error)
 {
-    return value > 0 ? value : NAN;
-}
-
-/* Older archives have a bare number of giga-units. */
-static double cockpit_rate(yajl_val subcluster, const char *key)
-{
-    static const char prefixes[] = "KMGTPE";
-    yajl_val rate = tree_member(subcluster, key);
-    const char *prefix = tree_text(tree_member(rate, "unit"), "prefix");
-    const char *place = prefix && *prefix ? strchr(prefixes, *prefix == 'k' ? 'K' : *prefix) : NULL;
-
-    if (!isnan(tree_number(subcluster, key)))
-        return if_positive(1e9 * tree_number(subcluster, key));
-    return if_positive(tree_number(rate, "value") *
-                       pow(1000, place ? (double)(place - prefixes + 1) : 0));
+    return count > MAX_PARTITIONS
+               ? error_set(error, "more than the limit of %d partitions", MAX_PARTITIONS)
+               : 0;
 }
 
 static void take_subcluster(yajl_val subcluster, struct cluster *cluster)
 {
     const char *name = tree_text(subcluster, "name"), *nodes = tree_text(subcluster, "nodes");
-    struct partition *type = name ? cluster_partition(cluster, name) : NULL;
+    struct partition *type = name && *name ? cluster_partition(cluster, name) : NULL;
     yajl_val topology = tree_member(subcluster, "topology");
 
     if (!type)
@@ -45,18 +34,20 @@ static void take_subcluster(yajl_val subcluster, struct cluster *cluster)
     type->node.cores = if_positive(type->node.sockets * tree_number(subcluster, "coresPerSocket"));
     type->node.threads_per_core = if_positive(tree_number(subcluster, "threadsPerCore"));
     type->node.gpus = topology ? (double)tree_length(tree_member(topology, "accelerators")) : NAN;
-    type->node.peak_flops = cockpit_rate(subcluster, "flopRateSimd");
-    type->node.peak_memory_bytes_per_s = cockpit_rate(subcluster, "memoryBandwidth");
+    type->node.peak_flops = archive_read_peak(subcluster, "flopRateSimd");
+    type->node.peak_memory_bytes_per_s = archive_read_peak(subcluster, "memoryBandwidth");
 }
 
 static int read_cockpit(struct source *source, struct cluster *cluster, struct error *error)
 {
     yajl_val tree = tree_read(source, error), subclusters = tree_member(tree, "subClusters");
-    int status = !tree ? -1 : tree_length(subclusters) > 0;
+    int status = !tree || cluster_check_partitions(tree_length(subclusters), error) < 0
+                     ? -1
+                     : tree_length(subclusters) > 0;
 
     cluster->origin = CLUSTER_COCKPIT;
     cluster->name = arena_text(&cluster->arena, tree_text(tree, "name"));
-    for (size_t i = 0; i < tree_length(subclusters); i++)
+    for (size_t i = 0; status > 0 && i < tree_length(subclusters); i++)
         take_subcluster(tree_item(subclusters, i), cluster);
     yajl_tree_free(tree);
     return status;
@@ -71,9 +62,11 @@ static int read_whole(struct source *source, struct buffer *text, struct error *
     while ((status = source_chunk(source, &data, &length, error)) > 0) {
         if (memchr(data, '\0', length))
             return error_set(error, "the file holds a NUL byte: it is damaged, or not text");
+        if (text->length + length > MAX_CLUSTER_BYTES)
+            return error_set(error,
+                             "the description of a cluster is longer than the limit of %d MiB",
+                             MAX_CLUSTER_BYTES >> 20);
         buffer_append(text, data, length);
-        if (text->length > 4UL * MAX_JSON_BYTES)
-            return error_set(error, "the file is too large for the description of a cluster");
     }
     return text->failed ? error_no_memory(error) : status;
 }
@@ -130,5 +123,5 @@ int cluster_read_text(const char *text, struct cluster *cluster, struct error *e
 {
     struct source source;
 
-    return reading_open_text(&source, text, error) < 0 ? -1 : read_source(&source, cluster, error);
+    return source_open_text(&source, text, error) < 0 ? -1 : read_source(&source, cluster, error);
 }

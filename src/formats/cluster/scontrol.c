@@ -7,6 +7,7 @@
 #include "base/hostlist.h"
 #include "base/text.h"
 #include "formats/accounting/entry.h"
+#include "formats/bounds.h"
 #include "formats/cluster/readers.h"
 #include "formats/number.h"
 
@@ -34,7 +35,7 @@ static double number_of(const struct block *block, const char *key)
 {
     double value = NAN;
 
-    return !*number_scan(value_of(block, key), &value) && value > 0 ? value : NAN;
+    return !*number_scan(value_of(block, key), &value) && value < 1e12 ? if_positive(value) : NAN;
 }
 
 /* "gpu:a100:4(S:0-1),gpu:2,shard:8" */
@@ -91,6 +92,8 @@ static int take_partition(const struct block *block, struct cluster *cluster, st
     struct partition *partition = cluster_partition(cluster, name);
     if (!partition)
         return error_no_memory(error);
+    if (cluster_check_partitions(cluster->partition_count, error) < 0)
+        return -1;
     partition->node_list = *nodes ? arena_text(&cluster->arena, nodes) : NULL;
     slurm_scan_duration(value_of(block, "MaxTime="), &partition->time_limit_s);
     partition->default_cpu_memory_bytes = number_of(block, "DefMemPerCPU=") * 0x1p20;
@@ -106,9 +109,25 @@ static int take_partition(const struct block *block, struct cluster *cluster, st
 
 struct findings {
     struct cluster partitions;
+    struct cluster named; /* the partitions of the nodes, which are only counted */
     struct cluster_node *nodes;
     size_t node_count;
 };
+
+static int count_partitions(const char *list, struct cluster *named, struct error *error)
+{
+    for (size_t length; *(list += strspn(list, ",")); list += length) {
+        char name[MAX_NAME_BYTES + 1];
+        if ((length = strcspn(list, ",")) > MAX_NAME_BYTES)
+            return error_set(error, "a partition's name is over the limit of %d bytes",
+                             MAX_NAME_BYTES);
+        *(char *)mempcpy(name, list, length) = '\0';
+        cluster_partition(named, name);
+        if (cluster_check_partitions(named->partition_count, error) < 0)
+            return -1;
+    }
+    return 0;
+}
 
 static int take_block(const struct block *block, struct findings *found, struct error *error)
 {
@@ -116,6 +135,8 @@ static int take_block(const struct block *block, struct findings *found, struct 
         return 0;
     if (text_starts_with(block->words[0], "PartitionName="))
         return take_partition(block, &found->partitions, error);
+    if (found->node_count == MAX_NODES)
+        return error_set(error, "more than the limit of %d nodes", MAX_NODES);
     struct cluster_node *node = ARRAY_APPEND(found->nodes, found->node_count);
     if (!node)
         return error_no_memory(error);
@@ -123,7 +144,7 @@ static int take_block(const struct block *block, struct findings *found, struct 
     if (hostlist_count(node->name) != 1 || isnan(node->hardware.cores))
         return error_set(error, "node '%.60s' is not described as `scontrol show node` does",
                          node->name);
-    return 0;
+    return count_partitions(node->partitions, &found->named, error);
 }
 
 static int take_blocks(char *text, struct findings *found, struct error *error)
@@ -161,6 +182,7 @@ int cluster_scontrol_read(char *text, struct cluster *cluster, struct error *err
         status = found.partitions.arena.failed ? error_no_memory(error)
                                                : cluster_merge(cluster, &found.partitions, error);
     cluster_release(&found.partitions);
+    cluster_release(&found.named);
     free(found.nodes);
     return status;
 }

@@ -8,6 +8,7 @@
 #include "base/hostlist.h"
 #include "base/text.h"
 #include "base/units.h"
+#include "formats/bounds.h"
 #include "formats/cluster/readers.h"
 #include "formats/number.h"
 #include "formats/unit.h"
@@ -163,6 +164,8 @@ static int take_partition(struct reader *reader, const yaml_node_t *node)
     struct partition *partition = cluster_partition(reader->cluster, name);
     if (!partition)
         return error_no_memory(reader->error);
+    if (cluster_check_partitions(reader->cluster->partition_count, reader->error) < 0)
+        return -1;
     if (reader->cluster->partition_count == count_before)
         return FAIL(reader, node, "partition %s is described twice", name);
     for (const yaml_node_pair_t *pair = first_pair(node); pair < pairs_end(node); pair++)
@@ -205,35 +208,78 @@ static int take_root(struct reader *reader)
     return check_no_repeats(reader, root);
 }
 
+static int fail_syntax(const yaml_parser_t *parser, struct error *error)
+{
+    return error_set(error, "line %zu: %s", parser->problem_mark.line + 1,
+                     parser->problem ? parser->problem : "not YAML");
+}
+
+/* libyaml loads a document of any size, in a time that grows with the square of its depth. */
+static int check_size(yaml_parser_t *parser, struct reader *reader)
+{
+    enum {
+        MAX_EVENTS = 64 * MAX_PARTITIONS
+    };
+    yaml_event_type_t type = YAML_NO_EVENT;
+
+    for (int depth = 0, events = 0; type != YAML_STREAM_END_EVENT; events++) {
+        yaml_event_t event;
+        if (!yaml_parser_parse(parser, &event))
+            return fail_syntax(parser, reader->error);
+        type = event.type;
+        yaml_event_delete(&event);
+        depth += type == YAML_SEQUENCE_START_EVENT || type == YAML_MAPPING_START_EVENT;
+        depth -= type == YAML_SEQUENCE_END_EVENT || type == YAML_MAPPING_END_EVENT;
+        if (depth > MAX_NESTING)
+            return error_set(reader->error, "the YAML is nested deeper than the limit of %d",
+                             MAX_NESTING);
+        if (events > MAX_EVENTS)
+            return error_set(reader->error,
+                             "the YAML has more than the limit of %d keys and values", MAX_EVENTS);
+    }
+    return 0;
+}
+
 static int load(yaml_parser_t *parser, struct reader *reader)
 {
-    if (yaml_parser_load(parser, &reader->document))
-        return 0;
-    return error_set(reader->error, "line %zu: %s", parser->problem_mark.line + 1,
-                     parser->problem ? parser->problem : "not YAML");
+    return yaml_parser_load(parser, &reader->document) ? 0 : fail_syntax(parser, reader->error);
+}
+
+static int take_documents(yaml_parser_t *parser, struct reader *reader)
+{
+    int status = load(parser, reader);
+
+    if (status == 0) {
+        status = take_root(reader);
+        yaml_document_delete(&reader->document);
+    }
+    if (status == 0 && (status = load(parser, reader)) == 0) {
+        const yaml_node_t *more = yaml_document_get_root_node(&reader->document);
+        if (more && !(text_of(more) && !*text_of(more)))
+            status = FAIL(reader, more, "a file describes one cluster");
+        yaml_document_delete(&reader->document);
+    }
+    return status;
+}
+
+static int parse(const char *text, int (*pass)(yaml_parser_t *, struct reader *),
+                 struct reader *reader)
+{
+    yaml_parser_t parser;
+
+    if (!yaml_parser_initialize(&parser))
+        return error_no_memory(reader->error);
+    yaml_parser_set_input_string(&parser, (const unsigned char *)text, strlen(text));
+    int status = pass(&parser, reader);
+    yaml_parser_delete(&parser);
+    return status;
 }
 
 int cluster_yaml_read(const char *text, struct cluster *cluster, struct error *error)
 {
     struct reader reader = {.cluster = cluster, .error = error};
-    yaml_parser_t parser;
 
-    if (!yaml_parser_initialize(&parser))
-        return error_no_memory(error);
-    yaml_parser_set_input_string(&parser, (const unsigned char *)text, strlen(text));
-    int status = load(&parser, &reader);
-    if (status == 0) {
-        status = take_root(&reader);
-        yaml_document_delete(&reader.document);
-    }
-    if (status == 0 && (status = load(&parser, &reader)) == 0) {
-        const yaml_node_t *more = yaml_document_get_root_node(&reader.document);
-        if (more && !(text_of(more) && !*text_of(more)))
-            status = FAIL(&reader, more, "a file describes one cluster");
-        yaml_document_delete(&reader.document);
-    }
-    yaml_parser_delete(&parser);
-    return status;
+    return parse(text, check_size, &reader) < 0 ? -1 : parse(text, take_documents, &reader);
 }
 
 static void write_text(struct buffer *out, const char *label, const char *text)

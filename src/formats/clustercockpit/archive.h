@@ -45,6 +45,9 @@ void archive_restore_own_fields(struct archive *archive);
 /* The entry of cluster.json's metricConfig, or NULL. */
 yajl_val archive_metric_config(const struct archive *archive, const char *name);
 
+/* A sub-cluster's peak rate, or NaN. The older schema gives a bare number of GF/s or GB/s. */
+double archive_read_peak(yajl_val subcluster, const char *key);
+
 /* series.c */
 int archive_add_series(struct archive *archive, struct error *error);
 /* ClusterCockpit's usual name for a metric of the catalogue. */

@@ -3,12 +3,12 @@
 #include <math.h>
 #include <stdio.h>
 #include <string.h>
-#include <yajl/yajl_parse.h>
+#include <sys/param.h>
 
 #include "base/array.h"
 #include "formats/bounds.h"
 #include "formats/clustercockpit/archive.h"
-#include "formats/clustercockpit/tree.h"
+#include "formats/json_stream.h"
 #include "formats/number.h"
 
 enum place {
@@ -55,9 +55,10 @@ static int proceed(int status)
     return status == 0;
 }
 
+/* A name over its limit keeps one byte too many, and is refused if it is used. */
 static const char *keep(struct parser *parser, const void *text, size_t length)
 {
-    return arena_printf(&parser->archive->arena, "%.*s", length < 255 ? (int)length : 255,
+    return arena_printf(&parser->archive->arena, "%.*s", (int)MIN(length, MAX_DEVICE_BYTES + 1),
                         (const char *)text);
 }
 
@@ -87,10 +88,9 @@ static int enter(struct parser *parser, bool is_array)
     enum place from = parser->places[parser->depth], to = IN_OTHER;
 
     if (parser->depth == MAX_NESTING)
-        return error_set(parser->error, "the JSON is nested deeper than the limit of %d",
-                         MAX_NESTING);
+        return json_fail_nesting(parser->error);
     if (from == IN_DATA)
-        return error_set(parser->error, "the data of %s is not a list of numbers",
+        return error_set(parser->error, "the data of %.60s is not a list of numbers",
                          parser->metric_name);
     for (size_t i = 0; i < ARRAY_LENGTH(steps) && to == IN_OTHER; i++)
         if (steps[i].from == from && steps[i].is_array == is_array &&
@@ -98,8 +98,9 @@ static int enter(struct parser *parser, bool is_array)
             to = steps[i].to;
     parser->places[++parser->depth] = to;
     if (to == IN_METRIC)
-        parser->metric_name = arena_printf(&parser->archive->arena, "%s%.255s",
-                                           from == IN_TOP ? "" : "fs_", buffer_text(&parser->key));
+        parser->metric_name =
+            arena_printf(&parser->archive->arena, "%s%.*s", from == IN_TOP ? "" : "fs_",
+                         MAX_METRIC_NAME_BYTES + 1, buffer_text(&parser->key));
     if (to == IN_SERIES &&
         !(parser->series = ARRAY_APPEND(parser->metric->series, parser->metric->series_count)))
         return error_no_memory(parser->error);
@@ -217,25 +218,16 @@ static size_t drop_indentation(char *data, size_t length)
     return (size_t)(out - data);
 }
 
-static int feed(yajl_handle handle, struct source *source, struct error *error)
+static int feed(struct json_stream *stream, struct source *source, struct error *error)
 {
-    yajl_status result = yajl_status_ok;
     char *data;
     size_t length;
-    int status = 0;
+    int status;
 
-    while (result == yajl_status_ok && (status = source_chunk(source, &data, &length, error)) > 0)
-        result = yajl_parse(handle, (const unsigned char *)data, drop_indentation(data, length));
-    if (status < 0)
-        return -1;
-    if (result == yajl_status_ok)
-        result = yajl_complete_parse(handle);
-    if (result == yajl_status_error) {
-        unsigned char *message = yajl_get_error(handle, 0, NULL, 0);
-        tree_fail(message ? (const char *)message : "", error);
-        yajl_free_error(handle, message);
-    }
-    return result == yajl_status_ok ? 0 : -1;
+    while ((status = source_chunk(source, &data, &length, error)) > 0)
+        if (json_stream_feed(stream, data, drop_indentation(data, length), error) < 0)
+            return -1;
+    return status < 0 ? -1 : json_stream_end(stream, error);
 }
 
 int archive_read_data(struct archive *archive, struct source *source, struct error *error)
@@ -252,12 +244,12 @@ int archive_read_data(struct archive *archive, struct source *source, struct err
         .yajl_end_array = leave_cb,
     };
     struct parser parser = {.archive = archive, .error = error};
-    yajl_handle handle = yajl_alloc(&callbacks, NULL, &parser);
+    struct json_stream stream;
+    int status = json_stream_open(&stream, &callbacks, &parser, error);
 
-    if (!handle)
-        return error_no_memory(error);
-    int status = feed(handle, source, error);
-    yajl_free(handle);
+    if (status == 0)
+        status = feed(&stream, source, error);
+    json_stream_close(&stream);
     buffer_release(&parser.key);
     return status == 0 && archive->arena.failed ? error_no_memory(error) : status;
 }

@@ -10,11 +10,8 @@
 #include "formats/clustercockpit/archive.h"
 #include "formats/clustercockpit/tree.h"
 #include "formats/description.h"
+#include "formats/number.h"
 #include "formats/unit.h"
-
-enum {
-    MAX_HWTHREADS = 8192 /* the most that Linux is built for */
-};
 
 static const double MAX_TIME_S = 1e10; /* the year 2286 */
 
@@ -41,19 +38,14 @@ static const char *keep_text(struct job *job, yajl_val object, const char *key)
     return text && *text ? arena_text(&job->arena, text) : NULL;
 }
 
-static double positive(double value)
-{
-    return value > 0 ? value : NAN;
-}
-
 static void read_times(struct job *job, yajl_val meta)
 {
-    double limit_s = positive(tree_number(meta, "walltime"));
+    double limit_s = if_positive(tree_number(meta, "walltime"));
 
-    job->start_unix_s = positive(tree_number(meta, "startTime"));
-    job->duration_s = positive(tree_number(meta, "duration"));
+    job->start_unix_s = if_positive(tree_number(meta, "startTime"));
+    job->duration_s = if_positive(tree_number(meta, "duration"));
     if (isnan(job->duration_s))
-        job->duration_s = positive(tree_number(meta, "stopTime") - job->start_unix_s);
+        job->duration_s = if_positive(tree_number(meta, "stopTime") - job->start_unix_s);
     /* Schedulers let a job overrun by minutes, but not by multiples. */
     if (job->duration_s > 1.25 * limit_s + 300)
         job_warn(job,
@@ -112,13 +104,12 @@ static double unit_factor(yajl_val owner)
     return unit_parse(whole ? whole : text, &unit) ? unit.factor : NAN;
 }
 
-/* The older schema gives a bare number of GF/s or GB/s. */
-static double read_peak(yajl_val subcluster, const char *key)
+double archive_read_peak(yajl_val subcluster, const char *key)
 {
     yajl_val peak = tree_member(subcluster, key);
 
-    return positive(YAJL_IS_OBJECT(peak) ? tree_number(peak, "value") * unit_factor(peak)
-                                         : tree_number(subcluster, key) * 1e9);
+    return if_positive(YAJL_IS_OBJECT(peak) ? tree_number(peak, "value") * unit_factor(peak)
+                                            : tree_number(subcluster, key) * 1e9);
 }
 
 /* Sites give a node's memory as the peak of mem_used. */
@@ -128,7 +119,7 @@ static double read_memory_bytes(const struct archive *archive, yajl_val subclust
     yajl_val own = tree_named(tree_member(config, "subClusters"), tree_text(subcluster, "name"));
     double peak = tree_number(own, "peak");
 
-    return positive((peak > 0 ? peak : tree_number(config, "peak")) * unit_factor(config));
+    return if_positive((peak > 0 ? peak : tree_number(config, "peak")) * unit_factor(config));
 }
 
 static size_t hwthread_at(yajl_val list, size_t index)
@@ -155,13 +146,13 @@ static double count_groups(yajl_val groups, yajl_val hwthreads)
             any |= used[hwthread_at(group, j)];
         count += any;
     }
-    return positive(count);
+    return if_positive(count);
 }
 
 static double per_node(const struct archive *archive, const char *key)
 {
-    return positive(tree_number(archive->meta, key) /
-                    (double)tree_length(tree_member(archive->meta, "resources")));
+    return if_positive(tree_number(archive->meta, key) /
+                       (double)tree_length(tree_member(archive->meta, "resources")));
 }
 
 static void read_cores(const struct archive *archive, yajl_val subcluster, yajl_val resource,
@@ -169,10 +160,10 @@ static void read_cores(const struct archive *archive, yajl_val subcluster, yajl_
 {
     yajl_val topology = tree_member(subcluster, "topology");
     yajl_val hwthreads = tree_member(resource, "hwthreads");
-    double sockets = positive(tree_number(subcluster, "socketsPerNode"));
-    double all_cores = positive(sockets * tree_number(subcluster, "coresPerSocket"));
-    double smt = positive(tree_number(subcluster, "threadsPerCore"));
-    double threads = positive((double)tree_length(hwthreads));
+    double sockets = if_positive(tree_number(subcluster, "socketsPerNode"));
+    double all_cores = if_positive(sockets * tree_number(subcluster, "coresPerSocket"));
+    double smt = if_positive(tree_number(subcluster, "threadsPerCore"));
+    double threads = if_positive((double)tree_length(hwthreads));
 
     if (isnan(threads) && (archive->job->shares_nodes || isnan(all_cores)))
         threads = per_node(archive, "numHwthreads");
@@ -188,8 +179,8 @@ static void read_cores(const struct archive *archive, yajl_val subcluster, yajl_
         node->sockets = sockets;
     }
     double share = node->cores / all_cores;
-    node->peak_flops = share * read_peak(subcluster, "flopRateSimd");
-    node->peak_memory_bytes_per_s = share * read_peak(subcluster, "memoryBandwidth");
+    node->peak_flops = share * archive_read_peak(subcluster, "flopRateSimd");
+    node->peak_memory_bytes_per_s = share * archive_read_peak(subcluster, "memoryBandwidth");
 }
 
 static double count_gpus(const struct archive *archive, yajl_val subcluster, yajl_val resource)
@@ -201,7 +192,14 @@ static double count_gpus(const struct archive *archive, yajl_val subcluster, yaj
         return listed;
     if (per_node(archive, "numAcc") > 0 || archive->job->shares_nodes)
         return per_node(archive, "numAcc");
-    return positive((double)tree_length(installed));
+    return if_positive((double)tree_length(installed));
+}
+
+static double read_figure(const char *text)
+{
+    double value = strtod(text, NULL);
+
+    return value == 0 ? 0 : if_positive(value);
 }
 
 /* Sonde writes a node's figures as "cores=8 sockets=1". */
@@ -213,7 +211,7 @@ static void read_own_figures(struct node *node, const char *text)
         for (size_t i = 0; i < node_figure_count; i++) {
             size_t length = strlen(node_figures[i].name);
             if (text_starts_with(text, node_figures[i].name) && text[length] == '=')
-                *node_figure(node, &node_figures[i]) = strtod(text + length + 1, NULL);
+                *node_figure(node, &node_figures[i]) = read_figure(text + length + 1);
         }
     }
 }
@@ -229,8 +227,6 @@ int archive_describe_job(struct archive *archive, struct error *error)
     yajl_val resources = tree_member(archive->meta, "resources");
     yajl_val subcluster = find_subcluster(archive);
 
-    if (tree_length(resources) > MAX_NODES)
-        return error_set(error, "more than the limit of %d nodes", MAX_NODES);
     if (tree_number(archive->meta, "startTime") > MAX_TIME_S ||
         tree_number(archive->meta, "stopTime") > MAX_TIME_S ||
         tree_number(archive->meta, "duration") > MAX_TIME_S)
@@ -243,9 +239,9 @@ int archive_describe_job(struct archive *archive, struct error *error)
         const char *hostname = tree_text(resource, "hostname");
         if (!hostname)
             return error_set(error, "entry %zu of the job's resources has no hostname", i + 1);
-        struct node *node = job_node(job, hostname);
+        struct node *node = bounded_node(job, hostname, error);
         if (!node)
-            return error_no_memory(error);
+            return -1;
         read_cores(archive, subcluster, resource, node);
         node->gpus = count_gpus(archive, subcluster, resource);
         node->memory_total_bytes = subcluster ? read_memory_bytes(archive, subcluster) : NAN;

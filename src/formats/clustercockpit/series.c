@@ -192,19 +192,26 @@ static struct plan make_plan(struct archive *archive, const struct archive_metri
     return plan;
 }
 
-/* Combines a node's sockets or cores. As for devices, a sum is the mean of those present times
- * their number, so that one missing sample makes no dip. */
-static int fill_series(struct series *series, struct archive_series *const *parts, size_t count,
-                       bool averaged)
+/* Keeps the parts that have a value at the index, and gives their number. */
+static size_t drop_ended(struct archive_series **parts, size_t count, size_t index)
 {
-    size_t length = 0;
+    size_t kept = 0;
 
     for (size_t i = 0; i < count; i++)
-        length = parts[i]->length > length ? parts[i]->length : length;
-    for (size_t index = 0; index < length; index++) {
+        if (index < parts[i]->length)
+            parts[kept++] = parts[i];
+    return kept;
+}
+
+/* Combines a node's sockets or cores. As for devices, a sum is the mean of those present times
+ * their number, so that one missing sample makes no dip. */
+static int fill_series(struct series *series, struct archive_series **parts, size_t count,
+                       bool averaged)
+{
+    for (size_t index = 0, left = count; (left = drop_ended(parts, left, index)); index++) {
         double sum = 0, present = 0;
-        for (size_t i = 0; i < count; i++) {
-            if (index < parts[i]->length && !isnan(parts[i]->values[index])) {
+        for (size_t i = 0; i < left; i++) {
+            if (!isnan(parts[i]->values[index])) {
                 sum += parts[i]->values[index];
                 present++;
             }
@@ -224,19 +231,15 @@ static int fill_series(struct series *series, struct archive_series *const *part
 }
 
 static int add_parts(struct job *job, const struct archive_metric *metric, const struct plan *plan,
-                     struct archive_series *const *parts, size_t count, struct error *error)
+                     struct archive_series **parts, size_t count, struct error *error)
 {
-    struct node *node = job_node(job, parts[0]->hostname);
+    struct node *node = bounded_node(job, parts[0]->hostname, error);
     const char *device = !plan->per_device ? NULL : parts[0]->id ? parts[0]->id : "0";
 
-    if (job->node_count > MAX_NODES)
-        return error_set(error, "more than the limit of %d nodes", MAX_NODES);
-    if (node && node->series_count >= MAX_NODE_SERIES)
-        return error_set(error, "node %s has more than the limit of %d series", node->name,
-                         MAX_NODE_SERIES);
-    struct series *series = node ? job_series(job, node, plan->name, device) : NULL;
+    struct series *series = node ? bounded_series(job, node, plan->name, device, error) : NULL;
+
     if (!series)
-        return error_no_memory(error);
+        return -1;
     double factor = plan->factor * archive_thread_factor(plan->metric, node);
     if (series->sample_count && (!text_starts_with(metric->name, "fs_") ||
                                  series->step_s != metric->step_s || series->factor != factor)) {

@@ -4,31 +4,31 @@
 #include <string.h>
 
 #include "formats/bounds.h"
+#include "formats/json_stream.h"
 #include "formats/number.h"
 
-/* yajl frees a tree by recursion, so its depth must be known to be small. */
-static bool nests_too_deeply(const char *text)
+/* yajl frees a tree by recursion, and builds one of any size. */
+static int check_size(const char *text, struct error *error)
 {
     bool quoted = false;
 
-    for (int depth = 0; *text; text++) {
-        if (quoted && *text == '\\' && text[1])
+    for (int depth = 0, values = 0; *text; text++) {
+        if (quoted && *text == '\\' && text[1]) {
             text++;
-        else if (*text == '"')
+        } else if (*text == '"') {
             quoted = !quoted;
-        else if (!quoted)
-            depth += (*text == '[' || *text == '{') - (*text == ']' || *text == '}');
+        } else if (!quoted) {
+            bool opens = *text == '[' || *text == '{';
+            depth += opens - (*text == ']' || *text == '}');
+            values += opens || *text == ',';
+        }
         if (depth > MAX_NESTING)
-            return true;
+            return json_fail_nesting(error);
+        if (values > MAX_JSON_VALUES)
+            return error_set(error, "the JSON has more than the limit of %d values",
+                             MAX_JSON_VALUES);
     }
-    return false;
-}
-
-int tree_fail(const char *message, struct error *error)
-{
-    if (strstr(message, "premature EOF"))
-        return error_set(error, "the JSON is cut short");
-    return error_set(error, "the JSON is damaged (%.*s)", (int)strcspn(message, "\n"), message);
+    return 0;
 }
 
 yajl_val tree_read(struct source *source, struct error *error)
@@ -47,10 +47,9 @@ yajl_val tree_read(struct source *source, struct error *error)
         error_format(error, "out of memory");
     else if (status > 0)
         error_format(error, "the JSON is longer than the limit of %d MiB", MAX_JSON_BYTES >> 20);
-    else if (status == 0 && nests_too_deeply(buffer_text(&text)))
-        error_format(error, "the JSON is nested deeper than the limit of %d", MAX_NESTING);
-    else if (status == 0 && !(tree = yajl_tree_parse(buffer_text(&text), message, sizeof(message))))
-        tree_fail(message, error);
+    else if (status == 0 && check_size(buffer_text(&text), error) == 0 &&
+             !(tree = yajl_tree_parse(buffer_text(&text), message, sizeof(message))))
+        json_fail_syntax(message, error);
     buffer_release(&text);
     return tree;
 }

@@ -8,8 +8,6 @@
 
 /* For yajl_tree_free(), or NULL. */
 yajl_val tree_read(struct source *source, struct error *error);
-/* Describes one of yajl's failures, from its own message. Gives -1. */
-int tree_fail(const char *message, struct error *error);
 
 yajl_val tree_member(yajl_val object, const char *key);
 const char *tree_text(yajl_val object, const char *key);

@@ -208,7 +208,8 @@ static int parse_job(struct darshan_log *log, struct region *region, struct erro
     if (more < 0)
         return -1;
     if (job->ranks < 1 || job->ranks > MAX_RANKS)
-        return error_set(error, "it gives %" PRId64 " processes", job->ranks);
+        return error_set(error, "it gives %" PRId64 " processes; the limit is %d", job->ranks,
+                         MAX_RANKS);
     if (!is_time(job->start_s, job->start_ns) || !is_time(job->end_s, job->end_ns))
         return error_set(error, "its times are impossible");
     log->run_s = (double)(job->end_s - job->start_s) +

@@ -10,10 +10,6 @@
 #include "formats/lines/meaning.h"
 #include "formats/source.h"
 
-enum {
-    MAX_NAME_BYTES = 255
-};
-
 static const double LATEST_UNIX_S = 9e9;
 
 /* A series, by its node, name and device. */
@@ -85,8 +81,8 @@ static int find_node(struct reader *reader, struct error *error)
 
     if (!host || *host == '.')
         return error_set(error, "it names no node in a tag host, hostname or node");
-    if (strlen(host) > MAX_NAME_BYTES || (cluster && strlen(cluster) > MAX_NAME_BYTES))
-        return error_set(error, "its node or cluster has a name of over %d bytes", MAX_NAME_BYTES);
+    if (cluster && strlen(cluster) > MAX_NAME_BYTES)
+        return error_set(error, "its cluster's name is over the limit of %d bytes", MAX_NAME_BYTES);
     if (cluster && job->cluster && strcmp(cluster, job->cluster) != 0)
         return error_set(error,
                          "it is of the cluster '%.40s', and earlier lines of '%.40s'; keep "
@@ -94,11 +90,7 @@ static int find_node(struct reader *reader, struct error *error)
                          cluster, job->cluster);
     if (!job->cluster)
         job->cluster = arena_text(&job->arena, cluster);
-    if (!(reader->node = job_node(job, host)))
-        return error_no_memory(error);
-    return job->node_count > MAX_NODES
-               ? error_set(error, "more than the limit of %d nodes", MAX_NODES)
-               : 0;
+    return (reader->node = bounded_node(job, host, error)) ? 0 : -1;
 }
 
 static struct stream *recall(struct reader *reader, const struct node *node, const char *name,
@@ -116,16 +108,21 @@ static struct stream *recall(struct reader *reader, const struct node *node, con
 }
 
 /* Under the key that recall() has just missed. */
-static struct stream *add_stream(struct reader *reader, const char *name)
+static struct stream *add_stream(struct reader *reader, const char *name, struct error *error)
 {
     const struct meaning *meaning = &reader->meaning;
     struct stream *stream = arena_alloc(&reader->arena, 1, sizeof(*stream));
     char *key = arena_alloc(&reader->arena, reader->key.length, 1);
-    struct series *series = job_series(reader->job, reader->node, name,
-                                       meaning->device.length ? meaning->device.data : NULL);
+    struct series *series =
+        bounded_series(reader->job, reader->node, name,
+                       meaning->device.length ? meaning->device.data : NULL, error);
 
-    if (!stream || !key || !series || reader->key.failed)
+    if (!series)
         return NULL;
+    if (!stream || !key || reader->key.failed) {
+        error_format(error, "out of memory");
+        return NULL;
+    }
     series->scope = SERIES_NODE;
     series->kind = meaning->kind;
     series->factor = meaning->factor;
@@ -136,11 +133,12 @@ static struct stream *add_stream(struct reader *reader, const char *name)
     stream->part = meaning->part;
     memcpy(key, reader->key.data, reader->key.length);
     HASH_ADD_KEYPTR(hh, reader->streams, key, reader->key.length, stream);
-    return HASH_ADDED(stream) ? stream : NULL;
+    reader->arena.failed |= !HASH_ADDED(stream);
+    return stream;
 }
 
 /* Of two figures for one metric, such as a counter and its rate, the first stands for it. */
-static struct stream *find_stream(struct reader *reader)
+static struct stream *find_stream(struct reader *reader, struct error *error)
 {
     struct meaning *meaning = &reader->meaning;
     const char *device = buffer_text(&meaning->device);
@@ -149,7 +147,7 @@ static struct stream *find_stream(struct reader *reader)
     if (meaning->metric != METRIC_FOREIGN) {
         const char *name = metric_catalogue[meaning->metric].name;
         if (!(stream = recall(reader, reader->node, name, device)))
-            return add_stream(reader, name);
+            return add_stream(reader, name, error);
         if (stream->series->kind == meaning->kind &&
             (meaning->kind == SERIES_LEADING || !strcmp(stream->spelling, meaning->name.data)))
             return stream;
@@ -158,7 +156,7 @@ static struct stream *find_stream(struct reader *reader)
     if (metric_find(meaning->name.data) != METRIC_FOREIGN)
         buffer_add(&meaning->name, "_raw");
     return recall(reader, reader->node, meaning->name.data, device)
-               ?: add_stream(reader, meaning->name.data);
+               ?: add_stream(reader, meaning->name.data, error);
 }
 
 static int add_value(struct reader *reader, struct error *error)
@@ -167,12 +165,11 @@ static int add_value(struct reader *reader, struct error *error)
 
     if (meaning->name.failed || meaning->device.failed)
         return error_no_memory(error);
-    struct stream *stream = find_stream(reader);
+    struct stream *stream = find_stream(reader, error);
     if (!stream)
-        return error_no_memory(error);
-    if (reader->node->series_count > MAX_NODE_SERIES || ++reader->value_count > MAX_VALUES / 2)
-        return error_set(error, "more than the limit of %d series of a node, or %d values",
-                         MAX_NODE_SERIES, MAX_VALUES / 2);
+        return -1;
+    if (++reader->value_count > MAX_VALUES / 2)
+        return error_set(error, "more than the limit of %d values", MAX_VALUES / 2);
 
     struct series *series = stream->series;
     struct sample *last = series->sample_count ? &series->samples[series->sample_count - 1] : NULL;
@@ -253,14 +250,15 @@ static int read_line(struct reader *reader, struct error *error)
     if (is_skipped(buffer_text(&reader->text), &reader->is_in_schema))
         return 1;
     while ((status = parse_text(reader, error)) == 0) {
-        enum {
-            MOST_LINES = 1000
-        };
+
         if ((status = source_line(reader->source, &text, &length, error)) < 0)
             return -1;
-        if (!status || reader->source->at.line - reader->number > MOST_LINES ||
+        if (!status || reader->source->at.line - reader->number > MAX_TEXT_LINES ||
             reader->text.length > SOURCE_MAX_LINE_BYTES)
-            return error_set(error, "line %zu: a quoted text does not end", reader->number);
+            return error_set(
+                error,
+                "line %zu: a quoted text does not end within the limit of %d lines and 1 MiB",
+                reader->number, MAX_TEXT_LINES);
         buffer_add(&reader->text, "\n");
         buffer_append(&reader->text, text, length);
     }

@@ -46,7 +46,7 @@ size_t clog2_record_bytes(const char *record)
     return CLOG2_HEADER_BYTES + (size_t)clog2_body_bytes[(uint8_t)record[CLOG2_HEADER_BYTES - 1]];
 }
 
-double clog2_record_time_s(const char *record)
+static double record_time_s(const char *record)
 {
     return fields_double(&(struct fields){.at = record, .end = record + CLOG2_HEADER_BYTES});
 }
@@ -95,7 +95,7 @@ void clog2_out_record(struct clog2_out *out, const char *record)
     size_t bytes = clog2_record_bytes(record);
 
     if (out->bytes % CLOG2_OUT_BLOCK_BYTES + bytes + CLOG2_HEADER_BYTES > CLOG2_OUT_BLOCK_BYTES)
-        close_block(out, CLOG2_END_OF_BLOCK, clog2_record_time_s(record));
+        close_block(out, CLOG2_END_OF_BLOCK, record_time_s(record));
     put(out, record, bytes);
 }
 

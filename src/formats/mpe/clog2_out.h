@@ -27,9 +27,8 @@ void clog2_draft_bytes(struct clog2_draft *draft, const void *bytes, size_t coun
 /* A longer text is cut between two characters. It may be NULL. */
 void clog2_draft_text(struct clog2_draft *draft, const char *text, size_t field_bytes);
 
-/* The length and the time of a record whose header is there. */
+/* The length of a record whose header is there. */
 size_t clog2_record_bytes(const char *record);
-double clog2_record_time_s(const char *record);
 
 /* With no stream, it only counts. */
 struct clog2_out {

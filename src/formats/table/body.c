@@ -14,7 +14,7 @@
 enum {
     SURVEY_ROWS = 1000,
     MAX_SURVEY_BYTES = 16 << 20, /* it goes on this far while a doubt remains */
-    MAX_NAME_BYTES = 255,
+
     DAY_S = 86400,
 };
 
@@ -323,10 +323,10 @@ static int fail_time(const struct table *table, struct example cell, struct erro
                      cell.line, cell.text, table->first_time.text, table->first_time.line);
 }
 
-static int next_row(struct table *table, struct error *error)
+static int next_row(struct table *table, size_t most_skipped_bytes, struct error *error)
 {
     struct rows *rows = &table->rows;
-    int status = rows_next(rows, error);
+    int status = rows_next_within(rows, most_skipped_bytes, error);
 
     if (status > 0 && rows->count > table->column_count)
         rows_join(rows, table->time, table->time_cells);
@@ -399,7 +399,8 @@ static int survey(struct reader *reader, struct error *error)
     for (size_t row = 0; source->at.position < MAX_SURVEY_BYTES; row++) {
         bool doubt = (doubtful_number && !table->marks.point && !table->marks.comma) ||
                      (doubtful_date && !table->date_order);
-        if ((row >= SURVEY_ROWS && !doubt) || (status = next_row(table, error)) <= 0)
+        if ((row >= SURVEY_ROWS && !doubt) ||
+            (status = next_row(table, MAX_SURVEY_BYTES, error)) <= 0)
             break;
         survey_row(reader, &doubtful_number, &doubtful_date);
     }
@@ -413,7 +414,7 @@ int table_read_body(struct table *table, struct error *error)
     struct reader reader = {.table = table};
     int status = survey(&reader, error);
 
-    while (status == 0 && (status = next_row(table, error)) > 0)
+    while (status == 0 && (status = next_row(table, SIZE_MAX, error)) > 0)
         status = read_row(&reader, error);
     buffer_release(&reader.scratch);
     if (status < 0)

@@ -3,6 +3,7 @@
 #include <ctype.h>
 #include <math.h>
 #include <string.h>
+#include <sys/param.h>
 
 #include "base/array.h"
 #include "base/text.h"
@@ -103,7 +104,13 @@ static bool classify(struct column *column, const char *key)
 /* Finds the unit in time_ms or io_read_mb_s, but only after a name that means something. */
 static const char *classify_with_suffix(struct column *column, struct arena *arena)
 {
-    for (const char *at = column->key; (at = strchr(at, '_')); at++) {
+    enum {
+        MAX_UNIT_BYTES = 24
+    };
+    size_t length = strlen(column->key);
+
+    for (const char *at = column->key + length - MIN(length, MAX_UNIT_BYTES);
+         (at = strchr(at, '_')); at++) {
         const char *key = copy_part(arena, column->key, (size_t)(at - column->key));
         struct column trial = *column;
         struct unit unit;
@@ -139,10 +146,22 @@ static void apply_unit(struct column *column, const char *text, struct arena *ar
     column->factor = known ? unit.factor : 1;
 }
 
+/* Japanese and Chinese keyboards type wide brackets. */
+static const char *narrow_brackets(const char *heading, struct arena *arena)
+{
+    const char *open = strstr(heading, "（");
+
+    if (!open || !text_ends_with(open, "）"))
+        return heading;
+    const char *unit = open + strlen("（");
+    return arena_printf(arena, "%.*s(%.*s)", (int)(open - heading), heading,
+                        (int)(strlen(unit) - strlen("）")), unit);
+}
+
 /* Square brackets always hold a unit. Round ones may be part of the name: "latency (p99)". */
 static const char *take_bracketed_unit(struct column *column, struct arena *arena)
 {
-    const char *heading = column->heading;
+    const char *heading = narrow_brackets(column->heading, arena);
     bool square = text_ends_with(heading, "]");
     const char *open = strrchr(heading, square ? '[' : '(');
     struct column trial = *column;

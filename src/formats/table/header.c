@@ -181,7 +181,10 @@ static void note_miss(const struct table *table, size_t line, int status, struct
         return;
     miss->found = true;
     if (status == 0)
-        error_format(&miss->why, "the table has a header on line %zu, but no rows", line);
+        error_format(&miss->why, "the table has a header on line %zu, but no rows%s", line,
+                     rows->source->at.position > MAX_TITLE_BYTES
+                         ? " within the limit of 128 KiB below it"
+                         : "");
     else if (table->time < rows->count && !is_time(rows->cells[table->time]))
         error_format(&miss->why,
                      "line %zu: '%.40s' is not a time; write seconds, or 2024-03-01 10:00:00",
@@ -199,11 +202,11 @@ static int try_header(struct table *table, struct near_miss *miss, struct error 
     size_t line = source->at.line + 1;
 
     rows->keep_comments = true;
-    int status = rows_next(rows, error);
+    int status = rows_next_within(rows, 0, error);
     rows->keep_comments = false;
     if (status < 0 && rows->count > MAX_COLUMNS)
         return -1;
-    if (status <= 0 || rows->line != line || rows->count < 2)
+    if (status <= 0 || rows->count < 2)
         return 0;
     /* Several tabs in a row align the columns. */
     for (size_t i = 1; rows->separator == '\t' && i + 1 < rows->count; i++)
@@ -216,11 +219,12 @@ static int try_header(struct table *table, struct near_miss *miss, struct error 
 
     struct source_mark body = source->at;
     rows->keep_comments = true;
-    if (rows_next(rows, error) > 0 && !table->time_guessed && take_units(table))
+    if (rows_next_within(rows, MAX_TITLE_BYTES, error) > 0 && !table->time_guessed &&
+        take_units(table))
         body = source->at;
     rows->keep_comments = false;
     source->at = body;
-    if ((status = rows_next(rows, error)) < 0)
+    if ((status = rows_next_within(rows, MAX_TITLE_BYTES, error)) < 0)
         return -1;
     if (status > 0 && fits_first_row(table)) {
         source->at = body;

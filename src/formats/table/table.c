@@ -146,13 +146,10 @@ static int add_series(struct table *table, size_t index, struct error *error)
     for (struct track *track = table->tracks; track; track = track->hh.next) {
         if (!track->columns[index])
             continue;
-        if (track->node->series_count >= MAX_NODE_SERIES)
-            return error_set(error, "node %.60s has more than the limit of %d series",
-                             track->node->name, MAX_NODE_SERIES);
-        struct series *series =
-            job_series(table->job, track->node, column->name, of_node ? NULL : track->device);
+        struct series *series = bounded_series(table->job, track->node, column->name,
+                                               of_node ? NULL : track->device, error);
         if (!series)
-            return error_no_memory(error);
+            return -1;
         if (unit)
             series->unit = unit;
         series->factor = column->factor;

@@ -5,9 +5,8 @@
 #include "base/text.h"
 #include "formats/table/table.h"
 
-/* The years 2001 to 2100 as Unix times, and 2000 to 2100 as a spreadsheet's days. */
+/* The years 2001 to 2100 as Unix times. */
 static const double UNIX_FIRST_S = 1e9, UNIX_LAST_S = 4.1e9;
-static const double SERIAL_FIRST = 36526, SERIAL_LAST = 73051;
 
 static bool is_unix_time(double time_s)
 {
@@ -45,12 +44,12 @@ static bool looks_like_serial_days(const struct table *table, double first)
     const struct column *column = &table->columns[table->time];
     const struct track *track = table->tracks;
 
-    if (table->time_form != TIME_NUMBER || has_time_unit(column) || first < SERIAL_FIRST)
+    if (table->time_form != TIME_NUMBER || has_time_unit(column) || first < DATE_SERIAL_FIRST)
         return false;
     if (text_starts_with(column->key, "date"))
         return first < UNIX_FIRST_S;
     double step = track->length > 1 ? fabs(track->times_s[1] - track->times_s[0]) : 1;
-    return first < SERIAL_LAST && step > 0 && step < 0.05;
+    return first < DATE_SERIAL_LAST && step > 0 && step < 0.05;
 }
 
 static int check_numbers(const struct table *table, double first, struct error *error)

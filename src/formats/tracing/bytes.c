@@ -4,22 +4,15 @@
 #include <sys/stat.h>
 #include <zlib.h>
 
-#include "formats/bounds.h"
-
-static int copy_source(struct scratch *bytes, struct source *source, uint64_t max_bytes,
-                       struct error *error)
+static int copy_source(struct scratch *bytes, struct source *source, struct error *error)
 {
     size_t length;
     char *data;
     int status;
 
-    while ((status = source_chunk(source, &data, &length, error)) > 0) {
-        if (scratch_length(bytes) + length > max_bytes)
-            return error_set(error, "the gzip data expands more than %d times; unpack it first",
-                             MAX_EXPANSION_RATIO);
+    while ((status = source_chunk(source, &data, &length, error)) > 0)
         if (scratch_append(bytes, data, length, error) < 0)
             return -1;
-    }
     return status;
 }
 
@@ -28,12 +21,8 @@ int bytes_open(struct scratch *bytes, struct source *source, struct error *error
     struct stat status;
 
     *bytes = (struct scratch){0};
-    if (stat(source->path, &status) < 0 || !S_ISREG(status.st_mode))
-        return copy_source(bytes, source, UINT64_MAX, error);
-    if (!gzdirect(source->file))
-        return copy_source(bytes, source,
-                           MAX_EXPANSION_BYTES + (uint64_t)status.st_size * MAX_EXPANSION_RATIO,
-                           error);
+    if (stat(source->path, &status) < 0 || !S_ISREG(status.st_mode) || !gzdirect(source->file))
+        return copy_source(bytes, source, error);
     if ((bytes->descriptor = open(source->path, O_RDONLY | O_CLOEXEC)) < 0)
         return error_errno(error, "cannot read");
     bytes->has_file = true;
