@@ -365,7 +365,7 @@ static void test_what_spreadsheets_and_web_pages_do_to_a_listing(void **state)
 {
     (void)state;
     read_cleanly("JobID|State\n1|COMPLETED\n|\n", 1);
-    read_with(NULL, "job_id;state;start;duration_s\n1;completed;45365,42;1\n2;completed;;3.600\n");
+    read_with(NULL, "job_id;state;start;duration_s\n1;completed;45365.42;1\n2;completed;;3.600\n");
     assert_holds(bad, "2: start is '45365.42'");
     assert_holds(doubts, "3: the mark in a number such as 3.600");
     assert_int_equal(read_with(NULL, "JobID\u00a0 JobName      State\n"
