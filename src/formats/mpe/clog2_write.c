@@ -62,7 +62,7 @@ static struct clog2_line line_in(struct writer *writer, int32_t index, int32_t p
         writer->has_world |= is_world;
     }
     return (struct clog2_line){writer->numbers[index] + roster_on_second_side(communicator, place),
-                               roster_rank(communicator, place)};
+                               roster_rank(&writer->roster, index, place)};
 }
 
 /* A collective is known by the line that it is on. One whose members are unknown goes on the

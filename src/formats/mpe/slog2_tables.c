@@ -129,7 +129,10 @@ static const char *take_format(struct slog2_tables *tables, struct fields *field
     *two_ints = types && type_count >= 2 && types[0] == 'd' && types[1] == 'd';
     for (size_t i = 0; types && i < key_count; i++) {
         size_t length = fields_uint16(&keys);
-        buffer_append(&format, fields_take(&keys, length), length);
+        const char *key = fields_take(&keys, length);
+        if (!key)
+            break;
+        buffer_append(&format, key, length);
         if (i < type_count)
             buffer_printf(&format, "%%%c", types[i]);
     }

@@ -5,6 +5,7 @@
 #include <limits.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -158,24 +159,33 @@ static int read_archive(struct reader *reader)
     return 0;
 }
 
-/* libotf2 trusts the lengths in a file, so a damaged one can crash it. A child goes through the
- * archive first, doing nothing with the events, and is the one to crash. */
+/* libotf2 trusts the lengths in a file, so a damaged one can crash it, and it keeps memory and open
+ * files after a failure. A child goes through the archive first, doing nothing with the events, and
+ * is the one to suffer that. */
 static int try_archive(struct reader *reader)
 {
+    struct error *failure =
+        mmap(NULL, sizeof(*failure), PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
     int status = 0;
-    pid_t child = fork();
 
+    if (failure == MAP_FAILED)
+        return builder_fail(&reader->builder, "out of memory");
+    pid_t child = fork();
     if (child == 0) {
         prctl(PR_SET_DUMPABLE, 0);
         dup2(open("/dev/null", O_WRONLY), STDERR_FILENO);
+        reader->builder.error = failure;
         read_archive(reader);
         _exit(0);
     }
     while (child > 0 && waitpid(child, &status, 0) < 0 && errno == EINTR)
         continue;
-    return status
-               ? builder_fail(&reader->builder, "the OTF2 trace is damaged: libotf2 crashes on it")
-               : 0;
+    if (status)
+        builder_fail(&reader->builder, "the OTF2 trace is damaged: libotf2 crashes on it");
+    else if (failure->text[0])
+        builder_fail(&reader->builder, "%s", failure->text);
+    munmap(failure, sizeof(*failure));
+    return reader->builder.failed ? -1 : 0;
 }
 
 /* The builder may have moved the start, and the metrics were read before that. */

@@ -15,7 +15,6 @@ struct event_writer {
     int64_t end_ns;
     bool has_window;
     int8_t *operations;       /* by region */
-    bool *has_gaps;           /* by communicator */
     struct table collectives; /* the open nonblocking ones, by process and request */
     struct collective *spare;
     struct arena arena;
@@ -62,17 +61,6 @@ static int8_t operation_of(const struct mpi_region *region)
     return -1;
 }
 
-/* A member's rank, where those that left no data are not counted. */
-static uint32_t rank_of(const struct event_writer *writer, int32_t index, int32_t place)
-{
-    const struct mpi_communicator *communicator = &writer->mpi->communicators[index];
-    int32_t rank = roster_rank(communicator, place);
-
-    for (int32_t i = place - rank; writer->has_gaps[index] && i < place; i++)
-        rank -= communicator->members[i] == MPI_NONE;
-    return (uint32_t)rank;
-}
-
 struct address {
     OTF2_CommRef communicator;
     uint32_t rank;
@@ -85,7 +73,7 @@ static struct address address_of(struct event_writer *writer, const struct trace
     if (place == MPI_NONE)
         return (struct address){otf2_everybody(writer->mpi), (uint32_t)detail->peer};
     return (struct address){(OTF2_CommRef)detail->communicator,
-                            rank_of(writer, detail->communicator, place)};
+                            (uint32_t)roster_rank(&writer->roster, detail->communicator, place)};
 }
 
 static uint32_t root_of(struct event_writer *writer, const struct trace_event *detail)
@@ -99,7 +87,7 @@ static uint32_t root_of(struct event_writer *writer, const struct trace_event *d
     if (communicator->first_side_count &&
         roster_on_second_side(communicator, root) == roster_on_second_side(communicator, own))
         return root == own ? OTF2_COLLECTIVE_ROOT_SELF : OTF2_COLLECTIVE_ROOT_THIS_GROUP;
-    return rank_of(writer, detail->communicator, root);
+    return (uint32_t)roster_rank(&writer->roster, detail->communicator, root);
 }
 
 static void start_collective(struct event_writer *writer, struct collective collective,
@@ -270,11 +258,8 @@ int otf2_write_events(struct otf2_writer *archive, struct error *error)
         .mpi = mpi, .roster.mpi = mpi, .attributes = OTF2_AttributeList_New()};
 
     writer.operations = arena_alloc(&writer.arena, mpi->region_count + 1, sizeof(int8_t));
-    writer.has_gaps = arena_alloc(&writer.arena, mpi->communicator_count + 1, sizeof(bool));
     int status = !writer.arena.failed && writer.attributes ? 0 : error_no_memory(error);
-    for (size_t i = 0; status == 0 && i < mpi->communicator_count; i++)
-        for (size_t j = 0; j < mpi->communicators[i].member_count; j++)
-            writer.has_gaps[i] |= mpi->communicators[i].members[j] == MPI_NONE;
+
     for (size_t i = 0; status == 0 && i < mpi->region_count; i++)
         writer.operations[i] = operation_of(&mpi->regions[i]);
     OTF2_Archive_OpenEvtFiles(archive->archive);

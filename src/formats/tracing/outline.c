@@ -149,6 +149,26 @@ int32_t roster_place(struct roster *roster, int32_t communicator, int32_t proces
     return found ? found->place : MPI_NONE;
 }
 
+int32_t roster_rank(struct roster *roster, int32_t communicator, int32_t place)
+{
+    const struct mpi_communicator *group = &roster->mpi->communicators[communicator];
+
+    if (!roster->ranks && !(roster->ranks = arena_alloc(
+                                &roster->arena, roster->mpi->communicator_count, sizeof(void *))))
+        return 0;
+    int32_t *ranks = roster->ranks[communicator];
+    if (!ranks) {
+        if (!(ranks = arena_alloc(&roster->arena, group->member_count, sizeof(*ranks))))
+            return 0;
+        for (size_t i = 1; i < group->member_count; i++)
+            ranks[i] = i == group->first_side_count
+                           ? 0
+                           : ranks[i - 1] + (group->members[i - 1] != MPI_NONE);
+        roster->ranks[communicator] = ranks;
+    }
+    return ranks[place];
+}
+
 bool roster_is_everybody(const struct job_mpi *mpi, const struct mpi_communicator *communicator)
 {
     size_t same = 0;

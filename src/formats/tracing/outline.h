@@ -39,6 +39,7 @@ int outline_fail_untraced(const struct job *job, struct error *error);
 struct roster {
     const struct job_mpi *mpi;
     struct roster_entry **sorted; /* by communicator, made when first needed */
+    int32_t **ranks;              /* likewise, and then by place */
     struct arena arena;
 };
 
@@ -48,15 +49,11 @@ int32_t roster_place(struct roster *roster, int32_t communicator, int32_t proces
 /* Whether its members are all the job's processes, in order. */
 bool roster_is_everybody(const struct job_mpi *mpi, const struct mpi_communicator *communicator);
 
-/* These two tell which side of an intercommunicator a place is on, and its rank there. */
+/* Which side of an intercommunicator a place is on. */
 static inline bool roster_on_second_side(const struct mpi_communicator *communicator, int32_t place)
 {
     return communicator->first_side_count && (size_t)place >= communicator->first_side_count;
 }
 
-static inline int32_t roster_rank(const struct mpi_communicator *communicator, int32_t place)
-{
-    return roster_on_second_side(communicator, place)
-               ? place - (int32_t)communicator->first_side_count
-               : place;
-}
+/* The rank on that side. The members that left no data are not counted: no format can name them. */
+int32_t roster_rank(struct roster *roster, int32_t communicator, int32_t place);

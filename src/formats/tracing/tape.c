@@ -105,7 +105,8 @@ int32_t tape_process(const struct tape *tape, int32_t id)
 {
     if (id < 0 || ((size_t)id < tape->id_count && tape->ids[id] == id))
         return id;
-    const int32_t *found = bsearch(&id, tape->ids, tape->id_count, sizeof(id), compare_ids);
+    const int32_t *found =
+        tape->ids ? bsearch(&id, tape->ids, tape->id_count, sizeof(id), compare_ids) : NULL;
     return found ? (int32_t)(found - tape->ids) : MPI_NONE;
 }
 
