@@ -196,7 +196,16 @@ class Binary(LimitTest):
         trace = Clog2(["n1"])
         for level in range(1025):
             trace.state("a", 0, level, 3000 - level)
-        self.assertIn("nested too deeply", self.capped("digest", self.save(trace.contents())).stdout)
+        digest = self.capped("digest", self.save(trace.contents())).stdout
+        self.assertIn("nested too deeply", digest)
+
+    def test_an_otf2_anchor_that_claims_millions_of_properties(self):
+        trace = Clog2(["n1"])
+        trace.state("a", 0, 0, 1)
+        self.sonde("export", self.save(trace.contents()), "--to", "otf2", "-o", "t.otf2")
+        anchor = bytearray((self.dir / "t.otf2").read_bytes())
+        struct.pack_into("<I", anchor, anchor.index(b"\0", anchor.index(b"Sonde ")) + 2, 2**29)
+        self.assert_one_line(self.sonde("digest", self.save(anchor, "t.otf2"), status=1), "damaged")
 
     def test_slog2(self):
         header = struct.pack(">H10s12x" + "qi" * 5, 10, b"SLOG 2.0.6", *[0, 2**30] * 5)

@@ -1,6 +1,7 @@
 /* Generated traces and file records, written and read back. */
 #include <inttypes.h>
 #include <string.h>
+#include <zlib.h>
 
 #include "formats/clustercockpit/tree.h"
 #include "formats/seeds.h"
@@ -251,10 +252,7 @@ static void add_record(struct records *records, const char *path, int32_t rank)
 /* Records come in any order, so each adds its checksum to a sum. */
 static void add_checksum(uint64_t *sum, const struct buffer *text)
 {
-    unsigned hash;
-
-    HASH_VALUE(text->data, text->length, hash);
-    *sum += hash;
+    *sum += crc32(0, (const Bytef *)text->data, (uInt)text->length);
 }
 
 static int sum_file_cb(void *sum, const struct io_file *file, struct error *error)

@@ -3,10 +3,12 @@
 #include <fcntl.h>
 #include <inttypes.h>
 #include <limits.h>
+#include <signal.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
+#include <sys/time.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -15,6 +17,10 @@
 #include "formats/otf2/events.h"
 #include "formats/otf2/otf2.h"
 #include "formats/tracing/lane.h"
+
+enum {
+    MAX_ANCHOR_CPU_S = 1
+};
 
 struct reader {
     struct trace_builder builder;
@@ -139,8 +145,7 @@ static int read_archive(struct reader *reader)
 {
     const struct otf2_definitions *definitions = &reader->definitions;
 
-    if (open_archive(reader) < 0 ||
-        check(reader, !otf2_read_definitions(&reader->definitions, reader->library)) < 0)
+    if (check(reader, !otf2_read_definitions(&reader->definitions, reader->library)) < 0)
         return -1;
     for (size_t i = 0; i < definitions->location_count; i++)
         OTF2_Reader_SelectLocation(reader->library, definitions->locations[i]->self);
@@ -159,6 +164,15 @@ static int read_archive(struct reader *reader)
     return 0;
 }
 
+/* A wrong count in the anchor's few bytes can keep libotf2 busy for half a minute. */
+static int open_in_time(struct reader *reader)
+{
+    setitimer(ITIMER_PROF, &(struct itimerval){.it_value.tv_sec = MAX_ANCHOR_CPU_S}, NULL);
+    int status = open_archive(reader);
+    setitimer(ITIMER_PROF, &(struct itimerval){0}, NULL);
+    return status;
+}
+
 /* libotf2 trusts the lengths in a file, so a damaged one can crash it, and it keeps memory and open
  * files after a failure. A child goes through the archive first, doing nothing with the events, and
  * is the one to suffer that. */
@@ -175,12 +189,17 @@ static int try_archive(struct reader *reader)
         prctl(PR_SET_DUMPABLE, 0);
         dup2(open("/dev/null", O_WRONLY), STDERR_FILENO);
         reader->builder.error = failure;
-        read_archive(reader);
+        if (open_in_time(reader) == 0)
+            read_archive(reader);
         _exit(0);
     }
     while (child > 0 && waitpid(child, &status, 0) < 0 && errno == EINTR)
         continue;
-    if (status)
+    if (WIFSIGNALED(status) && WTERMSIG(status) == SIGPROF)
+        builder_fail(&reader->builder,
+                     "the OTF2 anchor is damaged: reading it takes more than the limit of %d s",
+                     MAX_ANCHOR_CPU_S);
+    else if (status)
         builder_fail(&reader->builder, "the OTF2 trace is damaged: libotf2 crashes on it");
     else if (failure->text[0])
         builder_fail(&reader->builder, "%s", failure->text);
@@ -213,7 +232,7 @@ int otf2_read(const char *anchor, struct job *job, struct error *error)
     otf2_listen(&reader.complaint);
     int status = try_archive(&reader);
     otf2_set_event_callbacks(reader.callbacks);
-    if (status == 0)
+    if (status == 0 && (status = open_archive(&reader)) == 0)
         status = read_archive(&reader);
     if (reader.library)
         OTF2_Reader_Close(reader.library);
