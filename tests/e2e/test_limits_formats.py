@@ -2,6 +2,7 @@
 import gzip
 import json
 import resource
+import signal
 import struct
 
 from darshan_support import Log
@@ -192,6 +193,13 @@ class Binary(LimitTest):
             (whole.replace(b"block_size=\x0065536", b"block_size=\x00999999999"), "to 67108864"),
             (trace.contents(), "more than 33554432 members"))
 
+    def test_events_inside_one_call(self):
+        trace = Clog2(["n1"])
+        trace.state("MPI_Recv", 0, 0, 2)
+        trace.records[-1] = (1, struct.pack(">d4i", 1, 0, 0, 0, 1))  # the block ends instead
+        block = struct.pack(">d6i", 1, 0, 0, 0, 5, 5000, 0) * 2047 + trace.records[-1][1] + bytes(8)
+        self.refused((trace.contents()[:-4] + block * 1025, "more than 2097152 events"))
+
     def test_states_nested_too_deeply_are_ended(self):
         trace = Clog2(["n1"])
         for level in range(1025):
@@ -206,6 +214,20 @@ class Binary(LimitTest):
         anchor = bytearray((self.dir / "t.otf2").read_bytes())
         struct.pack_into("<I", anchor, anchor.index(b"\0", anchor.index(b"Sonde ")) + 2, 2**29)
         self.assert_one_line(self.sonde("digest", self.save(anchor, "t.otf2"), status=1), "damaged")
+
+    def test_an_otf2_export_clears_what_a_killed_one_left(self):
+        trace = Clog2(["n1"])
+        for second in range(1000):
+            trace.state("a", 0, second, second + 0.5)
+        export = "export", self.save(trace.contents()), "--to", "otf2", "-o", "out"
+        self.sonde(*export, status=-signal.SIGXFSZ, preexec_fn=lambda: (
+            resource.setrlimit(resource.RLIMIT_CORE, (0, 0)),
+            resource.setrlimit(resource.RLIMIT_FSIZE, (1000, 1000))))
+        left, = (self.dir / "out").iterdir()
+        self.assertEqual(left.stat().st_mode & 0o77, 0)
+        self.sonde(*export)
+        self.assertEqual(sorted(path.name for path in (self.dir / "out").iterdir()),
+                         ["traces", "traces.def", "traces.otf2"])
 
     def test_slog2(self):
         header = struct.pack(">H10s12x" + "qi" * 5, 10, b"SLOG 2.0.6", *[0, 2**30] * 5)

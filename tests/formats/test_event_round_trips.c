@@ -4,7 +4,7 @@
 #include <zlib.h>
 
 #include "formats/clustercockpit/tree.h"
-#include "formats/seeds.h"
+#include "formats/generated.h"
 #include "formats/tracing/lane.h"
 #include "formats/tracing/outline.h"
 
@@ -173,18 +173,25 @@ static void assert_trace_comes_back(const char *format)
     job_destroy(again);
 }
 
-static void try_clog2(void)
+static void clog2_comes_back(void)
 {
     assert_trace_comes_back("clog2");
 }
 
-static void try_otf2(void)
+static void otf2_comes_back(void)
 {
+    struct job empty = {0};
+
+    format_find_writer("otf2")->write(&empty, "", &trial.error);
+    if (strstr(trial.error.text, "built without")) {
+        trial_seed = 0;
+        skip();
+    }
     assert_trace_comes_back("otf2");
 }
 
 /* Sonde does not read these, so they are held to their counts and their time. */
-static void try_perfetto(void)
+static void perfetto_has_every_span_and_message(void)
 {
     struct maker maker;
     struct job *job = generate_trace(&maker);
@@ -290,7 +297,7 @@ static uint64_t sum_records(const struct job *job)
     return sum;
 }
 
-static void try_darshan(void)
+static void darshan_comes_back(void)
 {
     static struct records records;
     struct job *job = job_create();
@@ -318,49 +325,14 @@ static void try_darshan(void)
     job_destroy(second);
 }
 
-static void clog2_comes_back(void **state)
-{
-    (void)state;
-    try_seeds(50, try_clog2);
-}
-
-static bool lacks_otf2(void)
-{
-    struct job *job = job_create();
-
-    format_find_writer("otf2")->write(job, "", &trial.error);
-    job_destroy(job);
-    return strstr(trial.error.text, "built without");
-}
-
-static void otf2_comes_back(void **state)
-{
-    (void)state;
-    try_seeds(lacks_otf2() ? 0 : 20, try_otf2);
-    if (lacks_otf2())
-        skip();
-}
-
-static void perfetto_has_every_span_and_message(void **state)
-{
-    (void)state;
-    try_seeds(20, try_perfetto);
-}
-
-static void darshan_comes_back(void **state)
-{
-    (void)state;
-    try_seeds(50, try_darshan);
-}
-
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        seeded_test(clog2_comes_back),
-        seeded_test(otf2_comes_back),
-        seeded_test(perfetto_has_every_span_and_message),
-        seeded_test(darshan_comes_back),
+        trial_test(clog2_comes_back, 50),
+        trial_test(otf2_comes_back, 20),
+        trial_test(perfetto_has_every_span_and_message, 20),
+        trial_test(darshan_comes_back, 50),
     };
 
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    return cmocka_run_group_tests(tests, make_folder, remove_folder);
 }

@@ -3,7 +3,7 @@
 
 #include "formats/cluster.h"
 #include "formats/description.h"
-#include "formats/seeds.h"
+#include "formats/generated.h"
 
 static const struct {
     const char *name, *unit, *device;
@@ -124,12 +124,12 @@ static void assert_comes_back(struct job *job, const char *format, double tolera
     job_destroy(job);
 }
 
-static void try_table(void)
+static void tables_come_back(void)
 {
     assert_comes_back(generate_job(pick(3) ? 0 : 1 + pick(60)), "csv", 1e-9);
 }
 
-static void try_archive(void)
+static void archives_come_back(void)
 {
     assert_comes_back(generate_job(1 + pick(60)), "clustercockpit", 1e-5);
 }
@@ -156,7 +156,7 @@ static void put_lines(FILE *file, const struct job *job, const struct series *se
     }
 }
 
-static void try_lines(void)
+static void lines_come_back(void)
 {
     struct job *job = job_create();
     const char *path = new_path();
@@ -188,7 +188,7 @@ static void try_lines(void)
     job_destroy(job);
 }
 
-static void try_cluster(void)
+static void clusters_come_back(void)
 {
     static const double sizes[] = {1, 60, 3600, 1e9, 0x1p20, 0x1p30};
     struct cluster cluster = {0}, again = {0};
@@ -222,38 +222,14 @@ static void try_cluster(void)
     cluster_release(&again);
 }
 
-static void tables_come_back(void **state)
-{
-    (void)state;
-    try_seeds(100, try_table);
-}
-
-static void archives_come_back(void **state)
-{
-    (void)state;
-    try_seeds(50, try_archive);
-}
-
-static void lines_come_back(void **state)
-{
-    (void)state;
-    try_seeds(50, try_lines);
-}
-
-static void clusters_come_back(void **state)
-{
-    (void)state;
-    try_seeds(200, try_cluster);
-}
-
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        seeded_test(tables_come_back),
-        seeded_test(archives_come_back),
-        seeded_test(lines_come_back),
-        seeded_test(clusters_come_back),
+        trial_test(tables_come_back, 100),
+        trial_test(archives_come_back, 50),
+        trial_test(lines_come_back, 50),
+        trial_test(clusters_come_back, 200),
     };
 
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    return cmocka_run_group_tests(tests, make_folder, remove_folder);
 }

@@ -1,5 +1,6 @@
 /* Writes an OTF2 archive in a temporary folder, and moves its three parts out when all are whole.
  */
+#include <dirent.h>
 #include <errno.h>
 #include <ftw.h>
 #include <stdio.h>
@@ -10,6 +11,7 @@
 #include <unistd.h>
 
 #include "base/array.h"
+#include "base/draft.h"
 #include "base/text.h"
 #include "formats/otf2/complaint.h"
 #include "formats/otf2/otf2.h"
@@ -18,9 +20,11 @@
 /* The anchor comes last, since it is what readers look for. */
 static const char *const suffixes[] = {"", ".def", OTF2_ANCHOR_SUFFIX};
 
+static const char WORK_SUFFIX[] = ".work";
+
 struct place {
     const char *folder, *name;
-    char *temporary;
+    const char *temporary;
     struct arena arena;
 };
 
@@ -103,24 +107,58 @@ static int remove_cb(const char *path, const struct stat *status, int type, stru
     return remove(path);
 }
 
+/* An archive is made in a folder beside a draft, which stays empty and says whose work that is. */
+static void remove_ownerless(struct place *place, const char *drafts)
+{
+    DIR *listing = opendir(drafts);
+
+    for (const struct dirent *entry; listing && (entry = readdir(listing));) {
+        if (!text_ends_with(entry->d_name, WORK_SUFFIX))
+            continue;
+        const char *work = arena_printf(&place->arena, "%s/%s", drafts, entry->d_name);
+        int owner_bytes = (int)(strlen(work) - strlen(WORK_SUFFIX));
+        if (*work && access(arena_printf(&place->arena, "%.*s", owner_bytes, work), F_OK) < 0 &&
+            errno == ENOENT && !place->arena.failed)
+            nftw(work, remove_cb, 4, FTW_DEPTH | FTW_PHYS);
+    }
+    if (listing)
+        closedir(listing);
+}
+
+static int write_beside(const struct job *job, struct place *place, const struct draft *draft,
+                        struct error *error)
+{
+    place->temporary = arena_printf(&place->arena, "%s%s", draft->path, WORK_SUFFIX);
+    remove_ownerless(place, draft->folder);
+    if (place->arena.failed)
+        return error_no_memory(error);
+    /* A dead process with this id may have left one. */
+    nftw(place->temporary, remove_cb, 4, FTW_DEPTH | FTW_PHYS);
+    int status = mkdir(place->temporary, 0777) < 0 ? error_set(error, "%s", strerror(errno))
+                                                   : write_archive(job, place, error);
+    for (size_t i = 0; status == 0 && i < ARRAY_LENGTH(suffixes); i++)
+        if (rename(part_path(place, place->temporary, i), part_path(place, place->folder, i)) < 0)
+            status = error_set(error, "%s", strerror(errno));
+    nftw(place->temporary, remove_cb, 4, FTW_DEPTH | FTW_PHYS);
+    return status;
+}
+
 static int write_at(const struct job *job, struct place *place, struct error *error)
 {
     struct stat existing;
+    struct draft draft;
 
     for (size_t i = ARRAY_LENGTH(suffixes); i-- > 0;)
         if (lstat(part_path(place, place->folder, i), &existing) == 0)
             return error_set(error, "%s is there already; remove it, or choose another name",
                              part_path(place, place->folder, i));
-    place->temporary = (char *)arena_printf(&place->arena, "%s/.otf2-XXXXXX", place->folder);
+    const char *stem = part_path(place, place->folder, 0);
     if (place->arena.failed)
         return error_no_memory(error);
-    if (!mkdtemp(place->temporary))
-        return error_set(error, "%s", strerror(errno));
-    int status = write_archive(job, place, error);
-    for (size_t i = 0; status == 0 && i < ARRAY_LENGTH(suffixes); i++)
-        if (rename(part_path(place, place->temporary, i), part_path(place, place->folder, i)) < 0)
-            status = error_set(error, "%s", strerror(errno));
-    nftw(place->temporary, remove_cb, 4, FTW_DEPTH | FTW_PHYS);
+    int descriptor = draft_begin(&draft, stem);
+    int status = descriptor < 0 || close(descriptor) < 0 ? error_set(error, "%s", strerror(errno))
+                                                         : write_beside(job, place, &draft, error);
+    draft_end(&draft);
     return status;
 }
 

@@ -1,4 +1,4 @@
-/* For tests that try one property on what each of many fixed seeds generates. */
+/* What the trials of round trips share. */
 #pragma once
 
 #include <ftw.h>
@@ -7,11 +7,10 @@
 
 #include "base/array.h"
 #include "formats/format.h"
-#include "unit.h"
+#include "trials.h"
 
 static struct {
-    int seed; /* 0 once all have passed */
-    unsigned short random[3];
+
     char folder[4096], path[4200];
     struct error error;
 } trial;
@@ -19,7 +18,7 @@ static struct {
 /* From 0 to below `count`. */
 static inline int pick(long count)
 {
-    return (int)(nrand48(trial.random) / 16 % count);
+    return (int)trial_below((uint64_t)count);
 }
 
 #define PICK(array) ((array)[pick(ARRAY_LENGTH(array))])
@@ -64,15 +63,12 @@ static inline struct job *write_and_read(const struct job *job, const char *form
     return read_job(path);
 }
 
-static inline void try_seeds(int count, void (*property)(void))
+static inline int make_folder(void **state)
 {
+    (void)state;
     snprintf(trial.folder, sizeof(trial.folder), "%s/sonde-test-XXXXXX",
              getenv("TMPDIR") ?: "/tmp");
-    assert_non_null(mkdtemp(trial.folder));
-    for (trial.seed = count; trial.seed > 0; trial.seed--) {
-        trial.random[0] = trial.random[1] = trial.random[2] = (unsigned short)(trial.seed * 7919);
-        property();
-    }
+    return mkdtemp(trial.folder) ? 0 : -1;
 }
 
 static inline int remove_cb(const char *path, const struct stat *status, int kind, struct FTW *at)
@@ -81,12 +77,8 @@ static inline int remove_cb(const char *path, const struct stat *status, int kin
     return remove(path);
 }
 
-static inline int end_trial(void **state)
+static inline int remove_folder(void **state)
 {
     (void)state;
-    if (trial.seed)
-        print_error("The seed was %d.\n", trial.seed);
     return nftw(trial.folder, remove_cb, 8, FTW_DEPTH | FTW_PHYS);
 }
-
-#define seeded_test(test) cmocka_unit_test_teardown(test, end_trial)
