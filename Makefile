@@ -52,7 +52,7 @@ demo-cluster: all
 	@examples/demo-cluster $(BUILD)
 
 test: checked
-	@cmake --build $(BUILD) --target sonde-site-threads
+	@cmake --build $(BUILD) --target sonde-site-threads program_races
 	@scripts/run-tests $(BUILD) -j 3
 
 test-lean:

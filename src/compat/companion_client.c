@@ -10,6 +10,7 @@
 
 #include "compat/twin.h"
 #include "probe/environment.h"
+#include "probe/folder.h"
 #include "probe/knock.h"
 #include "probe/mpi/library.h"
 #include "probe/mpi/trace.h"
@@ -59,17 +60,17 @@ static int first_number(const char (*variables)[24], size_t count)
 
 int companion_launcher_rank(void)
 {
-    static const char variables[][24] = {"OMPI_COMM_WORLD_RANK", "PMIX_RANK", "PMI_RANK",
-                                         "SLURM_PROCID"};
-    /* Slurm numbers the tasks of any program, and a batch script too. */
-    bool is_mpi_task = environment_get("SLURM_STEP_ID") && companion_has_mpi_library();
+    int rank = probe_launcher_rank();
 
-    return first_number(variables, is_mpi_task ? 4 : 3);
+    /* Slurm numbers the tasks of any program, and a batch script too. */
+    return rank < 0 && environment_get("SLURM_STEP_ID") && companion_has_mpi_library()
+               ? words_number(environment_get("SLURM_PROCID"))
+               : rank;
 }
 
 static int own_rank(void)
 {
-    return world.is_running ? world.rank : companion_launcher_rank();
+    return ACQUIRE(world.is_running) ? world.rank : companion_launcher_rank();
 }
 
 /* 0 unless this is one of several ranks, and the launcher tells its launches apart. */
@@ -95,21 +96,13 @@ static void aim_at(uint64_t key)
 {
     char text[24];
 
-    probe_put_number(text, key);
+    words_put_number(text, key);
     visit.address = door_address(COMPANION_OPTION, text, NULL);
-}
-
-static long open_note(const char *folder, const char *name, int flags)
-{
-    char path[sizeof(folder_path) + 32];
-
-    words_put(words_put(words_put_some(path, folder, sizeof(folder_path)), "/"), name);
-    return KERNEL(openat, AT_FDCWD, path, flags | O_CLOEXEC | O_NOFOLLOW, 0600);
 }
 
 void companion_leave_note(const char *folder, const char *name, char *const *texts, int count)
 {
-    long fd = open_note(folder, name, O_WRONLY | O_CREAT | O_EXCL);
+    long fd = probe_folder_open(folder, name, O_WRONLY | O_CREAT);
 
     for (int i = 0; fd >= 0 && i < count && i < MAX_ARGUMENTS; i++)
         KERNEL(write, fd, texts[i], words_length(texts[i]) + 1);
@@ -135,7 +128,7 @@ static void take_leave(void)
 static void let_mpi_work(void)
 {
     int (*iprobe)(int, int, word, int *, word) =
-        world.is_running ? twin_find_anywhere("PMPI_Iprobe") : NULL;
+        ACQUIRE(world.is_running) ? twin_find_anywhere("PMPI_Iprobe") : NULL;
     int found;
 
     if (iprobe)
@@ -158,7 +151,7 @@ static void finish(void)
 {
     static char parts[PATH_MAX];
     long fd = member && own_rank() == 0 && !probe_is_stopped()
-                  ? open_note(folder_path, COMPANION_PARTS_NOTE, O_RDONLY)
+                  ? probe_folder_open(folder_path, COMPANION_PARTS_NOTE, O_RDONLY)
                   : -1;
 
     if (fd >= 0) {

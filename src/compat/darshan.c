@@ -1,13 +1,13 @@
 /* What makes the probe a stand-in for libdarshan.so: when it wants a companion, and what the
  * programs that it starts inherit of that. */
 #include <errno.h>
-#include <fcntl.h>
 #include <stdio.h>
 #include <stdlib.h>
 
 #include "compat/companion_client.h"
 #include "compat/twin.h"
 #include "probe/environment.h"
+#include "probe/folder.h"
 #include "probe/launchers.h"
 #include "probe/process.h"
 #include "probe/words.h"
@@ -33,7 +33,7 @@ __attribute__((constructor)) static void inherit(int argc, char **argv)
     int saved_errno = errno;
     char *rest;
 
-    if (!leader || !folder || twin_is_loaded() || KERNEL(faccessat, AT_FDCWD, folder, F_OK) != 0)
+    if (!leader || !folder || twin_is_loaded() || !probe_folder_is_own(folder))
         return;
     /* The leader itself may have called exec. */
     bool leads = strtol(leader, &rest, 10) == KERNEL(getpid) && *rest == ',';

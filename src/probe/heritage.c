@@ -7,7 +7,6 @@
 
 #include "probe/environment.h"
 #include "probe/launchers.h"
-#include "probe/memory.h"
 #include "probe/process.h"
 #include "probe/words.h"
 #include "wire/door.h"
@@ -142,7 +141,7 @@ static char *carry_libraries(char *end, const char *entry)
     char root[32], path[words_length(entry) + sizeof(root)];
     size_t length;
 
-    words_put(probe_put_number(words_put(root, "/proc/"), (uint64_t)keeper), "/root");
+    words_put(words_put_number(words_put(root, "/proc/"), (uint64_t)keeper), "/root");
     first_library(entry, words_put(path, root));
     if (!keeper || !can_read(path) || !has_same_libc(root))
         return end;
@@ -336,6 +335,7 @@ void probe_heritage_start(char **arguments, char **first_environment)
     enum launcher_role role = probe_launcher_role();
     const char *preload = find_entry(environ, PRELOAD);
 
+    is_mpi_launcher = false;
     invitation_entry = find_entry(environ, DOOR_RUN_VARIABLE "=");
     recorder_entry = find_entry(environ, DOOR_RECORDER_VARIABLE "=");
     recorder_entry = recorder_entry ? recorder_entry : DOOR_RECORDER_VARIABLE "=0";

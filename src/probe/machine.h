@@ -13,11 +13,20 @@
 #define EXPORTED __attribute__((visibility("default")))
 #define HIDDEN __attribute__((visibility("hidden")))
 
+/* All that one thread writes while another, or the recorder, may read it goes through these. The
+ * first two promise no order, and cost what plain accesses do. */
+#define LOAD(place) __atomic_load_n(&(place), __ATOMIC_RELAXED)
+#define STORE(place, value) __atomic_store_n(&(place), value, __ATOMIC_RELAXED)
 #define ACQUIRE(place) __atomic_load_n(&(place), __ATOMIC_ACQUIRE)
 #define RELEASE(place, value) __atomic_store_n(&(place), value, __ATOMIC_RELEASE)
 #define ATOMIC_ADD(place, amount) __atomic_fetch_add(&(place), amount, __ATOMIC_RELAXED)
 /* Keeps the order of this thread's accesses as its signal handlers see them. */
 #define SIGNAL_FENCE() __atomic_signal_fence(__ATOMIC_SEQ_CST)
+
+/* ThreadSanitizer cannot see into assembly, so its build defines PROBE_PLAIN_C. */
+#if defined(__x86_64__) && !defined(PROBE_PLAIN_C)
+#define X86_ASSEMBLY
+#endif
 
 /* KERNEL(openat, ...) gives the result, or minus the error. Unlike libc's functions it leaves errno
  * alone, is no cancellation point, and cannot be wrapped by another library. */
@@ -27,14 +36,14 @@
 
 static inline long kernel_call(long number, long a, long b, long c, long d, long e, long f)
 {
-#if defined(__x86_64__)
+#if defined(X86_ASSEMBLY)
     register long r10 __asm__("r10") = d, r8 __asm__("r8") = e, r9 __asm__("r9") = f;
     __asm__ volatile("syscall"
                      : "+a"(number)
                      : "D"(a), "S"(b), "d"(c), "r"(r10), "r"(r8), "r"(r9)
                      : "rcx", "r11", "memory");
     return number;
-#elif defined(__aarch64__)
+#elif defined(__aarch64__) && !defined(PROBE_PLAIN_C)
     register long x8 __asm__("x8") = number, x0 __asm__("x0") = a, x1 __asm__("x1") = b;
     register long x2 __asm__("x2") = c, x3 __asm__("x3") = d, x4 __asm__("x4") = e;
     register long x5 __asm__("x5") = f;
@@ -56,7 +65,7 @@ static inline long kernel_call(long number, long a, long b, long c, long d, long
  * between the load and the store of one instruction, so x86 needs no bus lock. */
 static inline void own_add(int64_t *counter, int64_t amount)
 {
-#if defined(__x86_64__)
+#if defined(X86_ASSEMBLY)
     __asm__ volatile("addq %1, %0" : "+m"(*counter) : "er"(amount));
 #else
     ATOMIC_ADD(*counter, amount);
@@ -66,11 +75,21 @@ static inline void own_add(int64_t *counter, int64_t amount)
 /* The same, giving the value before. */
 static inline int64_t own_fetch_add(int64_t *counter, int64_t amount)
 {
-#if defined(__x86_64__)
+#if defined(X86_ASSEMBLY)
     __asm__ volatile("xaddq %0, %1" : "+r"(amount), "+m"(*counter));
     return amount;
 #else
     return ATOMIC_ADD(*counter, amount);
+#endif
+}
+
+/* Adds to a counter that not even a signal handler changes meanwhile. */
+static inline void sole_add(int64_t *counter, int64_t amount)
+{
+#if defined(X86_ASSEMBLY)
+    own_add(counter, amount);
+#else
+    STORE(*counter, *counter + amount);
 #endif
 }
 

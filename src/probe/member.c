@@ -5,9 +5,9 @@
 #include <sys/mman.h>
 
 #include "probe/environment.h"
+#include "probe/folder.h"
 #include "probe/knock.h"
 #include "probe/launchers.h"
-#include "probe/memory.h"
 #include "probe/process.h"
 #include "probe/spawn.h"
 #include "probe/words.h"
@@ -82,10 +82,8 @@ static void become_member(void)
 /* The recorder looks for the folder in /proc/PID/environ, which shows no changes, and in maps. */
 static bool mark_folder(const char *folder)
 {
-    char path[sizeof(probe.settings.folder) + sizeof(PROBE_BUDGET_NAME) + 1];
+    long fd = probe_folder_open(folder, PROBE_BUDGET_NAME, O_RDONLY);
 
-    words_put(words_put(path, folder), "/" PROBE_BUDGET_NAME);
-    long fd = KERNEL(openat, AT_FDCWD, path, O_RDONLY | O_CLOEXEC | O_NOFOLLOW);
     if (fd < 0)
         return false;
     KERNEL(mmap, NULL, 1, PROT_NONE, MAP_PRIVATE, fd, 0);
@@ -102,7 +100,7 @@ static bool take_folder(struct probe_settings *settings)
         return false;
     words_put(folder, visit.reply.text);
     if (!mark_folder(folder)) {
-        char *end = probe_put_number(words_put(folder, "/proc/"), (uint64_t)visit.reply.recorder);
+        char *end = words_put_number(words_put(folder, "/proc/"), (uint64_t)visit.reply.recorder);
         words_put(words_put(end, "/root"), visit.reply.text);
         if (!mark_folder(folder))
             return false;
@@ -110,7 +108,7 @@ static bool take_folder(struct probe_settings *settings)
     words_put(settings->folder, folder);
     settings->trace = visit.reply.trace;
     environment_set(PROBE_FOLDER_VARIABLE, folder);
-    probe_put_number(folder, (uint64_t)visit.reply.recorder);
+    words_put_number(folder, (uint64_t)visit.reply.recorder);
     environment_set(DOOR_RECORDER_VARIABLE, folder);
     if (visit.reply.trace)
         environment_set(PROBE_TRACE_VARIABLE, "1");
@@ -157,7 +155,7 @@ bool probe_member_join(struct probe_settings *settings, bool has_folder, bool is
         KERNEL(write, STDERR_FILENO, visit.reply.text, words_length(visit.reply.text));
     if (answered && visit.reply.answer == DOOR_MEMBER) {
         become_member();
-        probe_put_number(pid, (uint64_t)member);
+        words_put_number(pid, (uint64_t)member);
     }
     environment_set(DOOR_MEMBER_VARIABLE, pid);
     if (answered && visit.reply.answer != DOOR_REFUSED && take_folder(settings))

@@ -1,13 +1,14 @@
 #include "probe/memory.h"
 
 #include <fcntl.h>
-#include <string.h>
 #include <sys/auxv.h>
 #include <sys/file.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
 
+#include "probe/folder.h"
 #include "probe/process.h"
+#include "probe/words.h"
 
 enum {
     FIRST_SEGMENT_BYTES = 64 << 10,
@@ -37,11 +38,11 @@ static struct {
     int64_t used_bytes, file_bytes;
     int64_t calls_lost_before_header;
     int refusals[PROBE_PURPOSES];
+    bool has_file;
 } mapped;
 
 static struct probe_budget *budget;
 static char *private_next, *private_end;
-static char path[sizeof(probe.settings.folder) + 64];
 
 static int64_t round_up(int64_t bytes, int64_t unit)
 {
@@ -79,27 +80,10 @@ void *probe_allocate_private(size_t bytes)
     return private_next - bytes;
 }
 
-char *probe_put_number(char *out, uint64_t number)
-{
-    char *end = out + 1;
-
-    for (uint64_t rest = number; rest >= 10; rest /= 10)
-        end++;
-    *end = '\0';
-    for (char *at = end; at > out; number /= 10)
-        *--at = (char)('0' + number % 10);
-    return end;
-}
-
-static char *put_text(char *out, const char *text)
-{
-    return (char *)mempcpy(out, text, strlen(text) + 1) - 1;
-}
-
 static void find_budget(void)
 {
-    put_text(put_text(path, probe.settings.folder), "/" PROBE_BUDGET_NAME);
-    long fd = KERNEL(openat, AT_FDCWD, path, O_RDWR | O_CLOEXEC | O_NOFOLLOW);
+    long fd = probe_folder_open(probe.settings.folder, PROBE_BUDGET_NAME, O_RDWR);
+
     if (fd < 0)
         return;
     if (KERNEL(lseek, fd, 0, SEEK_END) >= (long)sizeof(*budget))
@@ -109,16 +93,15 @@ static void find_budget(void)
 
 static long open_own_file(void)
 {
-    char *end = put_text(put_text(path, probe.settings.folder), "/");
+    char name[64];
+    char *end = words_put(words_put_number(name, (uint64_t)probe.identity.pid), "-");
 
-    end = put_text(probe_put_number(end, (uint64_t)probe.identity.pid), "-");
-    put_text(probe_put_number(end, (uint64_t)probe.identity.started_ns), PROBE_FILE_SUFFIX);
-    int flags = O_RDWR | O_CLOEXEC | O_NOFOLLOW | (mapped.header ? 0 : O_CREAT);
-    long fd = KERNEL(openat, AT_FDCWD, path, flags, 0600);
-    if (fd >= 0 && !mapped.header) {
-        KERNEL(fchmod, fd, 0600); /* whatever the job's umask */
+    words_put(words_put_number(end, (uint64_t)probe.identity.started_ns), PROBE_FILE_SUFFIX);
+    long fd =
+        probe_folder_open(probe.settings.folder, name, O_RDWR | (mapped.has_file ? 0 : O_CREAT));
+    mapped.has_file |= fd >= 0;
+    if (fd >= 0 && !mapped.header)
         KERNEL(flock, fd, LOCK_SH | LOCK_NB);
-    }
     return fd;
 }
 
@@ -205,10 +188,13 @@ static bool make_file(int64_t needed_bytes)
     probe.rough_ticks_per_ms = probe.use_cycles ? machine_rough_cycles_per_ms() : 1000000;
 
     struct probe_header *header = take(sizeof(*header)).address;
-    *header = probe.identity;
+    header->pid = probe.identity.pid;
+    header->rank = probe.identity.rank;
+    header->started_ns = probe.identity.started_ns;
+    words_put(header->program, probe.identity.program);
     header->version = PROBE_VERSION;
     header->clock = probe.use_cycles ? PROBE_CYCLES : PROBE_MONOTONIC_NS;
-    header->uncounted_calls = mapped.calls_lost_before_header;
+    header->uncounted_calls = LOAD(mapped.calls_lost_before_header);
     RELEASE(header->magic, PROBE_MAGIC);
     RELEASE(mapped.header, header);
     return true;
@@ -231,7 +217,7 @@ struct probe_block probe_allocate_shared(size_t bytes, enum probe_purpose purpos
 
 struct probe_header *probe_header(void)
 {
-    return mapped.header;
+    return ACQUIRE(mapped.header);
 }
 
 struct probe_budget *probe_budget(void)

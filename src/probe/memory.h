@@ -16,21 +16,18 @@ struct probe_block {
     int64_t link;
 };
 
-/* These three need the lock. The first block makes the file, sets the clock and the header. */
+/* These two need the lock. The first block makes the file, sets the clock and the header. */
 struct probe_block probe_allocate_shared(size_t bytes, enum probe_purpose purpose);
-struct probe_header *probe_header(void);
 void *probe_allocate_private(size_t bytes);
 
 /* Whole pages, or NULL. */
 void *probe_map_private(size_t bytes);
 void probe_unmap(void *address, size_t bytes);
 
-/* NULL before the first block, and in a folder that has none. */
+/* NULL before the first block; the budget also in a folder that has none. */
+struct probe_header *probe_header(void);
 struct probe_budget *probe_budget(void);
 
 void probe_count_lost_call(void);
 /* In a forked child: lets go of the parent's file. */
 void probe_memory_restart(void);
-
-/* Writes the digits and a NUL, and gives the place of the NUL. */
-char *probe_put_number(char *out, uint64_t number);

@@ -5,6 +5,7 @@
 #include <sys/auxv.h>
 
 #include "probe/stand_in.h"
+#include "probe/words.h"
 
 enum {
     OLD_VERSION = 0x8000 /* in a symbol's version: not the one that programs link to today */
@@ -68,14 +69,6 @@ static void find_candidates(const struct symbols *symbols, const char *name, uin
     *end = index + 1;
 }
 
-/* Not strcmp(), which a sanitizer may wrap and not yet be ready for. */
-static bool same_name(const char *a, const char *b)
-{
-    for (; *a && *a == *b; a++)
-        b++;
-    return *a == *b;
-}
-
 void *probe_find_in(const struct link_map *library, const char *name)
 {
     struct symbols symbols = symbols_of(library);
@@ -86,7 +79,7 @@ void *probe_find_in(const struct link_map *library, const char *name)
         return NULL;
     for (find_candidates(&symbols, name, &index, &end); index < end; index++) {
         const ElfW(Sym) *symbol = &symbols.entries[index];
-        if (symbol->st_shndx == SHN_UNDEF || !same_name(symbols.names + symbol->st_name, name))
+        if (symbol->st_shndx == SHN_UNDEF || !words_equal(symbols.names + symbol->st_name, name))
             continue;
         if (!found || (symbols.versions && !(symbols.versions[index] & OLD_VERSION)))
             found = symbol;

@@ -19,9 +19,10 @@ void *probe_find_in(const struct link_map *library, const char *name);
     EXPORTED type wrap_##name parameters __asm__(#name);                     \
     type wrap_##name parameters
 
-#define NEXT(name)                                                         \
-    ({                                                                     \
-        if (UNLIKELY(!next_##name))                                        \
-            next_##name = (__typeof__(next_##name))probe_find_next(#name); \
-        next_##name;                                                       \
+#define NEXT(name)                                                                           \
+    ({                                                                                       \
+        __typeof__(next_##name) known_next = LOAD(next_##name);                              \
+        if (UNLIKELY(!known_next))                                                           \
+            STORE(next_##name, known_next = (__typeof__(known_next))probe_find_next(#name)); \
+        known_next;                                                                          \
     })

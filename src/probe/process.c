@@ -1,19 +1,20 @@
 #include "probe/process.h"
 
-#include <fcntl.h>
 #include <linux/futex.h>
 #include <pthread.h>
 #include <signal.h>
-#include <string.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
 
+#include "probe/environment.h"
+#include "probe/folder.h"
 #include "probe/heritage.h"
 #include "probe/member.h"
 #include "probe/memory.h"
 #include "probe/mpi/attach.h"
 #include "probe/thread.h"
+#include "probe/words.h"
 
 enum {
     UNSTARTED,
@@ -74,7 +75,7 @@ static void begin_epoch(void)
     KERNEL(clock_gettime, CLOCK_MONOTONIC, &now);
     probe.identity.started_ns = now.tv_sec * INT64_C(1000000000) + now.tv_nsec;
     probe.identity.pid = (int32_t)KERNEL(getpid);
-    probe.threaded = false;
+    STORE(probe.threaded, false);
     lock_state = UNLOCKED;
     probe_memory_restart();
     probe_threads_restart();
@@ -101,38 +102,14 @@ static void after_fork_in_child(void)
     }
 }
 
-/* Not getenv(), which shells replace with one that needs their own start-up. */
-static const char *variable(const char *name)
-{
-    for (char **entry = environ; entry && *entry; entry++) {
-        size_t at = 0;
-        while (name[at] && name[at] == (*entry)[at])
-            at++;
-        if (!name[at] && (*entry)[at] == '=')
-            return *entry + at + 1;
-    }
-    return "";
-}
-
-static int32_t rank_from_environment(void)
+int32_t probe_launcher_rank(void)
 {
     static const char names[][24] = {"OMPI_COMM_WORLD_RANK", "PMIX_RANK", "PMI_RANK"};
+    int32_t rank = -1;
 
-    for (size_t i = 0; i < sizeof(names) / sizeof(*names); i++) {
-        const char *text = variable(names[i]);
-        int32_t rank = 0, digits = 0;
-        for (; digits < 9 && text[digits] >= '0' && text[digits] <= '9'; digits++)
-            rank = 10 * rank + text[digits] - '0';
-        if (digits > 0 && !text[digits])
-            return rank;
-    }
-    return -1;
-}
-
-static void copy_text(char *out, size_t size, const char *text)
-{
-    for (size_t i = 0; text && text[i] && i + 1 < size; i++)
-        out[i] = text[i];
+    for (size_t i = 0; rank < 0 && i < sizeof(names) / sizeof(*names); i++)
+        rank = words_number(environment_get(names[i]));
+    return rank;
 }
 
 static void run(void)
@@ -142,10 +119,11 @@ static void run(void)
     if (!page)
         return;
     KERNEL(madvise, page, sizeof(*page), MADV_WIPEONFORK);
-    probe.epoch = page;
-    probe.identity.rank = rank_from_environment();
-    copy_text(probe.identity.program, sizeof(probe.identity.program),
-              program_invocation_short_name);
+    RELEASE(probe.epoch, page);
+    probe.identity.rank = probe_launcher_rank();
+    if (program_invocation_short_name)
+        words_put_some(probe.identity.program, program_invocation_short_name,
+                       sizeof(probe.identity.program) - 1);
     begin_epoch();
     RELEASE(state, RUNNING);
 }
@@ -158,16 +136,17 @@ static void start_from_environment(void)
 
     if (!environ || !change(&state, UNSTARTED, IDLE))
         return;
-    copy_text(settings->folder, sizeof(settings->folder), variable(PROBE_FOLDER_VARIABLE));
-    settings->trace = variable(PROBE_TRACE_VARIABLE)[0] == '1';
+    words_put_some(settings->folder, environment_get(PROBE_FOLDER_VARIABLE) ?: "",
+                   sizeof(settings->folder) - 1);
+    settings->trace = words_after(environment_get(PROBE_TRACE_VARIABLE), "1");
     if (settings->folder[0] == '/' && !probe_member_is_new_task() &&
-        KERNEL(faccessat, AT_FDCWD, settings->folder, F_OK) == 0)
+        probe_folder_is_own(settings->folder))
         run();
 }
 
 bool probe_is_running(void)
 {
-    if (UNLIKELY(state == UNSTARTED))
+    if (UNLIKELY(LOAD(state) == UNSTARTED))
         start_from_environment();
     if (ACQUIRE(state) != RUNNING)
         return false;
@@ -180,9 +159,9 @@ void probe_stop(void)
 {
     if (!probe_is_running() || probe_is_guest())
         return;
-    stopped = true;
-    RELEASE(state, IDLE);
-    RELEASE(*probe.epoch, ++last_epoch);
+    STORE(stopped, true);
+    if (change(&state, RUNNING, IDLE))
+        RELEASE(*probe.epoch, ++last_epoch);
 }
 
 __attribute__((destructor)) void probe_note_exit(void)
@@ -201,7 +180,7 @@ __attribute__((destructor)) void probe_note_exit(void)
 
 bool probe_is_stopped(void)
 {
-    return stopped;
+    return LOAD(stopped);
 }
 
 bool probe_is_guest(void)
@@ -229,11 +208,11 @@ __attribute__((constructor)) static void start(int argc, char **argv, char **env
     /* A probe that runs already keeps its folder. */
     struct probe_settings spare;
     bool joined = !stopped && probe_member_join(last_epoch ? &spare : &probe.settings,
-                                                last_epoch != 0, rank_from_environment() >= 0);
+                                                last_epoch != 0, probe_launcher_rank() >= 0);
     if (last_epoch == 0 && (joined || probe_start_recorder(&probe.settings, argc, argv) == 0))
         run();
     probe_heritage_start(argv, environment);
-    if (state == RUNNING) {
+    if (ACQUIRE(state) == RUNNING) {
         probe_threads_start();
         pthread_atfork(NULL, NULL, after_fork_in_child);
         mpi_attach();

@@ -24,6 +24,11 @@ struct probe_process {
 
 extern HIDDEN struct probe_process probe;
 
+INLINE int32_t probe_epoch(void)
+{
+    return LOAD(*LOAD(probe.epoch));
+}
+
 /* Whether calls are to be counted. Starts the probe, or a child's epoch, if that is due. */
 bool probe_is_running(void);
 /* For good: the probe makes no more system calls in this program. */
@@ -33,6 +38,9 @@ bool probe_is_stopped(void);
 void probe_note_exit(void);
 /* In a child of vfork, which has its parent's memory but descriptors of its own. A system call. */
 bool probe_is_guest(void);
+
+/* What the launcher says, or -1. */
+int32_t probe_launcher_rank(void);
 
 /* One lock guards all that grows. It also blocks signals, so its holder is never entered again,
  * cancelled or jumped out of. */

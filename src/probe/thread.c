@@ -29,17 +29,17 @@ static struct thread *add_thread(void)
     if (!thread)
         return NULL;
     thread->totals = block.address;
-    thread->epoch = *probe.epoch;
+    thread->epoch = probe_epoch();
     thread->totals->next = probe_header()->threads;
     RELEASE(probe_header()->threads, block.link);
-    probe.threaded = has_any_thread;
+    STORE(probe.threaded, has_any_thread);
     has_any_thread = true;
     return thread;
 }
 
 static bool has_slots(void)
 {
-    return probe_self.thread && probe_self.thread->epoch == *probe.epoch;
+    return probe_self.thread && probe_self.thread->epoch == probe_epoch();
 }
 
 static void take_slots(void)
@@ -53,14 +53,15 @@ static void take_slots(void)
     probe_self.thread = thread;
     if (!thread)
         return;
-    thread->totals->tid = thread->tid = (uint32_t)KERNEL(gettid);
+    thread->tid = (uint32_t)KERNEL(gettid);
+    STORE(thread->totals->tid, thread->tid);
     if (has_key)
         pthread_setspecific(key, thread);
 }
 
 struct thread *probe_thread(void)
 {
-    if (LIKELY(probe_self.epoch == *probe.epoch))
+    if (LIKELY(probe_self.epoch == probe_epoch()))
         return probe_self.thread;
     if (!probe_is_running())
         return NULL;

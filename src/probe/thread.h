@@ -3,6 +3,7 @@
 
 #include <stddef.h>
 
+#include "probe/chunks.h"
 #include "probe/process.h"
 
 enum {
@@ -10,14 +11,11 @@ enum {
 };
 
 struct flow;
-struct chunk;
 
 struct trace {
-    struct chunk *oldest, *newest;
-    struct probe_chunk *shared; /* the newest */
-    int64_t capacity, count;    /* of its words */
+    struct chunks chunks;
+    int64_t room, count; /* in words, of the newest chunk */
     struct probe_operation last;
-    int64_t reused_chunks;
     bool busy, was_refused;
 };
 
@@ -51,7 +49,7 @@ void probe_threads_restart(void);
 
 static inline void probe_busy_end(struct probe_busy *busy, int64_t ticks)
 {
-    busy->since = 0;
+    STORE(busy->since, 0);
     __atomic_thread_fence(__ATOMIC_RELEASE);
     own_add(&busy->ticks, ticks);
 }

@@ -3,6 +3,7 @@
 
 #include <stdbool.h>
 #include <stddef.h>
+#include <stdint.h>
 
 /* What follows the prefix, or NULL if the text does not start with it. */
 static inline const char *words_after(const char *text, const char *prefix)
@@ -52,6 +53,16 @@ static inline char *words_put_some(char *out, const char *text, size_t bytes)
 static inline char *words_put(char *out, const char *text)
 {
     return words_put_some(out, text, (size_t)-1);
+}
+
+static inline char *words_put_number(char *out, uint64_t number)
+{
+    char digits[21] = "", *first = &digits[20];
+
+    do
+        *--first = (char)('0' + number % 10);
+    while (number /= 10);
+    return words_put(out, first);
 }
 
 /* -1 unless the text is a number of at most nine digits. */

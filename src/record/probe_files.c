@@ -121,7 +121,7 @@ static void add_values(struct gathering *all, struct value_set *set,
             continue;
         if (at == set->count)
             set->values[set->count++] = (struct probe_value){value, 0};
-        add(all, &set->values[at].count, values[i].count);
+        add(all, &set->values[at].count, PROBE_LOAD(values[i].count));
     }
 }
 
@@ -152,22 +152,23 @@ static void add_pattern(struct gathering *all, const struct probe_pattern *patte
                         const struct pattern_places *places)
 {
     struct io_file *record = &all->records[PROBE_POSIX];
-    int64_t *counters = record->counters, consecutive = pattern->consecutive;
+    int64_t *counters = record->counters, consecutive = PROBE_LOAD(pattern->consecutive);
     const struct probe_later_values *later =
         probe_view_block(all->view, PROBE_LOAD(pattern->later_values), sizeof(*later));
 
     add(all, &counters[places->consecutive], consecutive);
     add(all, &counters[places->sequential], consecutive);
-    add(all, &counters[places->sequential], pattern->strided);
-    add(all, &counters[POSIX_RW_SWITCHES], pattern->switches);
-    add(all, &counters[POSIX_MEM_NOT_ALIGNED], pattern->memory_unaligned);
-    add(all, &counters[POSIX_FILE_NOT_ALIGNED], pattern->file_unaligned);
+    add(all, &counters[places->sequential], PROBE_LOAD(pattern->strided));
+    add(all, &counters[POSIX_RW_SWITCHES], PROBE_LOAD(pattern->switches));
+    add(all, &counters[POSIX_MEM_NOT_ALIGNED], PROBE_LOAD(pattern->memory_unaligned));
+    add(all, &counters[POSIX_FILE_NOT_ALIGNED], PROBE_LOAD(pattern->file_unaligned));
     for (int i = 0; i < PROBE_SIZE_CLASSES; i++)
-        add(all, &counters[places->first_size_class + i], pattern->size_classes[i]);
-    double longest_s = duration_s(all, pattern->longest_ticks);
+        add(all, &counters[places->first_size_class + i], PROBE_LOAD(pattern->size_classes[i]));
+    double longest_s = duration_s(all, PROBE_LOAD(pattern->longest_ticks));
     if (longest_s > record->timers[places->longest_time]) {
         record->timers[places->longest_time] = longest_s;
-        counters[places->longest_size] = probe_view_count(all->view, pattern->longest_bytes);
+        counters[places->longest_size] =
+            probe_view_count(all->view, PROBE_LOAD(pattern->longest_bytes));
     }
     for (int measure = 0; measure < PROBE_MEASURES; measure++) {
         add_values(all, &all->sets[measure], pattern->values[measure], PROBE_FIRST_VALUES);
@@ -189,12 +190,13 @@ static void add_flow(struct gathering *all, const struct probe_flow *flow)
     struct io_file *record = &all->records[layer];
     int64_t end_byte = PROBE_LOAD(flow->end_byte);
     all->is_used[layer] = true;
-    add(all, &record->counters[places->calls], flow->calls);
-    add(all, &record->counters[places->bytes], flow->bytes);
+    add(all, &record->counters[places->calls], PROBE_LOAD(flow->calls));
+    add(all, &record->counters[places->bytes], PROBE_LOAD(flow->bytes));
     if (end_byte > record->counters[places->max_byte])
         record->counters[places->max_byte] = end_byte - 1;
-    record->timers[places->time] += duration_s(all, flow->ticks);
-    add_span(all, &record->timers[places->start], &record->timers[places->end], flow->span);
+    record->timers[places->time] += duration_s(all, PROBE_LOAD(flow->ticks));
+    add_span(all, &record->timers[places->start], &record->timers[places->end],
+             PROBE_COPY(flow->span));
 
     int64_t link = (const char *)flow - all->view->bytes;
     if (layer == PROBE_POSIX && probe_view_block(all->view, link, sizeof(struct probe_pattern)))
@@ -204,16 +206,16 @@ static void add_flow(struct gathering *all, const struct probe_flow *flow)
 static void add_events(struct gathering *all, const struct probe_file *file)
 {
     for (int event = 0; event < PROBE_EVENTS; event++)
-        all->is_used[event >= PROBE_FOPEN] |= file->events[event] != 0;
+        all->is_used[event >= PROBE_FOPEN] |= PROBE_LOAD(file->events[event]) != 0;
     for (size_t i = 0; i < ARRAY_LENGTH(event_places); i++) {
         const struct event_place *place = &event_places[i];
         struct io_file *record = &all->records[place->event >= PROBE_FOPEN];
         add(all, &(place->is_own ? record->own_counters : record->counters)[place->counter],
-            file->events[place->event]);
+            PROBE_LOAD(file->events[place->event]));
     }
     for (int layer = 0; layer < PROBE_LAYERS; layer++) {
         const struct time_places *places = &time_places[layer];
-        struct probe_event_times times = file->times[layer];
+        struct probe_event_times times = PROBE_COPY(file->times[layer]);
         double *timers = all->records[layer].timers, sync_s = duration_s(all, times.sync_ticks);
         timers[places->meta] = duration_s(all, times.meta_ticks);
         timers[flow_places[layer][PROBE_WRITE].time] += sync_s;
@@ -244,14 +246,15 @@ static void gather(struct gathering *all, const struct probe_file *file, int64_t
          flow = probe_view_next(view, flow, PROBE_LOAD(flow->next), sizeof(*flow)))
         add_flow(all, flow);
 
-    int64_t *counters = all->records[PROBE_POSIX].counters, block_bytes = file->block_bytes;
-    counters[POSIX_MODE] = file->mode & 0177777;
+    int64_t *counters = all->records[PROBE_POSIX].counters,
+            block_bytes = PROBE_LOAD(file->block_bytes);
+    counters[POSIX_MODE] = PROBE_LOAD(file->mode) & 0177777;
     counters[POSIX_MEM_ALIGNMENT] = PROBE_MEMORY_ALIGNMENT;
     counters[POSIX_FILE_ALIGNMENT] = block_bytes > 0 ? block_bytes : -1;
     put_commonest(&all->sets[PROBE_SIZES], &counters[POSIX_ACCESS1_ACCESS]);
     put_commonest(&all->sets[PROBE_STRIDES], &counters[POSIX_STRIDE1_STRIDE]);
     struct io_file *first = &all->records[all->is_used[PROBE_POSIX] ? PROBE_POSIX : PROBE_STDIO];
-    add(all, &first->own_counters[SONDE_FOLDED_FILES], file->folded_files);
+    add(all, &first->own_counters[SONDE_FOLDED_FILES], PROBE_LOAD(file->folded_files));
 }
 
 int probe_view_files(struct probe_view *view, const struct probe_timeline *timeline,

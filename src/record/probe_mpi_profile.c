@@ -64,7 +64,7 @@ static void add_open_states(const struct visit *visit, const struct probe_mpi_th
 
     for (depth = depth < PROBE_MPI_STATE_DEPTH ? depth : PROBE_MPI_STATE_DEPTH; depth > 0;
          depth--) {
-        struct probe_mpi_open_state open = thread->states[depth - 1];
+        struct probe_mpi_open_state open = PROBE_COPY(thread->states[depth - 1]);
         int64_t ticks = ticks_since(visit, open.start);
         int64_t in_calls = call_ticks - probe_view_count(view, open.call_ticks_before);
         in_calls = in_calls < 0 ? 0 : in_calls < ticks ? in_calls : ticks;
@@ -80,7 +80,7 @@ static struct probe_mpi_progress with_polls(const struct visit *visit,
                                             const struct probe_mpi_thread *thread,
                                             struct probe_mpi_progress progress)
 {
-    struct probe_mpi_polls polls = thread->polls;
+    struct probe_mpi_polls polls = PROBE_COPY(thread->polls);
     const struct known_row *row = probe_mpi_row(visit->reader, progress.row);
     int64_t alive = visit->reader->alive_ticks ? visit->reader->alive_ticks : visit->now;
     int64_t later = progress.since ? progress.since : alive;
@@ -112,8 +112,8 @@ static int visit_thread(const struct visit *visit, size_t number, struct error *
         struct mpi_sizes sizes = {.process = reader->rank, .collective = kind};
         bool is_used = false;
         for (int i = 0; i < MPI_SIZE_CLASSES; i++)
-            is_used |=
-                (sizes.counts[i] = probe_view_count(visit->view, thread->sizes[kind][i])) > 0;
+            is_used |= (sizes.counts[i] =
+                            probe_view_count(visit->view, PROBE_LOAD(thread->sizes[kind][i]))) > 0;
         if (is_used && visitor->sizes(visitor->context, &sizes, error) < 0)
             return -1;
     }

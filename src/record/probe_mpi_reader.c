@@ -69,8 +69,7 @@ static struct probe_mpi read_block(struct probe_mpi_reader *reader)
     if (!shared)
         return block;
     int32_t phase = PROBE_LOAD(shared->phase);
-    block = *shared;
-    __atomic_thread_fence(__ATOMIC_ACQUIRE);
+    block = PROBE_COPY(*shared);
     probe_view_refresh(view);
 
     bool has_size = phase >= PROBE_MPI_RUNNING;
@@ -182,7 +181,7 @@ static double io_s_of(struct probe_view *view, const struct probe_scale *scale, 
         probe_view_block(view, PROBE_LOAD(header->threads), sizeof(*thread));
     double io_s = 0;
 
-    while (thread && thread->tid != tid)
+    while (thread && PROBE_LOAD(thread->tid) != tid)
         thread = probe_view_next(view, thread, PROBE_LOAD(thread->next), sizeof(*thread));
     for (int layer = 0; thread && layer < PROBE_LAYERS; layer++) {
         io_s += elapsed_s(scale, PROBE_LOAD(thread->busy[layer].since), now);
@@ -201,8 +200,8 @@ static double mpi_s_of(struct probe_view *view, const struct probe_scale *scale,
     int64_t io_before = probe_view_count(view, PROBE_LOAD(thread->io_ticks_before));
 
     if (io_before) {
-        double io_s =
-            io_s_of(view, scale, thread->tid, now) - (double)io_before * scale->s_per_tick;
+        double io_s = io_s_of(view, scale, PROBE_LOAD(thread->tid), now) -
+                      (double)io_before * scale->s_per_tick;
         ongoing_s = fmax(ongoing_s - fmax(io_s, 0), 0);
     }
     ticks -= probe_view_count(view, PROBE_LOAD(thread->io_ticks));
@@ -227,8 +226,8 @@ double probe_mpi_each_thread(struct probe_mpi_reader *reader, const struct probe
         struct probe_mpi_thread_totals totals = {.number = (int32_t)i};
         if (thread) {
             known->mpi_s = fmax(known->mpi_s, mpi_s_of(view, &scale, thread, now));
-            totals.tid = thread->tid;
-            totals.lost_calls = probe_view_count(view, thread->lost_calls);
+            totals.tid = PROBE_LOAD(thread->tid);
+            totals.lost_calls = probe_view_count(view, PROBE_LOAD(thread->lost_calls));
         }
         sum_s += totals.mpi_s = known->mpi_s;
         if (thread_cb)

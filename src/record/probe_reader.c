@@ -70,7 +70,7 @@ int probe_folder_prepare(int folder_fd, int64_t cap_bytes, struct error *error)
 
     if (fd < 0)
         return error_errno(error, "cannot make the probe's budget");
-    int status = write(fd, &budget, sizeof(budget)) == sizeof(budget)
+    int status = fchmod(fd, 0600) == 0 && write(fd, &budget, sizeof(budget)) == sizeof(budget)
                      ? 0
                      : error_errno(error, "cannot write the probe's budget");
     close(fd);
@@ -218,7 +218,8 @@ static double busy_s(struct probe_reader *reader, const struct probe_scale *scal
 
     if (since != 0 && !probe_reader_is_gone(reader))
         ongoing_s = fmax(scale->origin_s - probe_moment_s(scale, since), 0);
-    if (ongoing_s > LONG_CALL_S && is_opening_pipe(reader->view.identity.pid, thread->tid))
+    if (ongoing_s > LONG_CALL_S &&
+        is_opening_pipe(reader->view.identity.pid, PROBE_LOAD(thread->tid)))
         ongoing_s = 0;
     return (double)ticks * scale->s_per_tick + ongoing_s;
 }
@@ -238,9 +239,11 @@ struct probe_totals probe_reader_totals(struct probe_reader *reader,
 
     for (; thread; thread = next_thread(view, thread)) {
         double stdio_s = busy_s(reader, &scale, thread, PROBE_STDIO);
-        now.read_bytes = probe_view_sum(view, now.read_bytes, thread->bytes[PROBE_READ]);
-        now.written_bytes = probe_view_sum(view, now.written_bytes, thread->bytes[PROBE_WRITE]);
-        now.meta_calls = probe_view_sum(view, now.meta_calls, thread->meta_calls);
+        now.read_bytes =
+            probe_view_sum(view, now.read_bytes, PROBE_LOAD(thread->bytes[PROBE_READ]));
+        now.written_bytes =
+            probe_view_sum(view, now.written_bytes, PROBE_LOAD(thread->bytes[PROBE_WRITE]));
+        now.meta_calls = probe_view_sum(view, now.meta_calls, PROBE_LOAD(thread->meta_calls));
         double io_s = stdio_s + busy_s(reader, &scale, thread, PROBE_POSIX);
         now.io_s += io_s;
         totals->busiest_thread_s = fmax(totals->busiest_thread_s, io_s);
@@ -262,7 +265,7 @@ void probe_reader_each_thread(struct probe_reader *reader, const struct probe_ti
     struct probe_scale scale = probe_view_scale(&reader->view, timeline);
 
     for (; thread; thread = next_thread(&reader->view, thread))
-        thread_cb(context, (pid_t)thread->tid,
+        thread_cb(context, (pid_t)PROBE_LOAD(thread->tid),
                   busy_s(reader, &scale, thread, PROBE_POSIX) +
                       busy_s(reader, &scale, thread, PROBE_STDIO));
 }
@@ -274,11 +277,11 @@ struct probe_losses probe_reader_losses(struct probe_reader *reader)
     struct probe_losses losses = {0};
 
     if (header)
-        losses.uncounted_calls = probe_view_count(view, header->uncounted_calls);
+        losses.uncounted_calls = probe_view_count(view, PROBE_LOAD(header->uncounted_calls));
     for (const struct probe_thread *thread = first_thread(view); thread;
          thread = next_thread(view, thread))
         losses.dropped_operations =
-            probe_view_sum(view, losses.dropped_operations, thread->dropped_operations);
+            probe_view_sum(view, losses.dropped_operations, PROBE_LOAD(thread->dropped_operations));
     /* Until its process has gone, an empty file may just be new. */
     losses.unmeasured = view->is_damaged || (reader->is_gone && !view->is_ready);
     return losses;

@@ -1,11 +1,30 @@
 /* Checked access to a process's mapped file, for the parts of the probe reader. */
 #pragma once
 
+#include <string.h>
+
 #include "record/probe_reader.h"
 #include "wire/probe_file.h"
 
 /* The process may change a field at any moment, so one that is checked is read once. */
 #define PROBE_LOAD(field) __atomic_load_n(&(field), __ATOMIC_ACQUIRE)
+
+/* A copy of some fields that the process may be changing, in whole words. */
+#define PROBE_COPY(fields)                                                  \
+    ({                                                                      \
+        __typeof__(((void)0, (fields))) copy;                               \
+        _Static_assert(sizeof(copy) % sizeof(int64_t) == 0, "whole words"); \
+        probe_copy_words(&copy, &(fields), sizeof(copy));                   \
+        copy;                                                               \
+    })
+
+static inline void probe_copy_words(void *out, const void *fields, size_t bytes)
+{
+    for (size_t at = 0; at < bytes; at += sizeof(int64_t)) {
+        int64_t word = PROBE_LOAD(*(const int64_t *)((const char *)fields + at));
+        memcpy((char *)out + at, &word, sizeof(word));
+    }
+}
 
 struct probe_view {
     int fd;

@@ -1,5 +1,7 @@
 #include "compat/mpe/engine.h"
 
+#include <pthread.h>
+
 #include "compat/twin.h"
 
 struct engine engine;
@@ -18,13 +20,19 @@ static void *twins_or(const char *name, void *own)
 void engine_prepare(void)
 {
     static _Atomic bool is_ready;
+    /* Not pthread_once(), which libc has only since glibc 2.34. */
+    static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 
     if (is_ready)
         return;
-    const struct companion_view *(*view)(void) = FIND(sonde_companion_view);
-    engine.companion = view();
-    ENGINE_ENTRIES(FIND_ENTRY)
-    is_ready = true;
+    pthread_mutex_lock(&lock);
+    if (!is_ready) {
+        const struct companion_view *(*view)(void) = FIND(sonde_companion_view);
+        engine.companion = view();
+        ENGINE_ENTRIES(FIND_ENTRY)
+        is_ready = true;
+    }
+    pthread_mutex_unlock(&lock);
 }
 
 int probe_start_recorder(struct probe_settings *settings, int argc, char **argv)

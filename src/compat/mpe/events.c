@@ -32,7 +32,7 @@ enum role {
     BOTH_ENDS,
 };
 
-/* Changed only under the lock, and read without it. */
+/* Changed only under the lock. All but the name is read without it. */
 struct meaning {
     _Atomic enum role role;
     _Atomic int32_t region;
@@ -56,6 +56,15 @@ static struct meaning *slot_of(int32_t id)
     return slots ? &slots[at] : NULL;
 }
 
+/* One thread may describe an event while another logs it. The last byte of a format stays NUL. */
+static void copy_format(char out[FORMAT_BYTES], const char *format)
+{
+    char byte = 1;
+
+    for (size_t i = 0; byte && i + 1 < FORMAT_BYTES; i++)
+        STORE(out[i], byte = LOAD(format[i]));
+}
+
 /* Needs the lock. NULL if there is no room. */
 static struct meaning *give_meaning(int32_t id, enum role role, int32_t region, const char *name,
                                     const char *format)
@@ -70,8 +79,9 @@ static struct meaning *give_meaning(int32_t id, enum role role, int32_t region, 
                  id, meaning->name, name);
     if (name)
         words_put_some(meaning->name, name, sizeof(meaning->name) - 1);
-    words_put_some(meaning->format, format ? format : "", sizeof(meaning->format) - 1);
-    meaning->id = id;
+    copy_format(meaning->format, format ? format : "");
+    if (meaning->role == UNUSED)
+        meaning->id = id;
     meaning->region = region;
     meaning->role = role;
     return meaning;
@@ -191,13 +201,17 @@ static const struct meaning *meaning_of(int32_t id)
 static void leave(const struct meaning *meaning, const char *payload)
 {
     int unclosed = engine.leave(meaning->region, payload);
-    const char *name = *meaning->name ? meaning->name : "a state";
 
+    if (LIKELY(unclosed == 0))
+        return;
+    pthread_mutex_lock(&lock);
+    const char *name = *meaning->name ? meaning->name : "a state";
     if (unclosed < 0)
         log_warn("the event %d ends %s, which has not begun; it is left out", meaning->id, name);
-    else if (unclosed > 0)
+    else
         log_warn("the event %d ends %s while a state inside it is open, which now ends too",
                  meaning->id, name);
+    pthread_mutex_unlock(&lock);
 }
 
 static void log_loose(const struct meaning *meaning, const char *payload, const void *site)
@@ -209,6 +223,15 @@ static void log_loose(const struct meaning *meaning, const char *payload, const 
                        site);
 }
 
+static bool take_payload(const struct meaning *meaning, MPE_LOG_BYTES out, const char *given,
+                         size_t room)
+{
+    char format[FORMAT_BYTES] = "";
+
+    copy_format(format, meaning->format);
+    return payload_copy(out, given, room, format);
+}
+
 int events_log(int id, const char *given, size_t room, const void *site)
 {
     MPE_LOG_BYTES copy;
@@ -218,7 +241,7 @@ int events_log(int id, const char *given, size_t room, const void *site)
     const struct meaning *meaning = meaning_of(id);
     if (!meaning)
         return MPE_LOG_NO_MEMORY;
-    const char *payload = given && payload_copy(copy, given, room, meaning->format) ? copy : NULL;
+    const char *payload = given && take_payload(meaning, copy, given, room) ? copy : NULL;
     enum role role = meaning->role;
     if (role == END || (role == BOTH_ENDS && engine.is_inside(meaning->region)))
         leave(meaning, payload);

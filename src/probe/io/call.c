@@ -4,6 +4,7 @@
 
 #include "probe/io/trace.h"
 #include "probe/memory.h"
+#include "probe/tallies.h"
 
 enum {
     ASKS_SERVER = 1, /* a metadata call, as the series counts them */
@@ -30,14 +31,6 @@ static const uint8_t traits[PROBE_EVENTS] = {
     [PROBE_FFLUSH] = SYNCS,
 };
 
-static void extend_span(struct probe_span *span, const struct call *call)
-{
-    if (span->start == 0 || call->start < span->start)
-        span->start = call->start;
-    if (call->end > span->end)
-        span->end = call->end;
-}
-
 static void count_event(const struct call *call, enum probe_event event)
 {
     enum probe_layer layer = event >= PROBE_FOPEN ? PROBE_STDIO : PROBE_POSIX;
@@ -57,7 +50,7 @@ static void count_event(const struct call *call, enum probe_event event)
     else
         ATOMIC_ADD(times->meta_ticks, call_own_ticks(call, &counted_until[PROBE_DIRECTIONS]));
     if (traits[event] & (OPENS | CLOSES))
-        extend_span(traits[event] & OPENS ? &times->opens : &times->closes, call);
+        tally_span(traits[event] & OPENS ? &times->opens : &times->closes, call->start, call->end);
     if (probe.settings.trace)
         trace_add(call->thread, file, event, -1, -1, call->start, call->end);
 }
@@ -85,14 +78,16 @@ void call_begin_close(struct call *call, int fd, enum probe_layer layer)
     if (!probe_is_running() || probe_is_guest() || !descriptor)
         return;
     /* What a process inherits and only closes is not worth a record. */
-    struct file *file = descriptor->ready_epochs[layer] == *probe.epoch ? descriptor->files[layer]
-                                                                        : descriptor->named;
-    if (file && file->epoch == *probe.epoch) {
+    struct file *file = ACQUIRE(descriptor->ready_epochs[layer]) == probe_epoch()
+                            ? ACQUIRE(descriptor->files[layer])
+                            : ACQUIRE(descriptor->named);
+    uint8_t kind = LOAD(descriptor->kind);
+    if (file && file->epoch == probe_epoch()) {
         call->thread = probe_thread();
         call->file = file;
         call->layer = layer;
-        call->is_storage = descriptor->kind == DESCRIPTOR_STORAGE ||
-                           (descriptor->kind == DESCRIPTOR_NAMED && file->is_storage);
+        call->is_storage =
+            kind == DESCRIPTOR_STORAGE || (kind == DESCRIPTOR_NAMED && file->is_storage);
     }
     descriptor_forget(descriptor);
     if (call->thread)
@@ -120,7 +115,7 @@ static void stop_named(struct call *call)
 {
     call->is_storage = false;
     call_stop_clock(call);
-    call->thread->totals->busy[call->layer].since = 0;
+    STORE(call->thread->totals->busy[call->layer].since, 0);
 }
 
 static void count_named(struct call *call, enum probe_event event, struct file *file)
@@ -163,8 +158,8 @@ void call_end_open(struct call *call, enum probe_event event, int directory_fd, 
     }
     stop_named(call);
     /* Opening a named pipe waits for its other end, which is not the file system's doing. */
-    if (call->end - call->start > probe.rough_ticks_per_ms && call->thread->epoch == *probe.epoch &&
-        descriptor_is_channel(fd))
+    if (call->end - call->start > probe.rough_ticks_per_ms &&
+        call->thread->epoch == probe_epoch() && descriptor_is_channel(fd))
         call->start = call->end;
 
     bool is_nameless = !name || (flags & O_TMPFILE) == O_TMPFILE;
@@ -175,9 +170,10 @@ void call_end_open(struct call *call, enum probe_event event, int directory_fd, 
                             : descriptor_resolve(call->thread, directory_fd, name, NAME_OPENED, fd);
     descriptor_opened(fd, file, flags);
     if (file && event == PROBE_OPEN) {
-        file->last_byte[PROBE_READ] = file->last_byte[PROBE_WRITE] = 0;
+        STORE(file->last_byte[PROBE_READ], 0);
+        STORE(file->last_byte[PROBE_WRITE], 0);
         if (mode != 0)
-            file->shared->mode = (int32_t)mode;
+            STORE(file->shared->mode, (int32_t)mode);
     }
     count_named(call, event, file);
 }
@@ -192,6 +188,6 @@ void call_end_rename(struct call *call, int from_fd, const char *from, int to_fd
     if (!target)
         return;
     ATOMIC_ADD(target->shared->events[PROBE_RENAME_TARGET], 1);
-    if (call->file && target->shared->renamed_from == 0)
-        target->shared->renamed_from = call->file->link;
+    if (call->file && LOAD(target->shared->renamed_from) == 0)
+        RELEASE(target->shared->renamed_from, call->file->link);
 }

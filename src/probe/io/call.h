@@ -25,10 +25,8 @@ INLINE bool call_attach_with(struct call *call, int fd, enum probe_layer layer,
                              struct descriptor *spare)
 {
     struct descriptor *descriptor = descriptor_find(fd);
-    int32_t epoch = probe_self.epoch;
 
-    if (UNLIKELY(!descriptor || ACQUIRE(descriptor->ready_epochs[layer]) != epoch ||
-                 epoch != *probe.epoch)) {
+    if (UNLIKELY(!descriptor_is_ready(descriptor, layer))) {
         descriptor = descriptor_prepare(fd, layer, spare);
         if (!descriptor) {
             call->thread = NULL;
@@ -36,11 +34,11 @@ INLINE bool call_attach_with(struct call *call, int fd, enum probe_layer layer,
         }
     }
     call->thread = probe_self.thread;
-    call->file = descriptor->files[layer];
+    call->file = ACQUIRE(descriptor->files[layer]);
     call->descriptor = descriptor;
     call->fd = fd;
     call->layer = layer;
-    call->is_storage = descriptor->kind == DESCRIPTOR_STORAGE;
+    call->is_storage = LOAD(descriptor->kind) == DESCRIPTOR_STORAGE;
     return true;
 }
 
@@ -53,7 +51,7 @@ INLINE void call_start_clock(struct call *call)
 {
     call->start = probe_ticks();
     if (LIKELY(call->is_storage))
-        call->thread->totals->busy[call->layer].since = call->start;
+        STORE(call->thread->totals->busy[call->layer].since, call->start);
 }
 
 INLINE void call_stop_clock(struct call *call)
@@ -70,17 +68,17 @@ INLINE void call_discard_time(struct call *call)
 {
     call->end = call->start;
     if (LIKELY(call->is_storage))
-        call->thread->totals->busy[call->layer].since = 0;
+        STORE(call->thread->totals->busy[call->layer].since, 0);
 }
 
 /* The time of a call that no other thread's call of that kind on the file has yet been given. */
 INLINE int64_t call_own_ticks(const struct call *call, int64_t *counted_until)
 {
-    int64_t from = *counted_until > call->start ? *counted_until : call->start;
+    int64_t counted = LOAD(*counted_until), from = counted > call->start ? counted : call->start;
 
     if (UNLIKELY(call->end < from))
         return 0;
-    *counted_until = call->end;
+    STORE(*counted_until, call->end);
     return call->end - from;
 }
 

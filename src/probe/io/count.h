@@ -5,12 +5,21 @@
 #include "probe/io/call.h"
 #include "probe/io/trace.h"
 #include "probe/memory.h"
+#include "probe/tallies.h"
 
-INLINE int64_t advance(const struct call *call, int64_t bytes)
+INLINE int64_t advance(struct descriptor *descriptor, enum probe_layer layer, int64_t bytes)
 {
-    int64_t *offset = &call->descriptor->offsets[call->layer];
+    int64_t *offset = &descriptor->offsets[layer];
 
-    return probe.threaded ? ATOMIC_ADD(*offset, bytes) : own_fetch_add(offset, bytes);
+    return LOAD(probe.threaded) ? ATOMIC_ADD(*offset, bytes) : own_fetch_add(offset, bytes);
+}
+
+INLINE void count_amount(struct probe_flow *counts, int64_t calls, int64_t offset, int64_t bytes)
+{
+    own_add(&counts->calls, calls);
+    own_add(&counts->bytes, bytes);
+    if (bytes > 0 && offset + bytes > counts->end_byte)
+        STORE(counts->end_byte, offset + bytes);
 }
 
 /* What both layers count. A start of 0 marks a call that was not timed. */
@@ -27,30 +36,16 @@ INLINE struct flow *count_flow(const struct call *call, enum probe_layer layer,
         return NULL;
     }
     struct probe_flow *counts = flow->shared;
-    own_add(&counts->calls, calls);
-    own_add(&counts->bytes, bytes);
-    if (bytes > 0 && offset + bytes > counts->end_byte)
-        counts->end_byte = offset + bytes;
+    count_amount(counts, calls, offset, bytes);
     if (call->start != 0) {
         own_add(&counts->ticks, call_own_ticks(call, &call->file->counted_until[layer][direction]));
-        counts->span.end = call->end;
+        STORE(counts->span.end, call->end);
     }
     if (UNLIKELY(counts->span.start == 0)) {
-        counts->span.end = probe_ticks();
-        counts->span.start = call->start ? call->start : counts->span.end;
+        STORE(counts->span.end, probe_ticks());
+        STORE(counts->span.start, call->start ? call->start : counts->span.end);
     }
     return flow;
-}
-
-INLINE int size_class_of(int64_t bytes)
-{
-    static const int32_t bounds[PROBE_SIZE_CLASSES - 1] = {
-        100, 1 << 10, 10 << 10, 100 << 10, 1 << 20, 4 << 20, 10 << 20, 100 << 20, 1 << 30};
-    int size_class = 0;
-
-    while (size_class < PROBE_SIZE_CLASSES - 1 && bytes > bounds[size_class])
-        size_class++;
-    return size_class;
 }
 
 INLINE void count_value(struct flow *flow, enum probe_measure measure, int64_t value)
@@ -75,9 +70,10 @@ INLINE void count_pattern(const struct call *call, struct flow *flow,
 {
     struct probe_pattern *pattern = (struct probe_pattern *)flow->shared;
     struct file *file = call->file;
-    int64_t last_byte = file->last_byte[direction], stride = offset - last_byte - 1;
+    int64_t last_byte = LOAD(file->last_byte[direction]), stride = offset - last_byte - 1;
+    int8_t last_direction = LOAD(file->last_direction);
 
-    file->last_byte[direction] = offset + bytes - 1;
+    STORE(file->last_byte[direction], offset + bytes - 1);
     if (LIKELY(stride == 0)) {
         own_add(&pattern->consecutive, 1);
     } else if (stride > 0) {
@@ -85,17 +81,17 @@ INLINE void count_pattern(const struct call *call, struct flow *flow,
         if (last_byte != 0)
             count_value(flow, PROBE_STRIDES, stride);
     }
-    if (UNLIKELY(file->last_direction != (int8_t)direction)) {
-        own_add(&pattern->switches, file->last_direction >= 0);
-        file->last_direction = (int8_t)direction;
+    if (UNLIKELY(last_direction != (int8_t)direction)) {
+        own_add(&pattern->switches, last_direction >= 0);
+        STORE(file->last_direction, (int8_t)direction);
     }
-    own_add(&pattern->size_classes[size_class_of(bytes)], 1);
+    own_add(&pattern->size_classes[tally_size_class(bytes)], 1);
     if (LIKELY(bytes > 0))
         count_value(flow, PROBE_SIZES, bytes);
-    own_add(&pattern->file_unaligned, !is_multiple(offset, file->block_bytes));
+    own_add(&pattern->file_unaligned, !is_multiple(offset, LOAD(file->block_bytes)));
     if (UNLIKELY(call->end - call->start > pattern->longest_ticks)) {
-        pattern->longest_ticks = call->end - call->start;
-        pattern->longest_bytes = bytes;
+        STORE(pattern->longest_ticks, call->end - call->start);
+        STORE(pattern->longest_bytes, bytes);
     }
 }
 
@@ -103,8 +99,8 @@ INLINE void count_posix(struct call *call, enum probe_direction direction, uintp
                         int64_t offset, int64_t bytes)
 {
     if (offset == CALL_AT_OFFSET) {
-        offset = advance(call, bytes);
-        if (UNLIKELY(call->descriptor->is_shared))
+        offset = advance(call->descriptor, PROBE_POSIX, bytes);
+        if (UNLIKELY(LOAD(call->descriptor->is_shared)))
             offset = descriptor_check_offset(call->descriptor, call->fd, offset, bytes, call->end);
     }
     struct flow *flow = count_flow(call, PROBE_POSIX, direction, 1, offset, bytes);

@@ -23,13 +23,13 @@ static struct descriptor *make_place(int fd)
 {
     if ((unsigned)fd >= DESCRIPTOR_PAGES * DESCRIPTORS_PER_PAGE)
         return NULL;
-    if ((unsigned)fd >= fd_end || !descriptor_find(fd)) {
+    if ((unsigned)fd >= LOAD(fd_end) || !descriptor_find(fd)) {
         struct descriptor **page = &descriptor_pages[fd / DESCRIPTORS_PER_PAGE];
         struct probe_lock lock = probe_lock();
         if (!*page)
             RELEASE(*page, probe_map_private(DESCRIPTORS_PER_PAGE * sizeof(**page)));
         if ((unsigned)fd >= fd_end)
-            fd_end = ((unsigned)fd | 15) + 1;
+            STORE(fd_end, ((unsigned)fd | 15) + 1);
         probe_unlock(lock);
     }
     return descriptor_find(fd);
@@ -41,8 +41,8 @@ static bool start_from_directory(struct path *path, int fd)
         return path_of_working_directory(path);
 
     const struct descriptor *descriptor = probe_self.was_guest ? NULL : descriptor_find(fd);
-    const struct file *file = descriptor ? descriptor->named : NULL;
-    if (!file || file->stands_for_others || file->name[0] != '/')
+    const struct file *file = descriptor ? ACQUIRE(descriptor->named) : NULL;
+    if (!file || LOAD(file->stands_for_others) || file->name[0] != '/')
         return path_of_descriptor(path, fd);
     path->length = file->name_length > 1 ? file->name_length : 0;
     memcpy(path->text, file->name, path->length);
@@ -76,7 +76,7 @@ struct file *descriptor_resolve(struct thread *thread, int directory_fd, const c
 {
     bool interrupted_another = thread->name_busy;
 
-    if (thread->epoch != *probe.epoch)
+    if (thread->epoch != probe_epoch())
         return NULL;
     struct path path = {interrupted_another ? probe_map_private(PROBE_NAME_BYTES) : thread->name,
                         0};
@@ -131,18 +131,20 @@ bool descriptor_is_channel(int fd)
     return status_of(fd).kind == DESCRIPTOR_CHANNEL;
 }
 
-/* Finds the kind, and a record of this epoch. */
-static bool examine(struct descriptor *descriptor, int fd)
+/* Finds the kind, and in place of `named` a record of this epoch. */
+static bool examine(struct descriptor *descriptor, int fd, struct file **named)
 {
     struct status status = status_of(fd);
 
     if (status.kind == DESCRIPTOR_UNKNOWN)
         return false;
-    if (descriptor->kind == DESCRIPTOR_UNKNOWN)
-        descriptor->is_inherited = descriptor->is_shared = true;
+    if (LOAD(descriptor->kind) == DESCRIPTOR_UNKNOWN) {
+        STORE(descriptor->is_inherited, true);
+        STORE(descriptor->is_shared, true);
+    }
     if (status.kind != DESCRIPTOR_CHANNEL) {
         struct thread *thread = probe_thread();
-        struct file *file = descriptor->named;
+        struct file *file = *named;
         if (!thread)
             return false;
         if (!file || file->epoch != thread->epoch)
@@ -151,32 +153,34 @@ static bool examine(struct descriptor *descriptor, int fd)
             probe_count_lost_call();
             return false;
         }
-        if (file->stands_for_others && !file->is_storage)
+        if (LOAD(file->stands_for_others) && !file->is_storage)
             status.kind = DESCRIPTOR_DEVICE;
-        file->block_bytes = status.block_bytes;
-        file->shared->block_bytes = (int32_t)status.block_bytes;
-        descriptor->named = file;
+        STORE(file->block_bytes, status.block_bytes);
+        STORE(file->shared->block_bytes, (int32_t)status.block_bytes);
+        RELEASE(descriptor->named, *named = file);
     }
-    descriptor->kind = (uint8_t)status.kind;
+    RELEASE(descriptor->kind, (uint8_t)status.kind);
     return true;
 }
 
 static int64_t stream_start(const struct descriptor *descriptor, int fd)
 {
-    if (descriptor->kind != DESCRIPTOR_STORAGE)
+    if (LOAD(descriptor->kind) != DESCRIPTOR_STORAGE)
         return 0;
-    if (descriptor->appends || (descriptor->is_inherited && KERNEL(fcntl, fd, F_GETFL) & O_APPEND))
+    if (LOAD(descriptor->appends) ||
+        (LOAD(descriptor->is_inherited) && KERNEL(fcntl, fd, F_GETFL) & O_APPEND))
         return status_of(fd).size;
-    long offset = descriptor->is_shared ? KERNEL(lseek, fd, 0, SEEK_CUR) : -1;
-    return offset >= 0 ? offset : descriptor->offsets[PROBE_POSIX];
+    long offset = LOAD(descriptor->is_shared) ? KERNEL(lseek, fd, 0, SEEK_CUR) : -1;
+    return offset >= 0 ? offset : LOAD(descriptor->offsets[PROBE_POSIX]);
 }
 
-static struct file *file_for(const struct descriptor *descriptor, int fd, enum probe_layer layer)
+static struct file *file_for(const struct descriptor *descriptor, int fd, enum probe_layer layer,
+                             struct file *named)
 {
     static const char standard_names[][12] = {"<STDIN>", "<STDOUT>", "<STDERR>"};
 
-    if (layer == PROBE_POSIX || fd > STDERR_FILENO || descriptor->kind == DESCRIPTOR_STORAGE)
-        return descriptor->named;
+    if (layer == PROBE_POSIX || fd > STDERR_FILENO || LOAD(descriptor->kind) == DESCRIPTOR_STORAGE)
+        return named;
     struct file *file = files_get_special(standard_names[fd]);
     if (!file)
         probe_count_lost_call();
@@ -185,14 +189,66 @@ static struct file *file_for(const struct descriptor *descriptor, int fd, enum p
 
 static bool is_ignored(const struct descriptor *descriptor, int fd, enum probe_layer layer)
 {
-    return descriptor->kind == DESCRIPTOR_CHANNEL && (layer == PROBE_POSIX || fd > STDERR_FILENO);
+    return LOAD(descriptor->kind) == DESCRIPTOR_CHANNEL &&
+           (layer == PROBE_POSIX || fd > STDERR_FILENO);
 }
 
-static bool is_examined(const struct descriptor *descriptor)
+static bool is_examined(uint8_t kind, const struct file *named)
 {
-    return descriptor->kind == DESCRIPTOR_CHANNEL ||
-           (descriptor->kind > DESCRIPTOR_NAMED && descriptor->named &&
-            descriptor->named->epoch == *probe.epoch);
+    return kind == DESCRIPTOR_CHANNEL ||
+           (kind > DESCRIPTOR_NAMED && named && named->epoch == probe_epoch());
+}
+
+static bool make_ready(struct descriptor *descriptor, int fd, enum probe_layer layer)
+{
+    uint8_t kind = ACQUIRE(descriptor->kind);
+    struct file *named = ACQUIRE(descriptor->named);
+
+    if ((!is_examined(kind, named) && !examine(descriptor, fd, &named)) ||
+        is_ignored(descriptor, fd, layer) || !probe_thread())
+        return false;
+    int32_t ready_epoch = ACQUIRE(descriptor->ready_epochs[layer]);
+    if (ready_epoch == probe_epoch())
+        return true;
+
+    struct file *file = file_for(descriptor, fd, layer, named);
+    if (!file)
+        return false;
+    RELEASE(descriptor->files[layer], file);
+    if (layer == PROBE_STDIO) {
+        if (ready_epoch == 0) /* a forked child has its parent's stream */
+            STORE(descriptor->offsets[layer], stream_start(descriptor, fd));
+        STORE(descriptor->stream_marks[PROBE_READ], NULL);
+        STORE(descriptor->stream_marks[PROBE_WRITE], NULL);
+        STORE(descriptor->is_shared, true);
+    }
+    RELEASE(descriptor->ready_epochs[layer], file->epoch);
+    return true;
+}
+
+/* A call on the descriptor may be under way, in another thread or below a signal handler. So its
+ * `files` stay in place. The model may be in use too. */
+static void become(struct descriptor *descriptor, const struct descriptor *model)
+{
+    STORE(descriptor->is_inherited, LOAD(model->is_inherited));
+    STORE(descriptor->appends, LOAD(model->appends));
+    STORE(descriptor->is_shared, LOAD(model->is_shared));
+    STORE(descriptor->right_guesses, 0);
+    RELEASE(descriptor->named, ACQUIRE(model->named));
+    RELEASE(descriptor->kind, LOAD(model->kind));
+    for (int layer = 0; layer < PROBE_LAYERS; layer++) {
+        STORE(descriptor->offsets[layer], LOAD(model->offsets[layer]));
+        RELEASE(descriptor->ready_epochs[layer], 0);
+    }
+}
+
+static const struct descriptor unknown;
+
+static void reset(struct descriptor *descriptor, const struct descriptor *model)
+{
+    __atomic_fetch_add(&descriptor->resets, 1, __ATOMIC_ACQ_REL);
+    become(descriptor, model);
+    __atomic_fetch_add(&descriptor->resets, 1, __ATOMIC_ACQ_REL);
 }
 
 struct descriptor *descriptor_prepare(int fd, enum probe_layer layer, struct descriptor *spare)
@@ -204,45 +260,21 @@ struct descriptor *descriptor_prepare(int fd, enum probe_layer layer, struct des
         return NULL;
     descriptor = probe_is_guest() ? NULL : make_place(fd);
     if (!descriptor) {
-        *spare = (struct descriptor){0};
+        *spare = unknown;
         descriptor = spare;
     }
-    if ((!is_examined(descriptor) && !examine(descriptor, fd)) ||
-        is_ignored(descriptor, fd, layer) || !probe_thread())
-        return NULL;
-    if (ACQUIRE(descriptor->ready_epochs[layer]) == *probe.epoch)
-        return descriptor;
-
-    struct file *file = file_for(descriptor, fd, layer);
-    if (!file)
-        return NULL;
-    descriptor->files[layer] = file;
-    if (layer == PROBE_STDIO) {
-        if (descriptor->ready_epochs[layer] == 0) /* a forked child has its parent's stream */
-            descriptor->offsets[layer] = stream_start(descriptor, fd);
-        descriptor->stream_marks[PROBE_READ] = descriptor->stream_marks[PROBE_WRITE] = NULL;
-        descriptor->is_shared = true;
-    }
-    RELEASE(descriptor->ready_epochs[layer], file->epoch);
-    return descriptor;
+    uint16_t resets = ACQUIRE(descriptor->resets);
+    bool is_ready = make_ready(descriptor, fd, layer);
+    /* After a dup2() meanwhile, what was learnt may be of the old file. An addition, unlike a load,
+     * cannot come before the stores above. */
+    if (__atomic_fetch_add(&descriptor->resets, 0, __ATOMIC_ACQ_REL) != resets)
+        become(descriptor, &unknown);
+    return is_ready ? descriptor : NULL;
 }
 
 static bool may_change_table(void)
 {
     return probe_is_running() && !probe_is_guest();
-}
-
-/* A call on the descriptor may be under way, in another thread or below a signal handler. So its
- * records, which outlive it, stay in place. */
-static void reset(struct descriptor *descriptor, struct descriptor fresh)
-{
-    for (int layer = 0; layer < PROBE_LAYERS; layer++) {
-        RELEASE(descriptor->ready_epochs[layer], 0);
-        fresh.ready_epochs[layer] = 0;
-        fresh.files[layer] = descriptor->files[layer];
-    }
-    SIGNAL_FENCE();
-    *descriptor = fresh;
 }
 
 void descriptor_opened(int fd, struct file *file, int flags)
@@ -251,19 +283,19 @@ void descriptor_opened(int fd, struct file *file, int flags)
     bool appends = flags & O_APPEND;
 
     if (descriptor)
-        reset(descriptor, (struct descriptor){.named = file,
-                                              .kind = DESCRIPTOR_NAMED,
-                                              .appends = appends,
-                                              .is_shared = appends});
+        reset(descriptor, &(struct descriptor){.named = file,
+                                               .kind = DESCRIPTOR_NAMED,
+                                               .appends = appends,
+                                               .is_shared = appends});
 }
 
 void descriptor_share(int fd)
 {
     struct descriptor *descriptor = descriptor_find(fd);
 
-    if (descriptor && descriptor->kind != DESCRIPTOR_UNKNOWN) {
-        descriptor->is_shared = true;
-        descriptor->right_guesses = 0;
+    if (descriptor && LOAD(descriptor->kind) != DESCRIPTOR_UNKNOWN) {
+        STORE(descriptor->is_shared, true);
+        STORE(descriptor->right_guesses, 0);
     }
 }
 
@@ -275,20 +307,20 @@ void descriptor_duplicated(int from, int to)
     const struct descriptor *original = descriptor_find(from);
     struct descriptor *copy = make_place(to);
     if (copy)
-        reset(copy, original ? *original : (struct descriptor){0});
+        reset(copy, original ? original : &unknown);
 }
 
 void descriptor_forget(struct descriptor *descriptor)
 {
-    if (descriptor->kind != DESCRIPTOR_UNKNOWN)
-        reset(descriptor, (struct descriptor){0});
+    if (LOAD(descriptor->kind) != DESCRIPTOR_UNKNOWN)
+        reset(descriptor, &unknown);
 }
 
 void descriptors_forget(unsigned first, unsigned last)
 {
     if (!may_change_table())
         return;
-    for (unsigned fd = first; fd <= last && fd < fd_end; fd++) {
+    for (unsigned fd = first; fd <= last && fd < LOAD(fd_end); fd++) {
         struct descriptor *descriptor = descriptor_find((int)fd);
         if (descriptor)
             descriptor_forget(descriptor);
@@ -298,34 +330,37 @@ void descriptors_forget(unsigned first, unsigned last)
 int64_t descriptor_check_offset(struct descriptor *descriptor, int fd, int64_t guess, int64_t bytes,
                                 int64_t now)
 {
-    struct file *file = descriptor->files[PROBE_POSIX];
-    bool unbroken = file->last_fd == fd &&
-                    now - descriptor->last_used < probe.rough_ticks_per_ms / PAUSES_PER_MS;
+    struct file *file = ACQUIRE(descriptor->files[PROBE_POSIX]);
+    uint8_t right_guesses = LOAD(descriptor->right_guesses);
+    uint8_t unchecked_calls = (uint8_t)(LOAD(descriptor->unchecked_calls) + 1);
+    bool is_trusted =
+        LOAD(file->last_fd) == fd && right_guesses >= GUESSES_TO_TRUST &&
+        now - LOAD(descriptor->last_used) < probe.rough_ticks_per_ms / PAUSES_PER_MS &&
+        unchecked_calls < MOST_UNCHECKED_CALLS;
 
-    descriptor->last_used = now;
-    if (unbroken && descriptor->right_guesses >= GUESSES_TO_TRUST &&
-        ++descriptor->unchecked_calls < MOST_UNCHECKED_CALLS)
+    STORE(descriptor->last_used, now);
+    STORE(descriptor->unchecked_calls, is_trusted ? unchecked_calls : 0);
+    if (is_trusted)
         return guess;
-    file->last_fd = fd;
-    descriptor->unchecked_calls = 0;
-    if (descriptor->kind != DESCRIPTOR_STORAGE || file->epoch != *probe.epoch)
+    STORE(file->last_fd, fd);
+    if (LOAD(descriptor->kind) != DESCRIPTOR_STORAGE || file->epoch != probe_epoch())
         return guess;
 
     long end = KERNEL(lseek, fd, 0, SEEK_CUR);
     if (end < bytes)
         return guess;
     if (end != guess + bytes) {
-        descriptor->offsets[PROBE_POSIX] = end;
-        descriptor->right_guesses = 0;
-    } else if (descriptor->right_guesses < GUESSES_TO_TRUST) {
-        descriptor->right_guesses++;
+        STORE(descriptor->offsets[PROBE_POSIX], end);
+        STORE(descriptor->right_guesses, 0);
+    } else if (right_guesses < GUESSES_TO_TRUST) {
+        STORE(descriptor->right_guesses, (uint8_t)(right_guesses + 1));
     }
     return end - bytes;
 }
 
 static void share_all(void)
 {
-    for (unsigned fd = 0; fd < fd_end; fd++)
+    for (unsigned fd = 0; fd < LOAD(fd_end); fd++)
         descriptor_share((int)fd);
 }
 

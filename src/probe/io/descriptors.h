@@ -12,6 +12,7 @@ enum descriptor_kind {
     DESCRIPTOR_CHANNEL, /* a pipe, a socket or a terminal */
 };
 
+/* Any thread may read or change any field at any time, without a lock. The records outlive it. */
 struct descriptor {
     struct file *files[PROBE_LAYERS];
     int32_t ready_epochs[PROBE_LAYERS]; /* in which `files` and `offsets` can be used as they are */
@@ -22,10 +23,11 @@ struct descriptor {
     /* Whether something unseen can move the offset: another descriptor or process, or stdio. */
     bool is_shared;
     uint8_t right_guesses, unchecked_calls;
+    uint16_t resets;
     int64_t last_used;
     const char *stream_marks[PROBE_DIRECTIONS]; /* the stream's pointers after its last call */
-    char padding[48]; /* to two cache lines, so that threads on neighbouring descriptors share none
-                       */
+    /* To two cache lines, so that threads on neighbouring descriptors share none. */
+    char padding[48];
 };
 
 enum {
@@ -43,6 +45,15 @@ static inline struct descriptor *descriptor_find(int fd)
         page < DESCRIPTOR_PAGES ? ACQUIRE(descriptor_pages[page]) : NULL;
 
     return descriptors ? &descriptors[(unsigned)fd % DESCRIPTORS_PER_PAGE] : NULL;
+}
+
+/* Whether this thread can use it as it is. Takes NULL. */
+INLINE bool descriptor_is_ready(const struct descriptor *descriptor, enum probe_layer layer)
+{
+    int32_t epoch = probe_self.epoch;
+
+    return descriptor && ACQUIRE(descriptor->ready_epochs[layer]) == epoch &&
+           epoch == probe_epoch();
 }
 
 /* Makes the descriptor's file and offset for one layer ready. NULL if its calls are not counted.

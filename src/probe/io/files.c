@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "probe/memory.h"
+#include "probe/tallies.h"
 
 enum {
     /* A file with a 100-byte name that is both written and read takes 1.5 KB, so 200 MB in all. */
@@ -63,11 +64,12 @@ static struct file *find(uint64_t hash)
 {
     struct table *table = ACQUIRE(current_table);
 
-    if (!table || table->epoch != *probe.epoch)
+    if (!table || table->epoch != probe_epoch())
         return NULL;
     const struct place *place = place_for(table, hash);
     struct file *file = ACQUIRE(place->file);
-    return place->hash == hash ? file : NULL; /* a free place may just have gone to another name */
+    /* A free place may just have gone to another name. */
+    return file && place->hash == hash ? file : NULL;
 }
 
 static struct table *make_table(size_t place_count)
@@ -77,7 +79,7 @@ static struct table *make_table(size_t place_count)
         place_count == FIRST_PLACES ? probe_allocate_private(bytes) : probe_map_private(bytes);
 
     if (table) {
-        table->epoch = *probe.epoch;
+        table->epoch = probe_epoch();
         table->place_count = place_count;
     }
     return table;
@@ -87,7 +89,7 @@ static struct table *make_table(size_t place_count)
 static bool make_room(void)
 {
     struct table *old =
-        current_table && current_table->epoch == *probe.epoch ? current_table : NULL;
+        current_table && current_table->epoch == probe_epoch() ? current_table : NULL;
 
     if (old && old->used_count < old->place_count / 2)
         return true;
@@ -133,7 +135,7 @@ static struct file *add_record(const struct path *path, uint64_t hash, uint32_t 
 
     file->shared = block.address;
     file->link = block.link;
-    file->epoch = *probe.epoch;
+    file->epoch = probe_epoch();
     file->number = current_table->record_count++;
     file->last_direction = -1;
     file->stands_for_others = is_kernel_tree(path);
@@ -167,8 +169,8 @@ static struct file *fold(struct path *path, uint64_t hash)
     }
     if (!directory)
         return NULL;
-    directory->stands_for_others = true;
-    directory->shared->folded_files++;
+    STORE(directory->stands_for_others, true);
+    sole_add(&directory->shared->folded_files, 1);
     /* The last place is for the root. */
     if (make_room() && current_table->used_count + 1 < MOST_PLACES / 2)
         remember(hash, directory);
@@ -222,7 +224,7 @@ struct flow *files_find_flow(struct thread *thread, struct file *file, unsigned 
 
     while (flow && (flow->thread != thread || flow->kind != kind))
         flow = flow->next;
-    if (!flow && file->epoch == *probe.epoch) {
+    if (!flow && file->epoch == probe_epoch()) {
         struct probe_lock lock = probe_lock();
         flow = add_flow(thread, file, kind);
         probe_unlock(lock);
@@ -233,7 +235,7 @@ struct flow *files_find_flow(struct thread *thread, struct file *file, unsigned 
 
 static bool add_later_values(struct flow *flow)
 {
-    if (flow->file->epoch != *probe.epoch)
+    if (flow->file->epoch != probe_epoch())
         return false;
     struct probe_lock lock = probe_lock();
     if (!flow->later_values) {
@@ -246,23 +248,11 @@ static bool add_later_values(struct flow *flow)
     return flow->later_values;
 }
 
-static bool count_among(struct probe_value *values, int count, int64_t value)
-{
-    for (int i = 0; i < count; i++) {
-        if (values[i].value == value || values[i].value == 0) {
-            values[i].value = value;
-            own_add(&values[i].count, 1);
-            return true;
-        }
-    }
-    return false;
-}
-
 void files_count_value(struct flow *flow, enum probe_measure measure, int64_t value)
 {
     struct probe_pattern *pattern = (struct probe_pattern *)flow->shared;
 
-    if (!count_among(pattern->values[measure], PROBE_FIRST_VALUES, value) &&
+    if (!tally_value(pattern->values[measure], PROBE_FIRST_VALUES, value) &&
         (flow->later_values || add_later_values(flow)))
-        count_among(flow->later_values->values[measure], PROBE_LATER_VALUES, value);
+        tally_value(flow->later_values->values[measure], PROBE_LATER_VALUES, value);
 }

@@ -49,13 +49,22 @@ static inline unsigned files_flow_slot(const struct file *file, unsigned kind)
     return (file->number * PROBE_LAYERS * PROBE_DIRECTIONS + kind) % PROBE_CACHED_FLOWS;
 }
 
-/* NULL if there is no room. */
-static inline struct flow *files_flow(struct thread *thread, struct file *file,
+/* NULL unless the thread has lately used it. */
+INLINE struct flow *files_cached_flow(const struct thread *thread, const struct file *file,
                                       enum probe_layer layer, enum probe_direction direction)
 {
-    unsigned kind = layer * PROBE_DIRECTIONS + direction;
-    struct flow *flow = thread->flows[files_flow_slot(file, kind)];
+    struct flow *flow = thread->flows[files_flow_slot(file, layer * PROBE_DIRECTIONS + direction)];
 
     /* The slot implies the kind. */
-    return LIKELY(flow && flow->file == file) ? flow : files_find_flow(thread, file, kind);
+    return LIKELY(flow && flow->file == file) ? flow : NULL;
+}
+
+/* NULL if there is no room. */
+INLINE struct flow *files_flow(struct thread *thread, struct file *file, enum probe_layer layer,
+                               enum probe_direction direction)
+{
+    struct flow *flow = files_cached_flow(thread, file, layer, direction);
+
+    return LIKELY(flow) ? flow
+                        : files_find_flow(thread, file, layer * PROBE_DIRECTIONS + direction);
 }

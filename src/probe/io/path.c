@@ -4,7 +4,8 @@
 #include <string.h>
 
 #include "probe/machine.h"
-#include "probe/memory.h"
+#include "probe/words.h"
+#include "wire/probe_file.h"
 
 static bool accept_absolute(struct path *path, long length)
 {
@@ -26,7 +27,7 @@ bool path_of_descriptor(struct path *path, int fd)
     const size_t deleted_length = sizeof(deleted) - 1;
     char link[40] = "/proc/thread-self/fd/";
 
-    probe_put_number(link + strlen(link), (unsigned)fd);
+    words_put_number(link + strlen(link), (unsigned)fd);
     path->text[0] = '\0';
     if (!accept_absolute(path,
                          KERNEL(readlinkat, AT_FDCWD, link, path->text, PROBE_NAME_BYTES - 1)))

@@ -10,7 +10,7 @@ INLINE void trace_put(struct trace *trace, uint64_t what, int64_t offset, int64_
                       int64_t start, int64_t end)
 {
     struct probe_operation *last = &trace->last;
-    struct probe_chunk *chunk = trace->shared;
+    struct probe_chunk *chunk = trace->chunks.shared;
     int64_t count = trace->count;
     uint64_t pause = (uint64_t)(start - last->end), ticks = (uint64_t)(end - start);
 
@@ -43,7 +43,7 @@ INLINE void trace_add(struct thread *thread, const struct file *file, unsigned k
     }
     trace->busy = true;
     SIGNAL_FENCE();
-    if (LIKELY(trace->count + PROBE_OPERATION_WORDS <= trace->capacity) || trace_make_room(thread))
+    if (LIKELY(trace->count + PROBE_OPERATION_WORDS <= trace->room) || trace_make_room(thread))
         trace_put(trace, what, offset, bytes, start, end);
     else
         own_add(&thread->totals->dropped_operations, 1);

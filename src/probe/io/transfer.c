@@ -1,7 +1,5 @@
 #include "probe/io/transfer.h"
 
-#include "probe/io/count.h"
-
 void transfer_count(struct call *call, enum probe_direction direction, uintptr_t memory,
                     int64_t offset, ssize_t result)
 {
@@ -22,7 +20,7 @@ void transfer_end(struct call *call, enum probe_direction direction, uintptr_t m
 INLINE void count_stream(struct call *call, enum probe_direction direction, int64_t calls,
                          int64_t bytes)
 {
-    int64_t offset = advance(call, bytes);
+    int64_t offset = advance(call->descriptor, PROBE_STDIO, bytes);
 
     if (probe.settings.trace) {
         if (call->start == 0)
@@ -33,15 +31,10 @@ INLINE void count_stream(struct call *call, enum probe_direction direction, int6
     count_flow(call, PROBE_STDIO, direction, calls, offset, bytes);
 }
 
-INLINE const char *pointer_of(const FILE *stream, enum probe_direction direction)
-{
-    return direction == PROBE_READ ? stream->_IO_read_ptr : stream->_IO_write_ptr;
-}
-
 INLINE void mark(const struct call *call, const FILE *stream)
 {
-    call->descriptor->stream_marks[PROBE_READ] = stream->_IO_read_ptr;
-    call->descriptor->stream_marks[PROBE_WRITE] = stream->_IO_write_ptr;
+    for (enum probe_direction way = 0; way < PROBE_DIRECTIONS; way++)
+        STORE(call->descriptor->stream_marks[way], stream_pointer(stream, way));
 }
 
 /* getc_unlocked() and putc_unlocked() are compiled into the program, and show only in how far the
@@ -50,14 +43,15 @@ INLINE void mark(const struct call *call, const FILE *stream)
 static void count_inline_calls(struct call *call, const FILE *stream,
                                enum probe_direction direction)
 {
-    const char *base = direction == PROBE_READ ? stream->_IO_read_base : stream->_IO_write_base;
-    const char *marked = call->descriptor->stream_marks[direction];
-    const char *pointer = pointer_of(stream, direction);
+    const char *base =
+        direction == PROBE_READ ? LOAD(stream->_IO_read_base) : LOAD(stream->_IO_write_base);
+    const char *marked = LOAD(call->descriptor->stream_marks[direction]);
+    const char *pointer = stream_pointer(stream, direction);
 
     __atomic_thread_fence(__ATOMIC_ACQUIRE);
-    if (probe.threaded || !marked || marked < base || marked >= pointer)
+    if (LOAD(probe.threaded) || !marked || marked < base || marked >= pointer)
         return;
-    call->descriptor->stream_marks[direction] = pointer;
+    STORE(call->descriptor->stream_marks[direction], pointer);
     call->start = 0;
     count_stream(call, direction, pointer - marked, pointer - marked);
 }
@@ -66,11 +60,10 @@ void stream_begin(struct call *call, FILE *stream, enum probe_direction directio
 {
     if (!call_attach(call, stream_fd(stream), PROBE_STDIO))
         return;
-    const char *pointer = pointer_of(stream, direction);
-    const char *end = direction == PROBE_READ ? stream->_IO_read_end : stream->_IO_write_end;
-    if (UNLIKELY(pointer != call->descriptor->stream_marks[direction]))
+    const char *pointer = stream_pointer(stream, direction);
+    if (UNLIKELY(pointer != LOAD(call->descriptor->stream_marks[direction])))
         count_inline_calls(call, stream, direction);
-    call->room_bytes = pointer < end ? (size_t)(end - pointer) : 0;
+    call->room_bytes = stream_room_bytes(stream, direction, pointer);
     if (LIKELY(call->room_bytes > 0 && bytes <= call->room_bytes))
         call->start = 0;
     else
@@ -111,13 +104,13 @@ void stream_end_event(struct call *call, FILE *stream, enum probe_event event, i
         return;
     call_end(call, event, result);
     mark(call, stream);
-    call->descriptor->right_guesses = 0;
+    STORE(call->descriptor->right_guesses, 0);
     if (event == PROBE_FSEEK && result == 0) {
         int saved_errno = errno;
         off_t offset = ftello(stream);
         errno = saved_errno;
         if (offset >= 0)
-            call->descriptor->offsets[PROBE_STDIO] = offset;
+            STORE(call->descriptor->offsets[PROBE_STDIO], offset);
     }
 }
 
@@ -125,7 +118,7 @@ void stream_begin_close(struct call *call, FILE *stream)
 {
     const struct descriptor *descriptor = descriptor_find(stream_fd(stream));
 
-    if (descriptor && descriptor->ready_epochs[PROBE_STDIO] == *probe.epoch)
+    if (descriptor && LOAD(descriptor->ready_epochs[PROBE_STDIO]) == probe_epoch())
         catch_up(call, stream);
     call_begin_close(call, stream_fd(stream), PROBE_STDIO);
 }

@@ -4,7 +4,6 @@
 #include <sys/stat.h>
 #include <sys/uio.h>
 
-#include "probe/io/count.h"
 #include "probe/io/transfer.h"
 #include "probe/next.h"
 
@@ -85,7 +84,7 @@
         call_begin(&call, fd, PROBE_POSIX); \
         off_t result = NEXT(name)(fd, offset, whence); \
         if (call.thread && result >= 0) \
-            call.descriptor->offsets[PROBE_POSIX] = result; \
+            STORE(call.descriptor->offsets[PROBE_POSIX], result); \
         call_end(&call, PROBE_SEEK, result); \
         return result; \
     }

@@ -96,7 +96,7 @@ static void begin_duplicate(struct call *call, int fd)
     const struct descriptor *descriptor = descriptor_find(fd);
 
     call->thread = NULL;
-    if (descriptor && descriptor->named && probe_is_running() && !probe_is_guest())
+    if (descriptor && LOAD(descriptor->named) && probe_is_running() && !probe_is_guest())
         call_begin(call, fd, PROBE_POSIX);
 }
 

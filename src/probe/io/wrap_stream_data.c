@@ -7,8 +7,7 @@
 
 /* clang-format off */
 /* `most` bounds the bytes before the call, and `moved` gives them from its result. */
-#define MOVE(type, name, parameters, arguments, stream, direction, most, moved) \
-    WRAPPER(type, name, parameters) \
+#define MOVE_IN_STEPS(type, name, arguments, stream, direction, most, moved) \
     { \
         struct call call; \
         FILE *used = stream; \
@@ -19,20 +18,37 @@
         return result; \
     }
 
+#define MOVE(type, name, parameters, arguments, stream, direction, most, moved) \
+    WRAPPER(type, name, parameters) \
+    MOVE_IN_STEPS(type, name, arguments, stream, direction, most, moved)
+
+/* The same for a call that moves just `bytes`, unless it fails. */
+#define COPY(type, name, parameters, arguments, stream, direction, bytes, moved) \
+    static __attribute__((noinline)) type in_steps_##name parameters; \
+    WRAPPER(type, name, parameters) \
+    { \
+        __typeof__(next_##name) next = LOAD(next_##name); \
+        if (LIKELY(next && stream_count_copy(stream, direction, bytes))) \
+            return next arguments; \
+        return in_steps_##name arguments; \
+    } \
+    static type in_steps_##name parameters \
+    MOVE_IN_STEPS(type, name, arguments, stream, direction, bytes, moved)
+
 #define ITEMS(name, direction) \
-    MOVE(size_t, name, (void *data, size_t size, size_t count, FILE *stream), \
+    COPY(size_t, name, (void *data, size_t size, size_t count, FILE *stream), \
          (data, size, count, stream), stream, direction, size * count, size * result)
 #define ITEMS_CHECKED(name) \
     MOVE(size_t, name, (void *data, size_t room, size_t size, size_t count, FILE *stream), \
          (data, room, size, count, stream), stream, PROBE_READ, size * count, size * result)
 #define GET(name) \
-    MOVE(int, name, (FILE *stream), (stream), stream, PROBE_READ, 1, result != EOF)
+    COPY(int, name, (FILE *stream), (stream), stream, PROBE_READ, 1, result != EOF)
 #define GET_STANDARD(name) \
-    MOVE(int, name, (void), (), stdin, PROBE_READ, 1, result != EOF)
+    COPY(int, name, (void), (), stdin, PROBE_READ, 1, result != EOF)
 #define PUT(name) \
-    MOVE(int, name, (int byte, FILE *stream), (byte, stream), stream, PROBE_WRITE, 1, result != EOF)
+    COPY(int, name, (int byte, FILE *stream), (byte, stream), stream, PROBE_WRITE, 1, result != EOF)
 #define PUT_STANDARD(name) \
-    MOVE(int, name, (int byte), (byte), stdout, PROBE_WRITE, 1, result != EOF)
+    COPY(int, name, (int byte), (byte), stdout, PROBE_WRITE, 1, result != EOF)
 #define GET_LINE(name, parameters, arguments) \
     MOVE(char *, name, parameters, arguments, stream, PROBE_READ, (size_t)size, \
          result ? strlen(result) : 0)
@@ -40,7 +56,7 @@
     MOVE(ssize_t, name, parameters, arguments, stream, PROBE_READ, STREAM_ANY_SIZE, \
          positive(result))
 #define PUT_TEXT(name) \
-    MOVE(int, name, (const char *text, FILE *stream), (text, stream), stream, PROBE_WRITE, \
+    COPY(int, name, (const char *text, FILE *stream), (text, stream), stream, PROBE_WRITE, \
          strlen(text), result == EOF ? 0 : most_bytes)
 #define PRINT(name, parameters, arguments, stream) \
     MOVE(int, name, parameters, arguments, stream, PROBE_WRITE, STREAM_ANY_SIZE, positive(result))
@@ -99,7 +115,7 @@ struct unread {
 
 static struct unread unread_of(const FILE *stream)
 {
-    return (struct unread){stream->_IO_read_ptr, stream->_IO_read_end};
+    return (struct unread){LOAD(stream->_IO_read_ptr), LOAD(stream->_IO_read_end)};
 }
 
 /* Two calls of ftell() would cost more than the scan, and fail on a pipe. This is right for a scan
@@ -110,7 +126,8 @@ static size_t consumed(const FILE *stream, struct unread before)
 
     if (after.end == before.end && after.start >= before.start)
         return positive(after.start - before.start);
-    return positive(before.end - before.start) + positive(after.start - stream->_IO_read_base);
+    return positive(before.end - before.start) +
+           positive(after.start - LOAD(stream->_IO_read_base));
 }
 
 /* clang-format off */
@@ -128,7 +145,7 @@ GET(fgetc_unlocked)
 GET(getc)
 GET(getc_unlocked)
 GET(_IO_getc)
-GET(__uflow)
+MOVE(int, __uflow, (FILE *stream), (stream), stream, PROBE_READ, 1, result != EOF)
 GET_STANDARD(getchar)
 GET_STANDARD(getchar_unlocked)
 PUT(fputc)

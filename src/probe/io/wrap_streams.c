@@ -66,11 +66,12 @@ static FILE *end_open(struct call *call, const char *path, const char *mode, FIL
 static void count_fileno(struct call *call)
 {
     struct probe_file *file = call->file->shared;
+    struct probe_span *opens = &file->times[PROBE_POSIX].opens;
 
-    call->descriptor->is_shared = true;
-    if (ATOMIC_ADD(file->events[PROBE_FILENO], 1) == 0 && file->times[PROBE_POSIX].opens.end == 0) {
+    STORE(call->descriptor->is_shared, true);
+    if (ATOMIC_ADD(file->events[PROBE_FILENO], 1) == 0 && LOAD(opens->end) == 0) {
         int64_t now = probe_ticks();
-        file->times[PROBE_POSIX].opens = (struct probe_span){now, now};
+        tally_span(opens, now, now);
     }
 }
 

@@ -132,8 +132,11 @@ static void *c_replacement(const char *name, int entry, void *target, const stru
     if (!function || (target != function && owner != attached.mpi) ||
         (!library.is_known && !starts_mpi))
         return NULL;
-    library.functions[entry] = owner == attached.mpi ? probe_find_in(owner, profiled) : function;
-    return library.functions[entry] ? wrapper_of((unsigned)entry) : NULL;
+    if (owner == attached.mpi)
+        function = probe_find_in(owner, profiled);
+    if (library.functions[entry] != function) /* other threads may be calling it already */
+        library.functions[entry] = function;
+    return function ? wrapper_of((unsigned)entry) : NULL;
 }
 
 static const ElfW(Phdr) * segment_holding(const struct object *object, word address)

@@ -4,8 +4,6 @@
 
 #include "probe/mpi/trace.h"
 
-#define INLINE static inline __attribute__((always_inline))
-
 /* The program's own call site while a Fortran binding runs, or 0. */
 extern HIDDEN __thread word fortran_site __attribute__((tls_model("initial-exec")));
 
@@ -29,7 +27,7 @@ INLINE bool call_open_as(struct mpi_call *call, struct caller *caller, const wor
     *call = (struct mpi_call){.caller = caller,
                               .row = row->address,
                               .row_number = (int32_t)row->number,
-                              .is_paused = world.calls_are_paused};
+                              .is_paused = LOAD(world.calls_are_paused)};
     if (UNLIKELY(call->is_paused) && !(call->row = paused_row(caller)))
         return false;
     caller->frame = (word)a;
@@ -39,7 +37,7 @@ INLINE bool call_open_as(struct mpi_call *call, struct caller *caller, const wor
 /* False for a call that is only to be forwarded. */
 INLINE bool call_open(struct mpi_call *call, const word *a, word site, unsigned entry)
 {
-    struct caller *caller = probe_self.epoch == *probe.epoch ? probe_self.thread->caller : NULL;
+    struct caller *caller = probe_self.epoch == probe_epoch() ? probe_self.thread->caller : NULL;
 
     if (UNLIKELY(!caller || caller->frame) && !(caller = caller_prepare((word)a)))
         return false;
@@ -50,9 +48,9 @@ INLINE void call_start(struct mpi_call *call, int32_t peer, int32_t tag)
 {
     struct probe_mpi_thread *shared = call->caller->shared;
 
-    shared->row = call->row_number;
-    shared->peer = peer;
-    shared->tag = tag;
+    STORE(shared->row, call->row_number);
+    STORE(shared->peer, peer);
+    STORE(shared->tag, tag);
     call->start = probe_ticks();
     RELEASE(shared->busy.since, call->start);
 }
@@ -63,8 +61,8 @@ INLINE void call_count(struct mpi_call *call)
 
     call->end = now > call->start ? now : call->start;
     probe_busy_end(&call->caller->shared->busy, call->end - call->start);
-    call->row->count++;
-    call->row->ticks += call->end - call->start;
+    sole_add(&call->row->count, 1);
+    sole_add(&call->row->ticks, call->end - call->start);
 }
 
 INLINE void call_trace(struct mpi_call *call)
@@ -97,6 +95,6 @@ INLINE struct probe_mpi_pair *call_count_sent(struct mpi_call *call, struct mess
 {
     if (UNLIKELY(call->is_paused))
         return NULL;
-    call->row->bytes += message.bytes;
+    world_add(&call->row->bytes, message.bytes);
     return caller_count_message(call->caller, message.peer, message.bytes);
 }

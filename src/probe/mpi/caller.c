@@ -31,10 +31,10 @@ struct caller *caller_get(void)
     if (thread && !thread->caller)
         thread->caller = add_caller();
     if (thread && thread->caller) {
-        thread->caller->shared->tid = (int32_t)thread->tid;
+        STORE(thread->caller->shared->tid, (int32_t)thread->tid);
         return thread->caller;
     }
-    if (world.epoch == *probe.epoch && world.shared)
+    if (ACQUIRE(world.epoch) == probe_epoch() && world.shared)
         count_lost_call();
     return NULL;
 }
@@ -43,9 +43,9 @@ struct caller *caller_prepare(word frame)
 {
     if (!world_prepare())
         return NULL;
-    if (!world.is_running) {
+    if (!ACQUIRE(world.is_running)) {
         /* Another tool has taken MPI_Init, or the program uses sessions. */
-        if (world.shared->phase == PROBE_MPI_OUTSIDE)
+        if (LOAD(world.shared->phase) == PROBE_MPI_OUTSIDE)
             world_report_unknown(library.file_name, " (MPI_Init was not seen)");
         return NULL;
     }
@@ -67,7 +67,7 @@ void caller_abandon_call(struct caller *caller)
 
     if (busy->since)
         probe_busy_end(busy, probe_ticks() - busy->since);
-    caller->shared->io_ticks_before = 0;
+    STORE(caller->shared->io_ticks_before, 0);
     caller->frame = NOT_READY;
 }
 
@@ -89,7 +89,9 @@ const struct map_entry *caller_add_row(struct caller *caller, unsigned region, w
     if (entry && !entry->address) {
         if (site)
             site_locate(site, &row);
+        struct probe_lock lock = probe_lock();
         struct map_entry defined = world_define(&row.definition, sizeof(row));
+        probe_unlock(lock);
         entry->address = defined.address;
         entry->number = defined.number;
     }

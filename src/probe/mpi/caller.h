@@ -18,9 +18,7 @@ struct cached_type {
 
 struct caller_trace {
     uint64_t *at, *end; /* both NULL before its first record, and once it has ended */
-    struct probe_chunk *shared;
-    struct piece *oldest, *newest;
-    int64_t reused_chunks;
+    struct chunks chunks;
     bool has_ended;
 };
 
@@ -43,7 +41,8 @@ struct caller {
     struct caller_trace trace;
     struct poll_pacing pacing;
     struct probe_mpi_pair **pairs; /* by world rank */
-    struct request **awaited;      /* these two have room for that many requests */
+    struct request **awaited;      /* these three have room for that many requests */
+    word *handles;
     int32_t *statuses;
     int64_t request_room;
     struct communicator *communicators[CACHED_COMMUNICATORS];
@@ -87,7 +86,7 @@ static inline int64_t caller_bytes(struct caller *caller, int64_t count, word ty
 
     if (UNLIKELY(count <= 0))
         return 0;
-    bool is_known = cached->handle == handle && cached->freed_types == world.freed_types;
+    bool is_known = cached->handle == handle && cached->freed_types == LOAD(world.freed_types);
     return (int64_t)((uint64_t)count * (uint64_t)(LIKELY(is_known)
                                                       ? cached->bytes
                                                       : caller_ask_type(cached, handle)));
@@ -106,14 +105,14 @@ struct probe_mpi_pair *caller_add_pair(struct caller *caller, int32_t peer);
 static inline struct probe_mpi_pair *caller_count_message(struct caller *caller, int32_t peer,
                                                           int64_t bytes)
 {
-    caller->shared->sizes[0][size_class(bytes)]++;
+    sole_add(&caller->shared->sizes[0][size_class(bytes)], 1);
     if (UNLIKELY(peer < 0))
         return NULL;
     struct probe_mpi_pair *pair = caller->pairs[peer];
     if (UNLIKELY(!pair) && !(pair = caller_add_pair(caller, peer)))
         return NULL;
-    pair->messages++;
-    pair->bytes += bytes;
+    world_add(&pair->messages, 1);
+    world_add(&pair->bytes, bytes);
     return pair;
 }
 

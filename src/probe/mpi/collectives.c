@@ -113,9 +113,9 @@ SHAPE(collective)
     if (UNLIKELY(result != 0 || call.is_paused))
         return call_close(&call, result);
 
-    call.row->bytes += message.bytes;
+    sole_add(&call.row->bytes, message.bytes);
     if (layout->usual.spread != NOTHING)
-        call.caller->shared->sizes[1][size_class(message.bytes)]++;
+        sole_add(&call.caller->shared->sizes[1][size_class(message.bytes)], 1);
     if (call.is_traced) {
         const struct request *request = NULL;
         if (traits & NONBLOCKING && !request_is_done(handle_at(last[1], 0)))

@@ -54,7 +54,9 @@ static struct communicator *describe(word model, bool is_like_world)
                                     : ASK(Comm_group, model, &facts.peers)) != 0)
         return NULL;
     facts.room_bits = communicator->room_bits;
-    memcpy(communicator, &facts, offsetof(struct communicator, world_ranks));
+    /* Other threads may still look at the handle of an entry that they once used. */
+    memcpy(&communicator->number, &facts.number,
+           offsetof(struct communicator, world_ranks) - offsetof(struct communicator, number));
     return communicator;
 }
 
@@ -85,7 +87,7 @@ static void forget(word handle)
     struct communicator **place = place_of(handle), *communicator = *place;
     if (communicator) {
         *place = communicator->next;
-        communicator->handle = 0;
+        STORE(communicator->handle, 0);
     }
     world_unlock();
     communicator_release(communicator);
@@ -95,7 +97,7 @@ static void remember(struct communicator *communicator, word handle)
 {
     world_lock();
     *place_of(handle) = communicator;
-    communicator->handle = handle;
+    RELEASE(communicator->handle, handle);
     world_unlock();
 }
 
@@ -109,9 +111,11 @@ static int32_t define_as(const struct communicator *communicator, uint64_t key)
                                              communicator->is_inter ? communicator->peer_count : 0,
                                          .side = communicator->side};
 
-    if (!communicator->key || world.traces_have_ended)
+    if (!communicator->key || LOAD(world.traces_have_ended))
         return PROBE_MPI_NONE;
+    struct probe_lock lock = probe_lock();
     struct map_entry defined = world_define(&definition.definition, sizeof(definition));
+    probe_unlock(lock);
     return defined.address ? (int32_t)defined.number : PROBE_MPI_NONE;
 }
 
@@ -123,10 +127,13 @@ static void define(struct communicator *communicator, uint64_t key)
 
 int32_t communicator_for_marks(struct communicator *communicator)
 {
+    world_lock();
     if (!communicator->marks_number)
         communicator->marks_number =
             1 + define_as(communicator, hash_with(communicator->key, UINT64_MAX));
-    return communicator->marks_number - 1;
+    int32_t number = communicator->marks_number - 1;
+    world_unlock();
+    return number;
 }
 
 static bool add_predefined(enum abi_handle which, uint64_t key)
@@ -160,7 +167,7 @@ struct communicator *communicator_look_up(struct caller *caller, word handle, bo
         struct communicator **place = place_of(handle), *rival = *place;
         if (!rival) {
             *place = communicator;
-            communicator->handle = handle;
+            RELEASE(communicator->handle, handle);
         }
         world_unlock();
         if (rival) {
@@ -185,7 +192,7 @@ int32_t communicator_translate(struct communicator *communicator, int32_t rank)
 {
     int32_t world_rank = world_rank_in(communicator->peers, rank);
 
-    communicator->world_ranks[rank] = world_rank + 2;
+    STORE(communicator->world_ranks[rank], world_rank + 2);
     return world_rank;
 }
 
@@ -308,7 +315,7 @@ SHAPE(comm_free)
     struct mpi_call call;
     bool is_open = call_open(&call, a, site, entry);
 
-    if (world.is_running && world.epoch == *probe.epoch && a[0]) {
+    if (ACQUIRE(world.is_running) && world.epoch == probe_epoch() && a[0]) {
         word handle = handle_at(a[0], 0);
         if (handle != library.abi.handles[ABI_COMM_WORLD] &&
             handle != library.abi.handles[ABI_COMM_SELF])

@@ -28,7 +28,7 @@ INLINE struct communicator *communicator_cached(struct caller *caller, word hand
 {
     struct communicator *cached = caller->communicators[map_mix(handle) % CACHED_COMMUNICATORS];
 
-    return LIKELY(cached && cached->handle == handle)
+    return LIKELY(cached && ACQUIRE(cached->handle) == handle)
                ? cached
                : communicator_look_up(caller, handle, is_window);
 }
@@ -47,7 +47,7 @@ INLINE int32_t communicator_peer(struct communicator *communicator, int32_t rank
         return rank == library.abi.any_source ? PROBE_MPI_ANY : PROBE_MPI_NONE;
     if (communicator->is_like_world)
         return rank;
-    int32_t known = communicator->world_ranks[rank];
+    int32_t known = LOAD(communicator->world_ranks[rank]);
     return LIKELY(known) ? known - 2 : communicator_translate(communicator, rank);
 }
 

@@ -1,4 +1,6 @@
 /* Waits and tests, and the other ends of requests. */
+#include <string.h>
+
 #include "probe/mpi/polls.h"
 #include "probe/mpi/requests.h"
 
@@ -25,24 +27,23 @@ bool requests_make_room(struct caller *caller, int32_t count)
 {
     size_t room = 2 * (size_t)count + 14;
     struct request **awaited =
-        world_allocate_private(room * (sizeof(*awaited) + ABI_LARGEST_STATUS_BYTES));
+        world_allocate_private(room * (2 * sizeof(word) + ABI_LARGEST_STATUS_BYTES));
 
     if (!awaited) {
         trace_end(caller);
         return false;
     }
     caller->awaited = awaited;
-    caller->statuses = (int32_t *)(awaited + room);
+    caller->handles = (word *)(awaited + room);
+    caller->statuses = (int32_t *)(caller->handles + room);
     caller->request_room = (int64_t)room;
     return true;
 }
 
 static void add_bytes(struct probe_mpi_row *row, int64_t bytes)
 {
-    if (row && UNLIKELY(world.is_threaded)) /* it may be another thread's */
-        ATOMIC_ADD(row->bytes, bytes);
-    else if (row)
-        row->bytes += bytes;
+    if (row)
+        world_add(&row->bytes, bytes);
 }
 
 static void take_back(struct caller *caller, const struct request *request)
@@ -52,9 +53,9 @@ static void take_back(struct caller *caller, const struct request *request)
     if (request->kind != REQUEST_SEND || !request->pair)
         return;
     add_bytes(request->row, -request->message.bytes);
-    ATOMIC_ADD(request->pair->messages, -1);
-    ATOMIC_ADD(request->pair->bytes, -request->message.bytes);
-    *sizes -= *sizes > 0;
+    world_add(&request->pair->messages, -1);
+    world_add(&request->pair->bytes, -request->message.bytes);
+    sole_add(sizes, -(*sizes > 0));
 }
 
 /* Without a status, a receive is taken to be as it was posted. */
@@ -67,7 +68,7 @@ INLINE void complete(struct mpi_call *call, struct request *request, const int32
         call_trace(call);
     bool is_traced = call->is_traced && request->number;
 
-    if (UNLIKELY(request->was_cancelled) && status &&
+    if (UNLIKELY(LOAD(request->was_cancelled)) && status &&
         abi_status_is_cancelled(&library.abi, status)) {
         take_back(call->caller, request);
         if (is_traced)
@@ -106,46 +107,92 @@ enum extent {
     SOME, /* count, requests, count completed, indexes, statuses */
 };
 
-INLINE int await(word *a, word site, unsigned entry, enum extent extent, bool is_test)
+INLINE int flag_place(enum extent extent)
 {
-    int flag_at = extent == ONE ? 1 : extent == ANY ? 3 : 2;
-    int status_at = extent == SOME ? 4 : flag_at + is_test;
-    word handles = a[extent != ONE];
-    struct mpi_call call;
+    return extent == ONE ? 1 : extent == ANY ? 3 : 2;
+}
 
-    if (!call_open(&call, a, site, entry))
-        return FORWARD(wait);
-    struct awaiting awaiting =
-        requests_find_all(call.caller, handles, extent == ONE ? 1 : (int32_t)a[0]);
-    const int32_t *statuses =
-        awaiting.count ? status_in(&a[status_at], call.caller->statuses) : NULL;
-    if (is_test)
-        poll_start(&call, awaiting.peer, awaiting.tag);
-    else
-        call_start(&call, awaiting.peer, awaiting.tag);
-    int result = FORWARD(wait);
-    if (is_test && LIKELY(result == 0) &&
-        (int_at(a[flag_at], 0) == 0 ||
-         (extent != ONE && extent != ALL && int_at(a[2], 0) == ABI_UNDEFINED))) {
-        poll_stop_fruitless(&call);
-        return call_close(&call, result);
-    }
-    if (is_test)
-        poll_stop(&call);
-    else
-        call_stop(&call);
+INLINE int status_place(enum extent extent, bool is_test)
+{
+    return extent == SOME ? 4 : flag_place(extent) + is_test;
+}
+
+INLINE int32_t request_count(const word *a, enum extent extent)
+{
+    return extent == ONE ? 1 : (int32_t)a[0];
+}
+
+INLINE bool found_nothing(const word *a, enum extent extent, int result)
+{
+    return LIKELY(result == 0) &&
+           (int_at(a[flag_place(extent)], 0) == 0 ||
+            (extent != ONE && extent != ALL && int_at(a[2], 0) == ABI_UNDEFINED));
+}
+
+INLINE void complete_all(struct mpi_call *call, struct awaiting awaiting, const word *a,
+                         enum extent extent, bool is_test, int result)
+{
     if (UNLIKELY(result != 0 || !awaiting.count)) {
-        complete_freed(&call, awaiting, handles);
-        return call_close(&call, result);
+        complete_freed(call, awaiting, a[extent != ONE]);
+        return;
     }
-
+    const int32_t *statuses = as_pointer(a[status_place(extent, is_test)]);
     int32_t completed = extent == ALL ? awaiting.count : extent == SOME ? int_at(a[2], 0) : 1;
     size_t status_ints = library.abi.status_bytes / sizeof(*statuses);
     for (int32_t i = 0; i < completed; i++, statuses += status_ints) {
         int32_t index = extent == ANY ? int_at(a[2], 0) : extent == SOME ? int_at(a[3], i) : i;
         if ((uint32_t)index < (uint32_t)awaiting.count)
-            complete(&call, awaiting.requests[index], statuses);
+            complete(call, awaiting.requests[index], statuses);
     }
+}
+
+/* Most tests in a tight loop find nothing, so their requests are looked up only afterwards, by a
+ * copy of the handles. With threads, another could have been given those handles by then. */
+INLINE bool keep_handles(const struct mpi_call *call, word handles, int32_t count)
+{
+    struct caller *caller = call->caller;
+
+    if (!poll_is_untimed(call) || world.is_threaded || !handles || count <= 0 ||
+        count > caller->request_room)
+        return false;
+    if (count == 1)
+        caller->handles[0] = handle_at(handles, 0);
+    else
+        memcpy(caller->handles, as_pointer(handles), (size_t)count * library.abi.handle_bytes);
+    return true;
+}
+
+INLINE int await(word *a, word site, unsigned entry, enum extent extent, bool is_test)
+{
+    int32_t count = request_count(a, extent);
+    struct awaiting awaiting = {0};
+    struct mpi_call call;
+
+    if (!call_open(&call, a, site, entry))
+        return FORWARD(wait);
+    bool is_deferred = is_test && keep_handles(&call, a[extent != ONE], count);
+    if (!is_deferred)
+        awaiting = requests_find_all(call.caller, a[extent != ONE], count);
+    if (is_deferred || awaiting.count)
+        status_in(&a[status_place(extent, is_test)], call.caller->statuses);
+    if (!is_test)
+        call_start(&call, awaiting.peer, awaiting.tag);
+    else if (!is_deferred)
+        poll_start(&call, awaiting.peer, awaiting.tag);
+    int result = FORWARD(wait);
+
+    if (is_test && found_nothing(a, extent, result)) {
+        poll_stop_fruitless(&call);
+    } else {
+        if (is_test)
+            poll_stop(&call);
+        else
+            call_stop(&call);
+        if (is_deferred)
+            awaiting = requests_find_all(call.caller, (word)call.caller->handles, count);
+        complete_all(&call, awaiting, a, extent, is_test, result);
+    }
+    requests_let_go(call.caller, awaiting.requests, awaiting.count);
     return call_close(&call, result);
 }
 
@@ -192,7 +239,7 @@ SHAPE(cancel)
     world_lock();
     struct request *request = a[0] ? request_find(handle_at(a[0], 0)) : NULL;
     if (request)
-        request->was_cancelled = true;
+        STORE(request->was_cancelled, true);
     world_unlock();
     call_start(&call, PROBE_MPI_NONE, PROBE_MPI_NONE);
     int result = FORWARD(cancel);
@@ -208,15 +255,17 @@ SHAPE(request_free)
     (void)traits;
     if (!call_open(&call, a, site, entry))
         return FORWARD(request_free);
-    struct request *request = a[0] ? request_of(handle_at(a[0], 0)) : NULL;
+    struct request *request = a[0] ? request_of(call.caller, handle_at(a[0], 0)) : NULL;
     call_start(&call, PROBE_MPI_NONE, PROBE_MPI_NONE);
     int result = FORWARD(request_free);
     call_stop(&call);
-    if (!request || result != 0)
+    if (!request || result != 0) {
+        requests_let_go(call.caller, &request, 1);
         return call_close(&call, result);
+    }
     bool is_send = request->kind == REQUEST_SEND;
     if (request->is_active && request->number && call.is_traced &&
-        (is_send || request->was_cancelled))
+        (is_send || LOAD(request->was_cancelled)))
         trace_request(call.caller, is_send ? RECORD_SENT : RECORD_CANCEL, request->number);
     request_remove(request);
     return call_close(&call, result);

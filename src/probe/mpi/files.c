@@ -3,6 +3,7 @@
 
 #include "probe/io/descriptors.h"
 #include "probe/mpi/communicators.h"
+#include "probe/tallies.h"
 
 /* In world.files, an entry's number is 1 + the direction of the file's last transfer. In
  * world.open_files it is the key of the entry in world.files. */
@@ -16,14 +17,6 @@ static const char *without_prefix(const char *name)
            (name[letters] >= '0' && name[letters] <= '9'))
         letters++;
     return letters > 1 && name[letters] == ':' ? name + letters + 1 : name;
-}
-
-static void extend(struct probe_span *span, const struct mpi_call *call)
-{
-    if (span->start == 0 || call->start < span->start)
-        span->start = call->start;
-    if (call->end > span->end)
-        span->end = call->end;
 }
 
 static bool has_hints(word info)
@@ -76,11 +69,11 @@ SHAPE(file_open)
     world_lock();
     struct probe_mpi_file *file = note_open(*(const word *)as_pointer(a[4]), named);
     if (file) {
-        ++*(is_alone ? &file->independent_opens : &file->collective_opens);
-        file->mode = (int32_t)a[2];
-        file->hints += has_hints(a[3]);
-        file->meta_ticks += call.end - call.start;
-        extend(&file->opens, &call);
+        sole_add(is_alone ? &file->independent_opens : &file->collective_opens, 1);
+        STORE(file->mode, (int32_t)a[2]);
+        sole_add(&file->hints, has_hints(a[3]));
+        sole_add(&file->meta_ticks, call.end - call.start);
+        tally_span(&file->opens, call.start, call.end);
     }
     world_unlock();
     return call_close(&call, result);
@@ -105,31 +98,15 @@ SHAPE(file_other)
         return call_close(&call, result);
 
     world_lock();
-    *(kind == SYNC ? &file->flows[PROBE_WRITE].ticks : &file->meta_ticks) += call.end - call.start;
-    file->syncs += kind == SYNC;
-    file->views += kind == VIEW;
-    file->hints += (kind == VIEW && has_hints(a[5])) || (kind == HINT && has_hints(a[1]));
+    sole_add(kind == SYNC ? &file->flows[PROBE_WRITE].ticks : &file->meta_ticks,
+             call.end - call.start);
+    sole_add(&file->syncs, kind == SYNC);
+    sole_add(&file->views, kind == VIEW);
+    sole_add(&file->hints, (kind == VIEW && has_hints(a[5])) || (kind == HINT && has_hints(a[1])));
     if (kind == CLOSE)
-        extend(&file->closes, &call);
+        tally_span(&file->closes, call.start, call.end);
     world_unlock();
     return call_close(&call, result);
-}
-
-static void count_size(struct probe_mpi_file *file, struct probe_mpi_flow *flow, int64_t bytes)
-{
-    static const int64_t bounds[PROBE_SIZE_CLASSES - 1] = {
-        100, 1 << 10, 10 << 10, 100 << 10, 1 << 20, 4 << 20, 10 << 20, 100 << 20, 1 << 30};
-    size_t class = 0;
-
-    while (class < PROBE_SIZE_CLASSES - 1 && bytes > bounds[class])
-        class ++;
-    flow->size_classes[class]++;
-    for (size_t i = 0; bytes > 0 && i < sizeof(file->sizes) / sizeof(*file->sizes); i++) {
-        if (file->sizes[i].value != 0 && file->sizes[i].value != bytes)
-            continue;
-        file->sizes[i] = (struct probe_value){bytes, file->sizes[i].count + 1};
-        return;
-    }
 }
 
 static void count_transfer(struct map_entry *found, const struct mpi_call *call, unsigned traits,
@@ -140,18 +117,20 @@ static void count_transfer(struct map_entry *found, const struct mpi_call *call,
     struct probe_mpi_flow *flow = &file->flows[direction];
     int64_t ticks = call->end - call->start;
 
-    flow->ticks += ticks;
-    extend(&flow->span, call);
+    sole_add(&flow->ticks, ticks);
+    tally_span(&flow->span, call->start, call->end);
     if (traits & ENDS_SPLIT)
         return;
-    flow->calls[traits & TRAIT_KIND]++;
-    flow->bytes += bytes;
+    sole_add(&flow->calls[traits & TRAIT_KIND], 1);
+    sole_add(&flow->bytes, bytes);
     if (ticks > flow->longest_ticks) {
-        flow->longest_ticks = ticks;
-        flow->longest_bytes = bytes;
+        STORE(flow->longest_ticks, ticks);
+        STORE(flow->longest_bytes, bytes);
     }
-    count_size(file, flow, bytes);
-    file->switches += found->number != 0 && found->number != 1 + direction;
+    sole_add(&flow->size_classes[tally_size_class(bytes)], 1);
+    if (bytes > 0)
+        tally_value(file->sizes, sizeof(file->sizes) / sizeof(*file->sizes), bytes);
+    sole_add(&file->switches, found->number != 0 && found->number != 1 + direction);
     found->number = 1 + direction;
 }
 
@@ -172,7 +151,7 @@ SHAPE(file_transfer)
         return call_close(&call, result);
 
     if (!call.is_paused)
-        call.row->bytes += bytes;
+        sole_add(&call.row->bytes, bytes);
     world_lock();
     struct map_entry *found = file_of(a[0]);
     if (found)

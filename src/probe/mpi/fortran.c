@@ -43,7 +43,7 @@ void *fortran_relay_to(void *binding)
 
     while (at < count && bindings[at] && bindings[at] != (binding_function *)binding)
         at++;
-    if (at < count)
+    if (at < count && !bindings[at])
         bindings[at] = (binding_function *)binding;
     switch (at) {
         RELAYS(RELAY_CASE)

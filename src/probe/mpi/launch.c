@@ -24,7 +24,7 @@ static size_t read_about(uint64_t pid, const char *name, char *text)
 {
     char path[64];
 
-    words_put(probe_put_number(words_put(path, "/proc/"), pid), name);
+    words_put(words_put_number(words_put(path, "/proc/"), pid), name);
     long fd = KERNEL(openat, AT_FDCWD, path, O_RDONLY | O_CLOEXEC);
     long length = fd < 0 ? 0 : KERNEL(read, fd, text, TEXT_BYTES - 2);
     if (fd >= 0)

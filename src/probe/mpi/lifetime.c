@@ -1,6 +1,4 @@
 /* The calls that start, steer and end MPI, and those of which only the time is taken. */
-#include <string.h>
-
 #include "probe/mpi/communicators.h"
 
 struct probe_mpi_row *paused_row(struct caller *caller)
@@ -19,7 +17,7 @@ static int64_t own_io_ticks(void)
 
 void call_start_with_io(struct mpi_call *call)
 {
-    call->caller->shared->io_ticks_before = 1 + own_io_ticks();
+    STORE(call->caller->shared->io_ticks_before, 1 + own_io_ticks());
     call_start(call, PROBE_MPI_NONE, PROBE_MPI_NONE);
 }
 
@@ -29,7 +27,7 @@ void call_stop_with_io(struct mpi_call *call)
 
     /* In this order the recorder may see too little MPI time for a moment, but never too much. */
     if (shared->io_ticks_before && probe_self.thread)
-        shared->io_ticks += 1 + own_io_ticks() - shared->io_ticks_before;
+        sole_add(&shared->io_ticks, 1 + own_io_ticks() - shared->io_ticks_before);
     RELEASE(shared->io_ticks_before, 0);
     call_stop(call);
 }
@@ -61,12 +59,15 @@ static bool learn_world(void)
     if (ASK(Comm_rank, all, &world.rank) != 0 || ASK(Comm_size, all, &world.size) != 0 ||
         ASK(Comm_group, all, &world.group) != 0 || !communicators_start())
         return false;
-    shared->rank = probe_header()->rank = probe.identity.rank = world.rank;
-    shared->size = world.size;
+    probe.identity.rank = world.rank;
+    STORE(probe_header()->rank, world.rank);
+    STORE(shared->rank, world.rank);
+    STORE(shared->size, world.size);
     /* Programs that start without a launcher can inherit its variables from a script. */
     if (world.size == 1)
-        shared->world_key = hash_with(hash_with(shared->world_key, (uint64_t)probe.identity.pid),
-                                      (uint64_t)probe.identity.started_ns);
+        STORE(shared->world_key,
+              hash_with(hash_with(shared->world_key, (uint64_t)probe.identity.pid),
+                        (uint64_t)probe.identity.started_ns));
     return true;
 }
 
@@ -75,7 +76,7 @@ SHAPE(init)
     struct mpi_call call;
 
     (void)traits;
-    if (!world_prepare() || world.shared->phase >= PROBE_MPI_STARTING)
+    if (!world_prepare() || LOAD(world.shared->phase) >= PROBE_MPI_STARTING)
         return FORWARD(init);
     struct probe_mpi *shared = world.shared;
     struct caller *caller = library.is_known && version_agrees() ? caller_get() : NULL;
@@ -83,17 +84,17 @@ SHAPE(init)
         world_report_unknown(library.file_name, "");
         return FORWARD(init);
     }
-    memcpy(shared->library, library.abi.name, sizeof(library.abi.name));
-    shared->world_key = launch_key();
-    shared->rank = probe.identity.rank;
-    shared->init_start = probe_ticks();
+    world_name_library(library.abi.name, "");
+    STORE(shared->world_key, launch_key());
+    STORE(shared->rank, probe.identity.rank);
+    STORE(shared->init_start, probe_ticks());
     RELEASE(shared->phase, PROBE_MPI_STARTING);
 
     call_start_with_io(&call);
     int result = FORWARD(init);
     call_stop_with_io(&call);
-    shared->init_end = call.end;
-    if (result == 0 && world.epoch == *probe.epoch && learn_world()) {
+    STORE(shared->init_end, call.end);
+    if (result == 0 && world.epoch == probe_epoch() && learn_world()) {
         RELEASE(shared->phase, PROBE_MPI_RUNNING);
         RELEASE(world.is_running, true);
     }
@@ -107,16 +108,17 @@ SHAPE(finalize)
     struct mpi_call call;
 
     (void)traits;
-    world.calls_are_paused &= world.states_are_paused; /* MPE's pause holds to the end */
+    if (!LOAD(world.states_are_paused)) /* MPE's pause holds to the end */
+        STORE(world.calls_are_paused, false);
     if (!call_open(&call, a, site, entry))
         return FORWARD(finalize);
     ASK(Group_free, &world.group);
     call_start_with_io(&call);
-    world.shared->finalize_start = call.start;
+    STORE(world.shared->finalize_start, call.start);
     RELEASE(world.shared->phase, PROBE_MPI_FINALIZED);
     int result = FORWARD(finalize);
     call_stop_with_io(&call);
-    world.is_running = false;
+    STORE(world.is_running, false);
     call_close(&call, result);
     call.caller->frame = NOT_READY;
     return result;
@@ -143,7 +145,7 @@ SHAPE(control)
     (void)site;
     (void)traits;
     if ((int)a[0] == 0 || (int)a[0] == 1)
-        world.calls_are_paused = (int)a[0] == 0;
+        STORE(world.calls_are_paused, (int)a[0] == 0);
     return FORWARD(control);
 }
 

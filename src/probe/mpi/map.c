@@ -27,9 +27,12 @@ bool map_make_room(struct map *map)
     for (size_t i = 0; i < room; i++)
         if (map->entries[i].key)
             *map_place(&larger, map->entries[i].key) = map->entries[i];
-    if (map->entries)
-        probe_unmap(map->entries, room * sizeof(*map->entries));
-    *map = larger;
+    /* Another thread may fork at any moment, and its child go on with this map. */
+    struct map_entry *outgrown = map->entries;
+    RELEASE(map->entries, larger.entries);
+    RELEASE(map->mask, larger.mask);
+    if (outgrown)
+        probe_unmap(outgrown, room * sizeof(*outgrown));
     return true;
 }
 

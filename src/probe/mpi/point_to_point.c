@@ -33,7 +33,7 @@ INLINE void note_sent(struct mpi_call *call, struct message message)
 INLINE void note_received(struct mpi_call *call, struct message message, uint32_t request)
 {
     if (!call->is_paused)
-        call->row->bytes += message.bytes;
+        world_add(&call->row->bytes, message.bytes);
     if (call->is_traced)
         trace_message(call->caller, RECORD_RECEIVE, message, request);
 }
@@ -196,7 +196,7 @@ static void activate(struct mpi_call *call, struct request *request, word handle
     request->number = request_next_number(call);
     world_unlock();
     request->is_active = true;
-    request->was_cancelled = false;
+    STORE(request->was_cancelled, false);
     if (request->kind == REQUEST_SEND) {
         request->row = call->is_paused ? NULL : call->row;
         request->pair = call_count_sent(call, request->message);
@@ -222,6 +222,7 @@ SHAPE(start)
     for (int32_t i = 0; i < awaiting.count && result == 0; i++)
         if (awaiting.requests[i] && awaiting.requests[i]->is_persistent)
             activate(&call, awaiting.requests[i], handle_at(handles, i));
+    requests_let_go(call.caller, awaiting.requests, awaiting.count);
     return call_close(&call, result);
 }
 
@@ -261,7 +262,7 @@ SHAPE(receive_matched)
 
     if (!call_open(&call, a, site, entry))
         return FORWARD(receive_matched);
-    struct request *request = a[3] ? request_of(~handle_at(a[3], 0)) : NULL;
+    struct request *request = a[3] ? request_of(call.caller, ~handle_at(a[3], 0)) : NULL;
     call_start(&call, request ? request->message.peer : PROBE_MPI_NONE,
                request ? request->message.tag : PROBE_MPI_NONE);
     int result = FORWARD(receive_matched);
@@ -276,5 +277,6 @@ SHAPE(receive_matched)
         note_received(&call, request->message, request->number);
         request_remove(request);
     }
+    requests_let_go(call.caller, &request, 1);
     return call_close(&call, result);
 }

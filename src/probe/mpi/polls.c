@@ -23,10 +23,10 @@ static bool end_round(struct mpi_call *call, int64_t now)
 
     if (is_tight) {
         bool spins = round_ticks - ticks < (untimed + 1) * probe.rough_ticks_per_ms / GAPS_PER_MS;
-        shared->polls.spins += spins ? untimed + 1 : 0;
+        sole_add(&shared->polls.spins, spins ? untimed + 1 : 0);
         if (ticks > round_ticks || (spins && shared->polls.spins > LEAST_SPINS))
             ticks = round_ticks;
-        call->row->ticks += ticks;
+        sole_add(&call->row->ticks, ticks);
         own_add(&shared->busy.ticks, ticks);
     } else if (pacing->untimed_planned) {
         pacing->all_timed_until = now + SLOW_ROUND_COST * round_ticks;
@@ -39,7 +39,7 @@ void poll_time_late(struct mpi_call *call)
 {
     call->start = probe_ticks();
     if (end_round(call, call->start))
-        call->caller->shared->polls.end = call->start;
+        STORE(call->caller->shared->polls.end, call->start);
 }
 
 void poll_stop_timed(struct mpi_call *call)
@@ -58,14 +58,14 @@ void poll_stop_timed(struct mpi_call *call)
         bool goes_on = polls->count && polls->spins > LEAST_SPINS &&
                        gap_ticks < MOST_PREEMPTED_MS * probe.rough_ticks_per_ms;
         trace_end_polls(call->caller);
-        *polls = (struct probe_mpi_polls){.start = call->start,
-                                          .row = call->row_number,
-                                          .peer = shared->peer,
-                                          .tag = shared->tag,
-                                          .since = goes_on ? polls->since : call->start,
-                                          .spins = goes_on ? polls->spins : 0};
+        STORE(polls->start, call->start);
+        STORE(polls->row, call->row_number);
+        STORE(polls->peer, shared->peer);
+        STORE(polls->tag, shared->tag);
+        STORE(polls->since, goes_on ? polls->since : call->start);
+        STORE(polls->spins, goes_on ? polls->spins : 0);
     }
-    polls->end = call->end;
+    STORE(polls->end, call->end);
     RELEASE(polls->count, polls->count + 1);
 
     pacing->poll_ticks = call->end - call->start;

@@ -7,10 +7,15 @@
 void poll_time_late(struct mpi_call *call);
 void poll_stop_timed(struct mpi_call *call);
 
+INLINE bool poll_is_untimed(const struct mpi_call *call)
+{
+    return call->caller->pacing.untimed_left && !call->is_paused;
+}
+
 /* In place of call_start(). */
 INLINE void poll_start(struct mpi_call *call, int32_t peer, int32_t tag)
 {
-    if (!call->caller->pacing.untimed_left || call->is_paused)
+    if (!poll_is_untimed(call))
         call_start(call, peer, tag);
 }
 
@@ -31,6 +36,6 @@ INLINE void poll_stop_fruitless(struct mpi_call *call)
         return;
     }
     call->caller->pacing.untimed_left--;
-    call->row->count++;
+    sole_add(&call->row->count, 1);
     RELEASE(polls->count, polls->count + 1);
 }

@@ -17,6 +17,7 @@ struct request {
     struct probe_mpi_row *row;       /* that has its bytes, or will have; NULL during a pause */
     struct probe_mpi_pair *pair;     /* of a send */
     struct communicator *translator; /* held, for a receive from any source */
+    const struct caller *user;       /* whose call has it, under MPI_THREAD_MULTIPLE */
     uint32_t number;                 /* in the trace, or 0 */
     uint8_t kind;
     bool is_persistent, is_active, was_cancelled;
@@ -24,14 +25,28 @@ struct request {
 
 bool requests_grow(void);
 
-/* The next four need world_lock(). A handle can be in the table twice for a moment, when MPI gives
- * it to one thread before another has seen its own operation complete. The newer comes first. */
+/* The next five need world_lock(). */
 INLINE struct request *request_find(word handle)
 {
     struct request *request = world.requests[handle_bucket(handle)];
 
     while (request && request->handle != handle)
         request = request->next;
+    return request;
+}
+
+/* MPI can give a handle to one thread before another has seen its own operation of that handle
+ * complete. So a call keeps its requests from other threads until requests_let_go(). */
+INLINE struct request *request_take(const struct caller *caller, word handle)
+{
+    struct request *request = request_find(handle);
+
+    if (LIKELY(!world.is_threaded))
+        return request;
+    while (request && (request->handle != handle || (request->user && request->user != caller)))
+        request = request->next;
+    if (request)
+        request->user = caller;
     return request;
 }
 
@@ -94,12 +109,24 @@ INLINE void request_remove(struct request *request)
     world_unlock();
 }
 
-INLINE struct request *request_of(word handle)
+INLINE struct request *request_of(const struct caller *caller, word handle)
 {
     world_lock();
-    struct request *request = request_find(handle);
+    struct request *request = request_take(caller, handle);
     world_unlock();
     return request;
+}
+
+/* Some may be NULL, or have been removed and be another thread's by now. */
+INLINE void requests_let_go(const struct caller *caller, struct request **requests, int32_t count)
+{
+    if (LIKELY(!world.is_threaded))
+        return;
+    world_lock();
+    for (int32_t i = 0; i < count; i++)
+        if (requests[i] && requests[i]->user == caller)
+            requests[i]->user = NULL;
+    world_unlock();
 }
 
 INLINE bool request_is_done(word handle)
@@ -155,7 +182,8 @@ INLINE struct awaiting requests_find_all(struct caller *caller, word handles, in
     awaiting.count = count;
     world_lock();
     for (int32_t i = 0; i < count; i++) {
-        struct request *request = awaiting.requests[i] = request_find(handle_at(handles, i));
+        struct request *request = awaiting.requests[i] =
+            request_take(caller, handle_at(handles, i));
         if (!request || !request->is_active)
             continue;
         struct message *message = &request->message;

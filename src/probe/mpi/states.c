@@ -80,19 +80,29 @@ int32_t sonde_probe_region_with_id(int64_t id, bool is_instant)
     return find_region(hash_with(is_instant ? 3 : 2, (uint64_t)id), id, NULL, is_instant);
 }
 
-/* Its number in the file, or -1. Two threads may both define it, and both numbers then hold. */
-static int32_t file_number_of(struct region *region)
+/* Needs the lock. */
+static void define(struct region *region)
 {
-    if (ACQUIRE(region->epoch) == world.epoch)
-        return region->number;
     struct map_entry defined = {0};
-    if (world.defined[PROBE_MPI_STATE] < UINT16_MAX - 2 * PROBE_MPI_FIRST_STATE)
+
+    if (region->epoch != world.epoch &&
+        world.defined[PROBE_MPI_STATE] < UINT16_MAX - 2 * PROBE_MPI_FIRST_STATE)
         defined = world_define(&region->state.definition, sizeof(region->state));
     if (!defined.address)
-        return -1;
+        return;
     region->number = PROBE_MPI_FIRST_STATE + (int32_t)defined.number;
     RELEASE(region->epoch, world.epoch);
-    return PROBE_MPI_FIRST_STATE + (int32_t)defined.number;
+}
+
+/* Its number in the file, or -1. */
+static int32_t file_number_of(struct region *region)
+{
+    if (UNLIKELY(ACQUIRE(region->epoch) != world.epoch)) {
+        struct probe_lock lock = probe_lock();
+        define(region);
+        probe_unlock(lock);
+    }
+    return ACQUIRE(region->epoch) == world.epoch ? region->number : -1;
 }
 
 void sonde_probe_describe(int32_t index, const char *name, const char *colour, const char *format)
@@ -101,12 +111,13 @@ void sonde_probe_describe(int32_t index, const char *name, const char *colour, c
 
     if (!region || !world_prepare())
         return;
+    struct probe_lock lock = probe_lock();
     struct probe_mpi_state *state = &region->state, before = *state;
     set_text(state->name, sizeof(state->name), name);
     set_text(state->colour, sizeof(state->colour), colour);
     set_text(state->format, sizeof(state->format), format);
     if (region->epoch != world.epoch) {
-        file_number_of(region);
+        define(region);
     } else if (!words_equal(before.name, state->name) ||
                !words_equal(before.colour, state->colour) ||
                !words_equal(before.format, state->format)) {
@@ -115,12 +126,13 @@ void sonde_probe_describe(int32_t index, const char *name, const char *colour, c
         description.region = region->number;
         world_define(&description.definition, sizeof(description));
     }
+    probe_unlock(lock);
 }
 
 /* NULL where there is nothing to do. */
 static struct caller *idle_caller(void)
 {
-    struct caller *caller = probe_self.epoch == *probe.epoch ? probe_self.thread->caller : NULL;
+    struct caller *caller = probe_self.epoch == probe_epoch() ? probe_self.thread->caller : NULL;
 
     caller = caller ? caller : caller_get();
     return caller && caller->frame <= NOT_READY ? caller : NULL;
@@ -142,7 +154,7 @@ static void trace_mark(struct caller *caller, int32_t row, enum probe_mpi_mark m
 {
     trace_end_polls(caller);
     if (!trace_has_room(caller, 2 + PAYLOAD_WORDS)) {
-        caller->shared->lost_calls += mark != MARK_LEAVE;
+        sole_add(&caller->shared->lost_calls, mark != MARK_LEAVE);
         return;
     }
     uint64_t *at = caller->trace.at;
@@ -165,12 +177,16 @@ void sonde_probe_enter(int32_t index, const void *payload, const void *site)
         ATOMIC_ADD(world.shared->uncounted_calls, 1);
         return;
     }
-    const struct map_entry *row = world.states_are_paused ? NULL : row_of(caller, index, site);
+    const struct map_entry *row =
+        LOAD(world.states_are_paused) ? NULL : row_of(caller, index, site);
     int32_t number = row ? (int32_t)row->number : PROBE_MPI_NONE;
     int64_t now = probe_ticks();
     caller->states[level] = (struct entered_state){row ? row->address : NULL, index, number};
-    caller->shared->states[level] =
-        (struct probe_mpi_open_state){number, now, caller->shared->busy.ticks, 0};
+    struct probe_mpi_open_state *open = &caller->shared->states[level];
+    STORE(open->row, number);
+    STORE(open->start, now);
+    STORE(open->call_ticks_before, caller->shared->busy.ticks);
+    STORE(open->inner_ticks, 0);
     RELEASE(caller->shared->depth, caller->depth);
     if (row)
         trace_mark(caller, number, MARK_ENTER, now, payload);
@@ -189,12 +205,13 @@ static void leave_innermost(struct caller *caller, const void *payload)
     int64_t call_ticks = shared->busy.ticks - open.call_ticks_before;
     RELEASE(shared->depth, level);
     if (level > 0)
-        shared->states[level - 1].inner_ticks += row ? ticks - call_ticks : open.inner_ticks;
+        sole_add(&shared->states[level - 1].inner_ticks,
+                 row ? ticks - call_ticks : open.inner_ticks);
     if (!row)
         return;
-    row->count++;
-    row->ticks += ticks;
-    row->nested_ticks += call_ticks + open.inner_ticks;
+    sole_add(&row->count, 1);
+    sole_add(&row->ticks, ticks);
+    sole_add(&row->nested_ticks, call_ticks + open.inner_ticks);
     trace_mark(caller, caller->states[level].row_number, MARK_LEAVE, now, payload);
 }
 
@@ -242,12 +259,12 @@ static struct probe_mpi_row *add_instant(struct caller *caller, int32_t index, i
                                          const void *payload, const void *site)
 {
     const struct map_entry *entry =
-        caller && !world.states_are_paused ? row_of(caller, index, site) : NULL;
+        !LOAD(world.states_are_paused) ? row_of(caller, index, site) : NULL;
 
     if (!entry)
         return NULL;
     struct probe_mpi_row *row = entry->address;
-    row->count++;
+    sole_add(&row->count, 1);
     trace_mark(caller, (int32_t)entry->number, MARK_INSTANT, now, payload);
     return row;
 }
@@ -256,7 +273,8 @@ void sonde_probe_instant(int32_t index, const void *payload, const void *site)
 {
     struct caller *caller = idle_caller();
 
-    add_instant(caller, index, probe_ticks(), payload, site);
+    if (caller)
+        add_instant(caller, index, probe_ticks(), payload, site);
 }
 
 /* A thread's notes have a name's hash for a key, which is odd, or one of these, which are even. */
@@ -268,10 +286,12 @@ static uint64_t loose_key(int32_t index)
 void sonde_probe_loose_event(int32_t index, int32_t opener, const void *payload, const void *site)
 {
     struct caller *caller = idle_caller();
+
+    if (!caller)
+        return;
     int64_t now = probe_ticks();
     struct probe_mpi_row *row = add_instant(caller, index, now, payload, site);
     struct map_entry *own = row ? map_get(&caller->notes, loose_key(index)) : NULL;
-
     if (!own)
         return;
     int64_t call_ticks = caller->shared->busy.ticks;
@@ -279,8 +299,8 @@ void sonde_probe_loose_event(int32_t index, int32_t opener, const void *payload,
     struct map_entry *start = opener < 0 ? NULL : map_place(&caller->notes, loose_key(opener));
     if (!start || !start->number || start->number > now)
         return;
-    row->ticks += now - start->number;
-    row->nested_ticks += call_ticks - (int64_t)(word)start->address;
+    sole_add(&row->ticks, now - start->number);
+    sole_add(&row->nested_ticks, call_ticks - (int64_t)(word)start->address);
     start->number = 0;
 }
 
@@ -310,7 +330,8 @@ void sonde_probe_mark_message(bool is_send, const void *handle, int rank, int ta
 {
     struct caller *caller = idle_caller();
 
-    if (!caller || !world.is_running || world.states_are_paused || rank == library.abi.no_process)
+    if (!caller || !ACQUIRE(world.is_running) || LOAD(world.states_are_paused) ||
+        rank == library.abi.no_process)
         return;
     struct communicator *communicator = communicator_cached(
         caller, handle ? handle_at((word)handle, 0) : library.abi.handles[ABI_COMM_WORLD], false);
@@ -328,12 +349,14 @@ void sonde_probe_mark_message(bool is_send, const void *handle, int rank, int ta
 
 void sonde_probe_pause(bool is_paused)
 {
-    if (world_prepare())
-        world.calls_are_paused = world.states_are_paused = is_paused;
+    if (!world_prepare())
+        return;
+    STORE(world.calls_are_paused, is_paused);
+    STORE(world.states_are_paused, is_paused);
 }
 
 void sonde_probe_pause_states(bool is_paused)
 {
     if (world_prepare())
-        world.states_are_paused = is_paused;
+        STORE(world.states_are_paused, is_paused);
 }

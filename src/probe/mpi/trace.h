@@ -29,7 +29,7 @@ static inline bool trace_call(struct caller *caller, int32_t row, int64_t start,
                               int64_t count)
 {
     if (!trace_has_room(caller, TRACE_CALL_WORDS)) {
-        caller->shared->lost_calls += count;
+        sole_add(&caller->shared->lost_calls, count);
         return false;
     }
     uint64_t *at = caller->trace.at, ticks = (uint64_t)(end - start);
@@ -83,5 +83,5 @@ static inline void trace_publish(struct caller *caller)
     struct caller_trace *trace = &caller->trace;
 
     if (trace->at)
-        RELEASE(trace->shared->word_count, trace->at - trace->shared->words);
+        RELEASE(trace->chunks.shared->word_count, trace->at - trace->chunks.shared->words);
 }

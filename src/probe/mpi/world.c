@@ -19,39 +19,45 @@ static void add_block(void)
     world.shared = block.address;
     world.shared->rank = world.rank = PROBE_MPI_NONE;
     RELEASE(probe_header()->mpi, block.link);
-    RELEASE(world.epoch, *probe.epoch);
+    RELEASE(world.epoch, probe_epoch());
 }
 
 bool world_prepare(void)
 {
     if (!probe_is_running())
         return false;
-    if (ACQUIRE(world.epoch) != *probe.epoch) {
+    if (ACQUIRE(world.epoch) != probe_epoch()) {
         struct probe_lock lock = probe_lock();
-        if (world.epoch != *probe.epoch)
+        if (world.epoch != probe_epoch())
             add_block();
         probe_unlock(lock);
     }
-    return world.epoch == *probe.epoch;
+    return ACQUIRE(world.epoch) == probe_epoch();
+}
+
+void world_name_library(const char *name, const char *remark)
+{
+    char text[sizeof(world.shared->library)] = "", *last = text + sizeof(text) - 1;
+    char *end = words_put_some(text, name, (size_t)(last - text));
+
+    words_put_some(end, remark, (size_t)(last - end));
+    for (size_t i = 0; i < sizeof(text); i++)
+        STORE(world.shared->library[i], text[i]);
 }
 
 void world_report_unknown(const char *name, const char *remark)
 {
-    char *text = world.shared->library, *last = text + sizeof(world.shared->library) - 1;
-    char *end = words_put_some(text, name, (size_t)(last - text));
-
-    words_put_some(end, remark, (size_t)(last - end));
+    world_name_library(name, remark);
     RELEASE(world.shared->phase, PROBE_MPI_UNKNOWN);
 }
 
 struct map_entry world_define(const struct probe_mpi_definition *definition, size_t bytes)
 {
-    struct probe_lock lock = probe_lock();
     struct map_entry defined = {.number = world.defined[definition->kind]};
     bool is_for_trace = definition->kind == PROBE_MPI_COMMUNICATOR;
     struct probe_block block = {0};
 
-    if (defined.number < RECORD_NUMBERS - 1 && world.epoch == *probe.epoch)
+    if (defined.number < RECORD_NUMBERS - 1 && world.epoch == probe_epoch())
         block = probe_allocate_shared(bytes, is_for_trace ? PROBE_FOR_TRACE : PROBE_FOR_COUNTERS);
     if ((defined.address = block.address)) {
         struct probe_mpi_definition *copy = memcpy(block.address, definition, bytes);
@@ -59,7 +65,6 @@ struct map_entry world_define(const struct probe_mpi_definition *definition, siz
         RELEASE(world.shared->definitions, block.link);
         world.defined[definition->kind]++;
     }
-    probe_unlock(lock);
     return defined;
 }
 

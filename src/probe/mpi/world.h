@@ -34,9 +34,11 @@ extern HIDDEN struct world world;
 
 /* Makes the process's block, if that is due. False if the probe is not running or has no room. */
 bool world_prepare(void);
+void world_name_library(const char *name, const char *remark);
 void world_report_unknown(const char *name, const char *remark);
 
-/* Copies a row, a communicator or a state into the file. `address` is NULL if there is no room. */
+/* Copies a row, a communicator or a state into the file. `address` is NULL if there is no room.
+ * Needs probe_lock(). */
 struct map_entry world_define(const struct probe_mpi_definition *definition, size_t bytes);
 /* Adds a zeroed block, which starts with its link to the next, to the front of a list. `first`
  * becomes its second word. NULL if there is no room. */
@@ -56,6 +58,16 @@ static inline void world_unlock(void)
 {
     if (UNLIKELY(world.is_threaded))
         __atomic_clear(&world.is_locked, __ATOMIC_RELEASE);
+}
+
+/* For bytes and messages, which the thread that ends an operation counts for the one that began it.
+ */
+static inline void world_add(int64_t *counter, int64_t amount)
+{
+    if (UNLIKELY(world.is_threaded))
+        ATOMIC_ADD(*counter, amount);
+    else
+        sole_add(counter, amount);
 }
 
 static inline size_t handle_bucket(word handle)
