@@ -146,7 +146,11 @@ static int write_darshan(const struct log_request *request, struct job *job, str
     bool reduces = is_mpi && !getenv("DARSHAN_DISABLE_SHARED_REDUCTION");
 
     /* Only the owner ever sees it, and only whole. */
-    mkdir(request->parts_path, 0700);
+    if (!workspace_make_folder(request->parts_path) &&
+        workspace_check_owner(request->parts_path, error) < 0) {
+        free(path);
+        return error_prefix(error, "no Darshan log");
+    }
     buffer_printf(&partial, "%s/log", request->parts_path);
     int status =
         !path || partial.failed

@@ -169,7 +169,6 @@ static void export_probe(const struct deputy *deputy)
         invitation_withdraw();
         invitation_name_recorder(deputy->reply.recorder);
     }
-    close(preload.workspace.fd);
 }
 
 /* Gives 0 if the command is to start, or the status to exit with. */

@@ -9,6 +9,7 @@
 #include <unistd.h>
 
 #include "record/gathering.h"
+#include "record/workspace.h"
 #include "store/liveness.h"
 #include "store/parts.h"
 #include "store/store.h"
@@ -26,7 +27,7 @@ static int try_claim(struct destination *destination, char *record_path, struct 
     destination->record_path = record_path;
     if (!record_path || !(destination->parts_path = parts_folder(record_path)))
         return error_no_memory(error);
-    destination->made_folder = mkdir(destination->parts_path, 0777) == 0;
+    destination->made_folder = workspace_make_folder(destination->parts_path);
     if (!destination->made_folder)
         return errno == EEXIST ? 0 : error_errno(error, "cannot write %s", record_path);
     /* Looking only now leaves no moment in which another run could turn its parts into a record. */
@@ -83,7 +84,9 @@ static int claim_given(struct destination *destination, const struct run_options
     int claimed = try_claim(destination, strdup(options->output), error);
     if (claimed != 0)
         return claimed < 0 ? -1 : 0;
-    if (!destination->made_folder && destination_refuse_if_recording(destination, NULL, error) < 0)
+    if (!destination->made_folder &&
+        (workspace_check_owner(destination->parts_path, error) < 0 ||
+         destination_refuse_if_recording(destination, NULL, error) < 0))
         return -1;
     if (options->force) {
         gathering_sweep(destination->parts_path, NULL);

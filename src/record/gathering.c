@@ -113,7 +113,7 @@ static bool sign_in(struct gathering *gathering)
 
 static enum attempt open_and_sign_in(struct gathering *gathering, struct error *error)
 {
-    gathering->leads = mkdir(gathering->folder, 0777) == 0;
+    gathering->leads = workspace_make_folder(gathering->folder);
     return sign_in(gathering)
                ? ATTEMPT_JOINED
                : error_errno(error, "cannot write %s", gathering->destination.record_path);
@@ -135,6 +135,8 @@ static enum attempt try_name(struct gathering *gathering, char *record_path, boo
         return error_no_memory(error);
     }
     for (int look = 0; look < LOOKS; look++) {
+        if (workspace_check_owner(place->parts_path, error) < 0)
+            return ATTEMPT_TAKEN;
         if (sign_in(gathering))
             return ATTEMPT_JOINED;
 
@@ -143,9 +145,11 @@ static enum attempt try_name(struct gathering *gathering, char *record_path, boo
             return sign_in(gathering) ? ATTEMPT_JOINED : ATTEMPT_OVER;
         if (!force && (contents.strange_files || lstat(record_path, &status) == 0))
             return ATTEMPT_TAKEN;
-        bool made = mkdir(place->parts_path, 0777) == 0;
+        bool made = workspace_make_folder(place->parts_path);
         if (!made && errno != EEXIST)
             return error_errno(error, "cannot write %s", record_path);
+        if (!made && workspace_check_owner(place->parts_path, error) < 0)
+            return ATTEMPT_TAKEN;
         if (force && contents.strange_files) {
             if (destination_refuse_if_recording(place, gathering->run_id, error) < 0)
                 return ATTEMPT_FAILED;
@@ -170,7 +174,8 @@ enum gathering_result gathering_join(struct gathering *gathering, const char *ru
         if (destination_check_given(options, error) < 0)
             return GATHERING_REFUSED;
         result = try_name(gathering, strdup(options->output), options->force, error);
-        if (result == ATTEMPT_TAKEN)
+        if (result == ATTEMPT_TAKEN &&
+            workspace_check_owner(gathering->destination.parts_path, error) == 0)
             destination_explain_taken(&gathering->destination, error);
         if (result == ATTEMPT_OVER) {
             error_format(error, "%s was finished before this node began", options->output);

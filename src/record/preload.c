@@ -36,17 +36,19 @@ static int find_library(char *library, struct error *error)
 
 int preload_find(struct preload *preload, struct error *error)
 {
+    preload->holder = getpid();
     return find_library(preload->library, error);
 }
 
 int preload_prepare(struct preload *preload, struct error *error)
 {
     preload->workspace = (struct workspace){0};
-    return find_library(preload->library, error) < 0 ? -1
-                                                     : workspace_create(&preload->workspace, error);
+    return preload_find(preload, error) < 0 ? -1 : workspace_create(&preload->workspace, error);
 }
 
-/* The probe comes last, so that it sees the calls that the user's own libraries really make. */
+/* The probe comes last, so that it sees the calls that the user's own libraries really make. A
+ * link to it is not named by the workspace's path: where that is gone or never was, any user could
+ * put a library there for the job's processes to load. */
 static int add_to_preload(const struct preload *preload, struct buffer *list, struct error *error)
 {
     const struct workspace *workspace = &preload->workspace;
@@ -56,10 +58,8 @@ static int add_to_preload(const struct preload *preload, struct buffer *list, st
         buffer_printf(list, "%s:", own);
     if (!strpbrk(preload->library, UNFIT_CHARACTERS))
         buffer_add(list, preload->library);
-    else if (strpbrk(workspace->path, UNFIT_CHARACTERS))
-        return error_set(error, "LD_PRELOAD cannot hold the path %s", preload->library);
     else if (symlinkat(preload->library, workspace->fd, LIBRARY_NAME) == 0 || errno == EEXIST)
-        buffer_printf(list, "%s/" LIBRARY_NAME, workspace->path);
+        buffer_printf(list, "/proc/%d/fd/%d/" LIBRARY_NAME, (int)preload->holder, workspace->fd);
     else
         return error_errno(error, "cannot write in %s", workspace->path);
     return list->failed ? error_no_memory(error) : 0;

@@ -11,9 +11,10 @@
 struct preload {
     char library[PATH_MAX];
     struct workspace workspace;
+    pid_t holder; /* keeps the workspace's descriptor while the command runs */
 };
 
-/* Finds the probe beside the running program. */
+/* Finds the probe beside the running program, which becomes the holder. */
 int preload_find(struct preload *preload, struct error *error);
 /* The same, and makes its workspace, for the caller to remove. */
 int preload_prepare(struct preload *preload, struct error *error);

@@ -3,6 +3,7 @@
 #include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <libgen.h>
 #include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -40,6 +41,29 @@ void workspace_remove_folder(int parent_fd, const char *name)
     }
 }
 
+bool workspace_make_folder(const char *path)
+{
+    mode_t given_umask = umask(0);
+    bool made = mkdir(path, 0700) == 0;
+
+    umask(given_umask);
+    return made;
+}
+
+/* As the kernel's protected_regular has it. Where only a group may write, its members could replace
+ * the record too, and some file systems show one owner for all. */
+int workspace_check_owner(const char *path, struct error *error)
+{
+    char copy[PATH_MAX];
+    struct stat found, parent;
+
+    snprintf(copy, sizeof(copy), "%s", path);
+    if (lstat(path, &found) < 0 || found.st_uid == geteuid() || stat(dirname(copy), &parent) < 0 ||
+        !(parent.st_mode & (S_IWOTH | S_ISVTX)) || found.st_uid == parent.st_uid)
+        return 0;
+    return error_set(error, "%s belongs to another user", path);
+}
+
 static void sweep(const char *parent)
 {
     DIR *entries = opendir(parent);
@@ -65,13 +89,17 @@ static void sweep(const char *parent)
 static int try_create(struct workspace *workspace, const char *parent)
 {
     char path[PATH_MAX + sizeof(NAME_PREFIX) + 8];
+    struct stat status;
 
     snprintf(path, sizeof(path), "%s/" NAME_PREFIX "XXXXXX", parent);
-    if (!mkdtemp(path))
+    mode_t given_umask = umask(077);
+    bool made = mkdtemp(path);
+    umask(given_umask);
+    if (!made)
         return -1;
     int fd = open(path, FOLDER_FLAGS);
-    if (fd >= 0 && flock(fd, LOCK_EX | LOCK_NB) == 0 && access(path, F_OK) == 0 &&
-        (workspace->path = strdup(path))) {
+    if (fd >= 0 && flock(fd, LOCK_EX | LOCK_NB) == 0 && fstat(fd, &status) == 0 &&
+        status.st_uid == geteuid() && access(path, F_OK) == 0 && (workspace->path = strdup(path))) {
         workspace->fd = fd;
         return 1;
     }
