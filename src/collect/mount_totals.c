@@ -1,5 +1,6 @@
 #include "collect/mount_totals.h"
 
+#include <stdlib.h>
 #include <string.h>
 
 _Static_assert((int)MOUNT_COUNTER_COUNT <= (int)DEVICE_COUNTERS, "a device holds a mount");
@@ -19,4 +20,10 @@ void mount_totals_read(void *state, struct survey *survey, double *values)
 
     (void)survey;
     memcpy(values, totals->sums, sizeof(totals->sums));
+}
+
+void mount_totals_close(void *state, struct survey *survey)
+{
+    (void)survey;
+    free(((struct mount_totals *)state)->mounts.items);
 }

@@ -20,5 +20,6 @@ struct mount_totals {
 /* A mount that is given twice before devices_finish() adds only what it gained in between. */
 void mount_totals_add(struct mount_totals *totals, const char *name,
                       const int64_t counts[MOUNT_COUNTER_COUNT]);
-/* For the source's `read`. */
+/* For the source's `read` and `close`. */
 void mount_totals_read(void *state, struct survey *survey, double *values);
+void mount_totals_close(void *state, struct survey *survey);

@@ -193,13 +193,14 @@ static int take_operation_cb(void *context, const struct io_operation *operation
     return 0;
 }
 
-/* Raises a process's figure, and the sum of all with it. Gives the rise. */
+/* Raises a process's figure, and the sum of all with it. Gives the rise. Only damaged files could
+ * take a sum to its bound. */
 static int64_t catch_up(int64_t *own, int64_t *sum, int64_t now)
 {
     int64_t gain = now > *own ? now - *own : 0;
 
     *own += gain;
-    *sum += gain;
+    *sum += *sum < INT64_MAX / 4 ? gain : 0;
     return gain;
 }
 

@@ -48,7 +48,8 @@ static int64_t smaller(int64_t a, int64_t b)
 static int64_t stray_written_bytes(const struct sampler_io *kernel,
                                    const struct probe_totals *probes)
 {
-    int64_t bytes = kernel->disk_written_bytes - probes->meta_calls * BYTES_PER_META_CALL;
+    int64_t calls = smaller(probes->meta_calls, kernel->disk_written_bytes / BYTES_PER_META_CALL);
+    int64_t bytes = kernel->disk_written_bytes - calls * BYTES_PER_META_CALL;
 
     return bytes >= NOTABLE_BYTES && bytes / MAX_AMPLIFICATION > probes->written_bytes ? bytes : 0;
 }

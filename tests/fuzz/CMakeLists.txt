@@ -35,3 +35,12 @@ if(SONDE_SANITIZE MATCHES fuzzer)
     target_compile_options(${library} PRIVATE -fno-sanitize=pointer-overflow)
   endforeach()
 endif()
+
+# The probe's own parsers, without its wrappers. clang-tidy sees them with the probe.
+set(probe_parsers probe/environment.c probe/heritage.c probe/launchers.c probe/io/path.c
+    compat/mpe/payload.c)
+list(TRANSFORM probe_parsers PREPEND ${PROJECT_SOURCE_DIR}/src/)
+add_library(probe_parsers OBJECT ${probe_parsers})
+target_include_directories(probe_parsers PUBLIC ${PROJECT_SOURCE_DIR}/src ${PROJECT_SOURCE_DIR}/include)
+set_target_properties(probe_parsers PROPERTIES EXPORT_COMPILE_COMMANDS OFF)
+target_link_libraries(fuzz_surroundings PRIVATE probe_parsers)

@@ -151,6 +151,15 @@ static int infiniband_describe(const void *state, const struct survey *survey, s
     return 0;
 }
 
+static void infiniband_close(void *state, struct survey *survey)
+{
+    struct infiniband *fabric = state;
+
+    for (size_t i = 0; i < fabric->port_count; i++)
+        for (int way = 0; way < 2; way++)
+            root_release(survey->hardware, &fabric->ports[i].files[way]);
+}
+
 const struct source infiniband_source = {
     .name = "InfiniBand",
     .key = "infiniband",
@@ -163,6 +172,7 @@ const struct source infiniband_source = {
     .open = infiniband_open,
     .read = infiniband_read,
     .describe = infiniband_describe,
+    .close = infiniband_close,
     .fetch = infiniband_fetch,
     .report_bytes = sizeof(struct fabric_report),
 };

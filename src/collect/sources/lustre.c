@@ -93,6 +93,7 @@ const struct source lustre_source = {
     .state_bytes = sizeof(struct mount_totals),
     .open = lustre_open,
     .read = mount_totals_read,
+    .close = mount_totals_close,
     .fetch = lustre_fetch,
     .report_bytes = sizeof(double[MOUNT_COUNTER_COUNT]),
 };

@@ -123,6 +123,14 @@ static const char *nfs_open(void *state, struct survey *survey)
     return scan_value(text, "rpc ") > 0 ? NULL : "this node has not used NFS";
 }
 
+static void nfs_close(void *state, struct survey *survey)
+{
+    struct nfs *nfs = state;
+
+    mount_totals_close(&nfs->totals, survey);
+    buffer_release(&nfs->mountinfo);
+}
+
 const struct source nfs_source = {
     .name = "NFS",
     .key = "nfs",
@@ -134,6 +142,7 @@ const struct source nfs_source = {
     .state_bytes = sizeof(struct nfs),
     .open = nfs_open,
     .read = mount_totals_read,
+    .close = nfs_close,
     .fetch = nfs_fetch,
     .report_bytes = sizeof(double[MOUNT_COUNTER_COUNT]),
 };
