@@ -28,11 +28,11 @@ static void note_surroundings(const struct study *study)
 }
 
 static int run_steps(struct study *study, struct job *job, const struct rules *rules,
-                     struct error *error)
+                     const struct replay_visitor *rider, struct error *error)
 {
     struct rows rows;
 
-    if (mpi_survey(study->diagnosis, &study->mpi, error) < 0)
+    if (mpi_survey(study->diagnosis, &study->mpi, rider, error) < 0)
         return -1;
     if (mpi_add_series(job, &study->diagnosis->mpi) < 0)
         return error_no_memory(error);
@@ -101,7 +101,8 @@ struct diagnosis *analysis_screen(const struct account *account, const struct cl
     return &all->diagnosis;
 }
 
-struct diagnosis *analysis_diagnose(struct job *job, const struct rules *rules, struct error *error)
+struct diagnosis *analysis_diagnose_with(struct job *job, const struct rules *rules,
+                                         const struct replay_visitor *rider, struct error *error)
 {
     struct study study = {.job = job, .diagnosis = calloc(1, sizeof(*study.diagnosis))};
 
@@ -111,7 +112,7 @@ struct diagnosis *analysis_diagnose(struct job *job, const struct rules *rules, 
     }
     study.diagnosis->job = job;
     int status = job_is_only_accounted(job) ? judge_accounts(&study, rules, error)
-                                            : run_steps(&study, job, rules, error);
+                                            : run_steps(&study, job, rules, rider, error);
     mpi_survey_release(&study.mpi);
     arena_release(&study.scratch);
     if (status < 0) {
@@ -119,4 +120,9 @@ struct diagnosis *analysis_diagnose(struct job *job, const struct rules *rules, 
         return NULL;
     }
     return study.diagnosis;
+}
+
+struct diagnosis *analysis_diagnose(struct job *job, const struct rules *rules, struct error *error)
+{
+    return analysis_diagnose_with(job, rules, NULL, error);
 }

@@ -6,10 +6,13 @@
 #include "model/cluster.h"
 #include "model/diagnosis.h"
 
-/* The job must outlive the result, which diagnosis_destroy() releases. */
-/* A job that has only a trace gains a series of `mpi_time`. */
+/* The job must outlive the result, which diagnosis_destroy() releases. A job that has only a trace
+ * gains a series of `mpi_time`. */
 struct diagnosis *analysis_diagnose(struct job *job, const struct rules *rules,
                                     struct error *error);
+/* The same, and `rider` is given the trace as the analysis replays it. */
+struct diagnosis *analysis_diagnose_with(struct job *job, const struct rules *rules,
+                                         const struct replay_visitor *rider, struct error *error);
 
 /* For bulk work, such as an import: call this for each job that has no measurements, instead of
  * account_describe() and analysis_diagnose(). It takes a few microseconds whatever the job's size,

@@ -239,12 +239,16 @@ static void warn_of_nodes(struct diagnosis *diagnosis, enum node_status status, 
 
 static void collect_warnings(struct study *study)
 {
+    enum {
+        MOST_OWN = 7
+    };
     struct diagnosis *diagnosis = study->diagnosis;
     const struct job *job = diagnosis->job;
     struct text_list *list = &diagnosis->warnings;
 
-    list->items = arena_alloc(&diagnosis->arena, job->warning_count + diagnosis->curve_count + 6,
-                              sizeof(*list->items));
+    list->items =
+        arena_alloc(&diagnosis->arena, job->warning_count + diagnosis->curve_count + MOST_OWN,
+                    sizeof(*list->items));
     if (!list->items)
         return;
     if (uses_llio(diagnosis))
@@ -267,6 +271,9 @@ static void collect_warnings(struct study *study)
             &diagnosis->arena,
             "Opens that took %s in all seem to wait for named pipes, and were not counted as lost.",
             units_duration(study->io.peer_wait_s).text);
+    if (study->mpi.overflowed)
+        list->items[list->count++] = "So many MPI operations were open at once that some were not "
+                                     "matched. Their waits are missing.";
     if (has_unitless_memory(diagnosis))
         list->items[list->count++] = "memory_used was read as bytes. If it is not, give its unit "
                                      "in the heading: memory_used (GB).";

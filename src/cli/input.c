@@ -11,6 +11,7 @@
 #include "formats/format.h"
 #include "record/slurm.h"
 #include "report/digest.h"
+#include "report/timeline/timeline.h"
 #include "store/store.h"
 #include "trace/clocks.h"
 
@@ -82,6 +83,29 @@ struct diagnosis *input_diagnose(struct operands inputs, struct error *error)
         job_destroy(job);
     }
     return diagnosis;
+}
+
+struct diagnosis *input_diagnose_and_draw(struct operands inputs, struct sheet **timeline,
+                                          struct error *error)
+{
+    const struct rules *rules = rule_files_load(error);
+    struct job *job = rules ? input_open(inputs, error) : NULL;
+    struct diagnosis *diagnosis = NULL;
+    struct replay_visitor drawing;
+
+    if (!job)
+        return NULL;
+    struct sheet *sheet = timeline_start(job, &drawing, error);
+    if (sheet && (diagnosis = analysis_diagnose_with(job, rules, &drawing, error)) &&
+        timeline_finish(sheet, error) == 0) {
+        *timeline = sheet;
+        return diagnosis;
+    }
+    error_format_prefix(error, "%s", inputs.items[0]);
+    timeline_destroy(sheet);
+    diagnosis_destroy(diagnosis);
+    job_destroy(job);
+    return NULL;
 }
 
 void input_close(struct diagnosis *diagnosis)

@@ -10,6 +10,7 @@
 #include "cli/page_file.h"
 #include "cli/place.h"
 #include "report/page.h"
+#include "report/timeline/timeline.h"
 
 enum {
     MAX_SIZE_KEY = 0x7101
@@ -86,21 +87,24 @@ static int write_report(const struct options *options, const char *path, struct 
 {
     struct operands inputs = options->inputs;
     struct output output;
+    struct sheet *timeline;
 
     if (page_file_check(path, inputs, error) < 0)
         return -1;
-    struct diagnosis *diagnosis = input_diagnose(inputs, error);
+    struct diagnosis *diagnosis = input_diagnose_and_draw(inputs, &timeline, error);
     if (!diagnosis)
         return -1;
     int status = output_open(&output, path, error);
     if (status == 0) {
-        int fit = page_write(output.stream, diagnosis, (size_t)options->most_bytes, error);
+        int fit =
+            page_write(output.stream, diagnosis, timeline, (size_t)options->most_bytes, error);
         if (fit < 0)
             error_format_prefix(error, "%s", inputs.items[0]);
         status = output_close(&output, fit < 0 ? -1 : 0, error);
         if (status == 0)
             explain_fit((enum page_fit)fit, options->most_bytes);
     }
+    timeline_destroy(timeline);
     input_close(diagnosis);
     return status;
 }

@@ -137,22 +137,18 @@ static int write_offline(FILE *out, const struct diagnosis *diagnosis, const str
     return bytes > most_bytes ? PAGE_TOO_LARGE : status ? PAGE_WHOLE : PAGE_COARSER;
 }
 
-static int write_whole(FILE *out, const struct diagnosis *diagnosis, enum page_home home,
-                       size_t most_bytes, struct error *error)
+int page_write(FILE *out, const struct diagnosis *diagnosis, const struct sheet *timeline,
+               size_t most_bytes, struct error *error)
 {
-    struct sheet *timeline = timeline_create(diagnosis->job, error);
-    int fit = timeline ? write_offline(out, diagnosis, timeline, home, most_bytes, error) : -1;
-
-    timeline_destroy(timeline);
-    return fit;
-}
-
-int page_write(FILE *out, const struct diagnosis *diagnosis, size_t most_bytes, struct error *error)
-{
-    return write_whole(out, diagnosis, HOME_FILE, most_bytes, error);
+    return write_offline(out, diagnosis, timeline, HOME_FILE, most_bytes, error);
 }
 
 int page_write_on_site(FILE *out, const struct diagnosis *diagnosis, struct error *error)
 {
-    return write_whole(out, diagnosis, HOME_SITE, PAGE_USUAL_BYTES, error) < 0 ? -1 : 0;
+    struct sheet *timeline = timeline_create(diagnosis->job, error);
+    int fit =
+        timeline ? write_offline(out, diagnosis, timeline, HOME_SITE, PAGE_USUAL_BYTES, error) : -1;
+
+    timeline_destroy(timeline);
+    return fit < 0 ? -1 : 0;
 }

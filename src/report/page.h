@@ -23,8 +23,8 @@ enum page_fit {
 
 /* The timeline gets what the rest leaves of `most_bytes`. Gives an `enum page_fit`, or -1. Failures
  * to write stay in the stream, for whoever closes it. */
-int page_write(FILE *out, const struct diagnosis *diagnosis, size_t most_bytes,
-               struct error *error);
+int page_write(FILE *out, const struct diagnosis *diagnosis, const struct sheet *timeline,
+               size_t most_bytes, struct error *error);
 /* The same with a link back to the site, for the address "jobs/ID". Gives 0 or -1. */
 int page_write_on_site(FILE *out, const struct diagnosis *diagnosis, struct error *error);
 /* The same page without tiles, which it fetches from "tiles/N,N" beside it. */

@@ -36,12 +36,24 @@ static void match(struct replay *replay, struct operation *send, struct operatio
     operation_resolve(replay, receive, WAIT_LATE_SENDER, message.from, message.send_ns);
 }
 
+static bool may_be_matched(const struct replay *replay, int32_t process,
+                           const struct operation *operation)
+{
+    bool is_send = operation->kind == OPERATION_SEND;
+    struct channel channel = {is_send ? process : operation->peer,
+                              is_send ? operation->peer : process, operation->communicator,
+                              operation->tag};
+
+    return !replay->census.bits ||
+           census_may_have(&replay->census, is_send ? TRACE_RECEIVE : TRACE_SEND, channel);
+}
+
 /* A channel holds either sends or receives, whichever are ahead. */
 static void enter_channel(struct replay *replay, int32_t process, struct operation *operation)
 {
     bool is_send = operation->kind == OPERATION_SEND;
 
-    if (operation->is_void || operation->peer < 0) {
+    if (operation->is_void || operation->peer < 0 || !may_be_matched(replay, process, operation)) {
         drop(replay, operation);
         return;
     }

@@ -2,26 +2,48 @@
 
 #include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
 
 #include "trace/collectives.h"
 #include "trace/messages.h"
 
 enum {
-    /* The process that is furthest behind reads this many events at a time. More would save turns,
-     * but what waits for a match would no longer fit the processor's cache. */
-    TURN_EVENTS = 32,
+    /* A process reads some events at a time, since each turn must fetch its state from memory. What
+     * all of them read in one round may have to wait for a match. */
+    SHORTEST_TURN = 32,
+    LONGEST_TURN = 256,
+    ROUND_EVENTS = 1 << 20,
+    PREFETCHED_EVENTS = 16,
     /* With their calls and channels, this many operations take about 400 MB. */
     MOST_OPERATIONS = 1500000,
+    LEAST_USUAL_BACKLOG = 1 << 16,
 };
 
-struct turn {
-    int64_t next_ns;
-    int32_t process;
+#define ENDED_NS INT64_MAX
+
+/* Whose turn it is. The leaves of a binary tree hold the time of each process's next event, and
+ * node n the earlier of nodes 2n and 2n + 1. */
+struct rota {
+    int64_t *next_ns;
+    size_t first_leaf, turn_events;
+    size_t usual_backlog; /* more ends of messages wait only if something is amiss */
 };
 
 static const char *payload_of(const struct strand *strand, const struct trace_event *event)
 {
     return event->payload >= 0 ? strand->block->payloads[event->payload] : NULL;
+}
+
+static struct trace_span point(int32_t process, int32_t thread, int64_t time_ns)
+{
+    /* A compiler clears a literal with an instruction that takes longer than all of this. */
+    static const struct trace_span blank = {.count = 1, .culprit = MPI_NONE};
+    struct trace_span span = blank;
+
+    span.start_ns = span.end_ns = time_ns;
+    span.thread = thread;
+    span.process = process;
+    return span;
 }
 
 static void let_go(struct replay *replay, struct call **call)
@@ -35,24 +57,20 @@ static void begin_call(struct replay *replay, int32_t process, const struct stra
                        const struct trace_event *event)
 {
     struct thread_state *thread = &replay->threads[strand->thread];
-    struct call *call = pool_take(replay, &replay->calls, sizeof(*call));
+    enum mpi_role role = replay->mpi->regions[event->region].role;
+    struct call *call = pool_take(replay, pool_of_calls(replay, role), sizeof(*call));
 
     if (!call)
         return;
     call->holders = 1;
-    call->role = replay->mpi->regions[event->region].role;
-    call->span = (struct trace_span){
-        .start_ns = event->start_ns,
-        .end_ns = event->end_ns,
-        .exclusive_ns = event->end_ns - event->start_ns,
-        .count = event->count,
-        .thread = strand->thread,
-        .process = process,
-        .depth = (int32_t)thread->depth,
-        .region = event->region,
-        .site = event->site,
-        .culprit = MPI_NONE,
-    };
+    call->role = role;
+    call->span = point(process, strand->thread, event->start_ns);
+    call->span.end_ns = event->end_ns;
+    call->span.exclusive_ns = event->end_ns - event->start_ns;
+    call->span.count = event->count;
+    call->span.depth = (int32_t)thread->depth;
+    call->span.region = event->region;
+    call->span.site = event->site;
     if (thread->depth)
         thread->states[thread->depth - 1].nested_ns += call->span.exclusive_ns;
     thread->call = call;
@@ -113,16 +131,6 @@ static void leave_state(struct replay *replay, struct trace_span *span)
     if (thread->depth)
         thread->states[thread->depth - 1].nested_ns += length_ns;
     REPLAY_VISIT(replay, span, span);
-}
-
-static struct trace_span point(int32_t process, int32_t thread, int64_t time_ns)
-{
-    return (struct trace_span){.start_ns = time_ns,
-                               .end_ns = time_ns,
-                               .count = 1,
-                               .thread = thread,
-                               .process = process,
-                               .culprit = MPI_NONE};
 }
 
 static void take_mark(struct replay *replay, int32_t process, const struct strand *strand,
@@ -206,13 +214,12 @@ static void end_process(struct replay *replay, int32_t process)
     cursor_close(&state->cursor);
 }
 
-/* Gives whether the process has more. */
-static bool take_turn(struct replay *replay, struct turn *turn)
+/* Gives the time of the process's next event. */
+static int64_t take_turn(struct replay *replay, int32_t process, size_t events)
 {
-    struct process_state *state = &replay->processes[turn->process];
-    struct cursor *cursor = &state->cursor;
+    struct cursor *cursor = &replay->processes[process].cursor;
 
-    for (int taken = 0; !replay->failed; taken++) {
+    for (size_t taken = 0; !replay->failed; taken++) {
         int status = cursor_peek(cursor, replay->error);
         if (status <= 0) {
             replay->failed = status < 0;
@@ -220,19 +227,18 @@ static bool take_turn(struct replay *replay, struct turn *turn)
         }
         /* Its other threads may share channels with the one that was cut. */
         if (cursor->passed_cut)
-            stop_matching(replay, turn->process, true);
+            stop_matching(replay, process, true);
 
         const struct trace_event *event = cursor->current->next;
-        if (taken >= TURN_EVENTS && event->kind < TRACE_SEND) {
-            turn->next_ns = event->start_ns;
-            return true;
-        }
+        if (taken >= events && event->kind < TRACE_SEND)
+            return MIN(event->start_ns, ENDED_NS - 1);
+        __builtin_prefetch(event + PREFETCHED_EVENTS);
         cursor->current->next++;
         replay->totals.events++;
-        take(replay, turn->process, cursor->current, event);
+        take(replay, process, cursor->current, event);
     }
-    end_process(replay, turn->process);
-    return false;
+    end_process(replay, process);
+    return ENDED_NS;
 }
 
 /* Gives up on whatever holds the most memory. */
@@ -258,49 +264,86 @@ static void shed(struct replay *replay)
         messages_abandon(replay, worst);
 }
 
-static void sift_down(struct turn *heap, size_t count, struct turn turn)
+static void give_turn(struct replay *replay, struct rota *rota, size_t process)
 {
-    size_t hole = 0;
+    struct process_state *state = &replay->processes[process];
+    int64_t *next_ns = &rota->next_ns[rota->first_leaf + process];
 
-    for (size_t child = 1; child < count; child = 2 * hole + 1) {
-        child += child + 1 < count && heap[child + 1].next_ns < heap[child].next_ns;
-        if (heap[child].next_ns > turn.next_ns)
-            break;
-        heap[hole] = heap[child];
-        hole = child;
-    }
-    heap[hole] = turn;
+    if (!state->cursor.strands && cursor_open(&state->cursor, replay->mpi, state->first_thread,
+                                              state->thread_count, replay->error) < 0)
+        replay->failed = true;
+    else
+        *next_ns = take_turn(replay, (int32_t)process, rota->turn_events);
+    if (replay->operations[0].in_use > rota->usual_backlog && !replay->census.bits &&
+        !replay->failed)
+        replay->failed = census_take(&replay->census, replay->mpi, replay->error) < 0;
+    if (replay->operations[0].in_use + replay->operations[1].in_use > MOST_OPERATIONS)
+        shed(replay);
 }
 
-static void run(struct replay *replay, struct turn *heap)
+/* Gives a turn to each process below a node that has not reached the horizon. */
+static void sweep(struct replay *replay, struct rota *rota, size_t node, int64_t horizon_ns)
+{
+    int64_t *next_ns = rota->next_ns;
+
+    if (next_ns[node] >= horizon_ns || replay->failed)
+        return;
+    if (node >= rota->first_leaf) {
+        give_turn(replay, rota, node - rota->first_leaf);
+        return;
+    }
+    sweep(replay, rota, 2 * node, horizon_ns);
+    sweep(replay, rota, 2 * node + 1, horizon_ns);
+    next_ns[node] = MIN(next_ns[2 * node], next_ns[2 * node + 1]);
+}
+
+/* The process that is furthest behind takes a turn, and then all that it has passed. Those go in
+ * order of rank, so that most messages find their other end still in the processor's cache. */
+static void run_round(struct replay *replay, struct rota *rota)
+{
+    int64_t *next_ns = rota->next_ns;
+    size_t leaf = 1;
+
+    while (leaf < rota->first_leaf)
+        leaf = 2 * leaf + (next_ns[2 * leaf + 1] < next_ns[2 * leaf]);
+    give_turn(replay, rota, leaf - rota->first_leaf);
+    for (size_t node = leaf / 2; node; node /= 2)
+        next_ns[node] = MIN(next_ns[2 * node], next_ns[2 * node + 1]);
+    if (next_ns[leaf] != ENDED_NS)
+        sweep(replay, rota, 1, next_ns[leaf]);
+}
+
+static void run(struct replay *replay)
 {
     const struct job_mpi *mpi = replay->mpi;
-    size_t count = 0;
+    struct rota rota = {
+        .first_leaf = 1,
+        .turn_events = MIN(MAX(ROUND_EVENTS / mpi->process_count, SHORTEST_TURN), LONGEST_TURN)};
 
+    rota.usual_backlog =
+        MIN(MAX(rota.turn_events * mpi->process_count, LEAST_USUAL_BACKLOG), MOST_OPERATIONS / 2);
+    while (rota.first_leaf < mpi->process_count)
+        rota.first_leaf *= 2;
+    if (!(rota.next_ns = arena_alloc(&replay->arena, 2 * rota.first_leaf, sizeof(int64_t)))) {
+        replay_out_of_memory(replay);
+        return;
+    }
+    for (size_t node = 1; node < 2 * rota.first_leaf; node++)
+        rota.next_ns[node] = ENDED_NS;
     for (size_t i = 0; i < mpi->thread_count; i++) {
-        struct process_state *state = &replay->processes[mpi->threads[i].process];
-        if (!state->thread_count++)
-            state->first_thread = i;
+        size_t process = (size_t)mpi->threads[i].process;
+        if (!replay->processes[process].thread_count++)
+            replay->processes[process].first_thread = i;
         replay->threads[i].last_ns = MPI_NO_TIME;
+        for (size_t node = rota.first_leaf + process; node; node /= 2)
+            rota.next_ns[node] = MPI_NO_TIME;
     }
     for (size_t i = 0; i < mpi->process_count; i++)
-        if (replay->processes[i].thread_count)
-            heap[count++] = (struct turn){MPI_NO_TIME, (int32_t)i};
-        else
+        if (!replay->processes[i].thread_count)
             stop_matching(replay, (int32_t)i, false);
 
-    while (count && !replay->failed) {
-        struct turn turn = heap[0];
-        struct process_state *state = &replay->processes[turn.process];
-        if (!state->cursor.strands && cursor_open(&state->cursor, mpi, state->first_thread,
-                                                  state->thread_count, replay->error) < 0)
-            replay->failed = true;
-        else if (!take_turn(replay, &turn))
-            turn = heap[--count];
-        sift_down(heap, count, turn);
-        if (replay->operations.in_use > MOST_OPERATIONS)
-            shed(replay);
-    }
+    while (rota.next_ns[1] != ENDED_NS && !replay->failed)
+        run_round(replay, &rota);
     for (size_t i = 0; i < mpi->process_count; i++)
         messages_abandon(replay, (int32_t)i);
 }
@@ -317,23 +360,25 @@ static void release(struct replay *replay)
     for (size_t i = 0; replay->threads && i < replay->mpi->thread_count; i++)
         free(replay->threads[i].states);
     collectives_release(replay);
+    free(replay->census.bits);
     arena_release(&replay->arena);
 }
 
 int trace_replay(const struct job_mpi *mpi, const struct replay_visitor *visitor,
                  struct replay_totals *totals, struct error *error)
 {
-    struct replay replay = {.mpi = mpi, .visitor = *visitor, .error = error};
+    struct replay replay = {.mpi = mpi, .visitor = visitor, .error = error};
 
+    for (; visitor; visitor = visitor->next)
+        replay.wants_spans |= visitor->span != NULL;
     if (mpi->thread_count) {
-        struct turn *heap = arena_alloc(&replay.arena, mpi->process_count, sizeof(*heap));
         replay.processes =
             arena_alloc(&replay.arena, mpi->process_count, sizeof(*replay.processes));
         replay.threads = arena_alloc(&replay.arena, mpi->thread_count, sizeof(*replay.threads));
         if (replay.arena.failed || collectives_start(&replay) < 0)
             replay_out_of_memory(&replay);
         else
-            run(&replay, heap);
+            run(&replay);
         release(&replay);
     }
     if (totals)

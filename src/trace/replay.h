@@ -60,6 +60,7 @@ struct replay_visitor {
     int (*transfer)(void *context, int32_t process, const struct trace_event *detail,
                     struct error *error);
     void *context;
+    const struct replay_visitor *next; /* is given the same, which spares it a replay of its own */
 };
 
 struct replay_totals {

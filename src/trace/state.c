@@ -30,7 +30,8 @@ void *pool_refill(struct replay *replay, struct pool *pool, size_t item_bytes)
 struct operation *operation_create(struct replay *replay, enum operation_kind kind, int32_t thread,
                                    const struct trace_event *event)
 {
-    struct operation *operation = pool_take(replay, &replay->operations, sizeof(*operation));
+    struct operation *operation =
+        pool_take(replay, &replay->operations[kind == OPERATION_COLLECTIVE], sizeof(*operation));
 
     if (!operation)
         return NULL;
@@ -78,12 +79,12 @@ static void end(struct replay *replay, struct operation *operation)
         charge(replay, operation->probe, operation, true);
     if (operation->call)
         charge(replay, operation->call, operation, operation->only_if_met);
-    pool_give(&replay->operations, operation);
+    pool_give(&replay->operations[operation->kind == OPERATION_COLLECTIVE], operation);
 }
 
 void operation_complete(struct replay *replay, struct operation *operation, struct call *call)
 {
-    if (call && call->role != ROLE_TEST && call->role != ROLE_START) {
+    if (call && call->role != ROLE_TEST && call->role != ROLE_START && replay->wants_spans) {
         operation->call = call;
         call->holders++;
     }

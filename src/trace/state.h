@@ -3,6 +3,7 @@
 #pragma once
 
 #include "base/arena.h"
+#include "trace/census.h"
 #include "trace/cursor.h"
 #include "trace/replay.h"
 #include "trace/scout.h"
@@ -86,14 +87,18 @@ struct pool {
 
 struct replay {
     const struct job_mpi *mpi;
-    struct replay_visitor visitor;
+    const struct replay_visitor *visitor;
+    bool wants_spans; /* if not, no call need wait to learn its wait */
     struct replay_totals totals;
     struct error *error;
     bool failed;
 
     struct process_state *processes;
     struct thread_state *threads;
-    struct pool calls, operations;
+    /* Those of collectives have the second pool of each. They wait for every member, and would
+     * scatter the others, which are soon used again, over far more memory than a cache holds. */
+    struct pool calls[2], operations[2];
+    struct census census;
     struct arena arena;
 
     struct group *groups; /* the communicators, and then each world for its MPI_Finalize */
@@ -113,6 +118,7 @@ static inline void *pool_take(struct replay *replay, struct pool *pool, size_t i
 
     if (item) {
         __builtin_memcpy(&pool->spare, item, sizeof(void *));
+        __builtin_prefetch(pool->spare, 1);
         pool->in_use++;
     }
     return item;
@@ -125,19 +131,22 @@ static inline void pool_give(struct pool *pool, void *item)
     pool->in_use--;
 }
 
-#define REPLAY_VISIT(replay, what, ...)                                                          \
-    do {                                                                                         \
-        if ((replay)->visitor.what && !(replay)->failed &&                                       \
-            (replay)->visitor.what((replay)->visitor.context, __VA_ARGS__, (replay)->error) < 0) \
-            (replay)->failed = true;                                                             \
-    } while (0)
+#define REPLAY_VISIT(replay, what, ...)                                                \
+    for (const struct replay_visitor *it = (replay)->visitor; it && !(replay)->failed; \
+         it = it->next)                                                                \
+    (replay)->failed = it->what && it->what(it->context, __VA_ARGS__, (replay)->error) < 0
+
+static inline struct pool *pool_of_calls(struct replay *replay, enum mpi_role role)
+{
+    return &replay->calls[role >= ROLE_BARRIER];
+}
 
 static inline void call_release(struct replay *replay, struct call *call)
 {
     if (--call->holders)
         return;
     REPLAY_VISIT(replay, span, &call->span);
-    pool_give(&replay->calls, call);
+    pool_give(pool_of_calls(replay, call->role), call);
 }
 
 struct operation *operation_create(struct replay *replay, enum operation_kind kind, int32_t thread,

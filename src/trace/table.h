@@ -64,7 +64,12 @@ static inline struct table_slot *table_add(struct table *table, struct table_key
 
     struct table_slot *slot = table_probe(table, key);
     if (!slot->used) {
-        *slot = (struct table_slot){.key = key, .used = true};
+        /* One by one: a copy of the whole key would stall on the stores that made it. */
+        slot->key.first = key.first;
+        slot->key.second = key.second;
+        slot->key.third = key.third;
+        slot->used = true;
+        slot->number = 0;
         table->count++;
     }
     return slot;

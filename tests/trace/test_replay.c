@@ -384,6 +384,62 @@ static void a_visitor_can_stop_it(void **state)
     job_destroy(trace->job);
 }
 
+enum {
+    FLOOD_BLOCKS = 1500, /* of sends: more than may be open at once */
+    FLOOD_SENDS = FLOOD_BLOCKS * TRACE_BLOCK_EVENTS,
+};
+
+/* Rank 0 floods rank 1 with the tag that `source` points to, and ends with one block of tag 0.
+ * Only after all that does rank 1 receive one block of tag 0. */
+static int read_flood(void *source, const struct trace_thread *thread, size_t index,
+                      struct trace_block *block, struct error *error)
+{
+    (void)error;
+    block->count = TRACE_BLOCK_EVENTS;
+    for (size_t i = 0; i < block->count; i++) {
+        int64_t time_ns = (int64_t)index + (thread->process ? FLOOD_SENDS : 0);
+        block->events[i] =
+            (struct trace_event){time_ns, time_ns, thread->process ? TRACE_RECEIVE : TRACE_SEND,
+                                 .peer = !thread->process};
+        if (!thread->process && index < FLOOD_BLOCKS)
+            block->events[i].tag = *(const int32_t *)source;
+    }
+    return 0;
+}
+
+static struct replay_totals flood(int32_t tag)
+{
+    struct made_trace *trace = made_trace(2, 1);
+    struct job_mpi *mpi = &trace->job->mpi;
+    struct replay_totals totals;
+    struct error error;
+
+    mpi->read_block = read_flood;
+    mpi->source = &tag;
+    mpi->threads[0].block_count = FLOOD_BLOCKS + 1;
+    mpi->threads[1].block_count = 1;
+    assert_int_equal(trace_replay(mpi, &(struct replay_visitor){0}, &totals, &error), 0);
+    job_destroy(trace->job);
+    assert_int_equal(totals.matched + totals.unmatched_sends, FLOOD_SENDS + TRACE_BLOCK_EVENTS);
+    assert_int_equal(totals.matched + totals.unmatched_receives, TRACE_BLOCK_EVENTS);
+    return totals;
+}
+
+static void sends_that_nobody_receives_do_not_crowd_out_the_others(void **state)
+{
+    struct replay_totals totals = flood(7);
+
+    (void)state;
+    assert_false(totals.overflowed);
+    assert_int_equal(totals.matched, TRACE_BLOCK_EVENTS);
+}
+
+static void too_many_open_messages_are_given_up_and_counted(void **state)
+{
+    (void)state;
+    assert_true(flood(0).overflowed);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -403,6 +459,8 @@ int main(void)
         cmocka_unit_test(collectives_out_of_step_are_not_matched),
         cmocka_unit_test(states_nest_and_may_stay_open),
         cmocka_unit_test(a_visitor_can_stop_it),
+        cmocka_unit_test(sends_that_nobody_receives_do_not_crowd_out_the_others),
+        cmocka_unit_test(too_many_open_messages_are_given_up_and_counted),
     };
 
     return cmocka_run_group_tests(tests, NULL, NULL);

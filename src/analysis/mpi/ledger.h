@@ -19,6 +19,7 @@ struct ledger {
     struct mpi_summary *summary;
     struct mpi_survey *survey;
     struct arena *arena; /* the diagnosis's */
+    const struct replay_visitor *rider;
     struct process_ledger *processes;
     struct mpi_entry *details;
     size_t detail_count;

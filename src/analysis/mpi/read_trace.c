@@ -123,7 +123,8 @@ int ledger_read_trace(struct ledger *ledger, struct error *error)
     struct replay_visitor visitor = {.span = span_cb,
                                      .instant = span_cb,
                                      .transfer = ledger->has_profile ? NULL : transfer_cb,
-                                     .context = ledger};
+                                     .context = ledger,
+                                     .next = ledger->rider};
     struct replay_totals totals;
 
     if (trace_replay(mpi, &visitor, &totals, error) < 0)
@@ -135,6 +136,7 @@ int ledger_read_trace(struct ledger *ledger, struct error *error)
     summary->backward = (double)totals.backward;
     summary->partial_collectives = (double)totals.partial_collectives;
 
+    ledger->survey->overflowed = totals.overflowed;
     ledger->survey->traced_until_s = summary->has_waits ? INFINITY : 0;
     for (const struct trace_thread *thread = mpi->threads;
          thread < mpi->threads + mpi->thread_count; thread++)

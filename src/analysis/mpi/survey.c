@@ -226,10 +226,12 @@ static int close_ledger(struct ledger *ledger, struct error *error)
     return processes_look_up(ledger, error);
 }
 
-int mpi_survey(struct diagnosis *diagnosis, struct mpi_survey *survey, struct error *error)
+int mpi_survey(struct diagnosis *diagnosis, struct mpi_survey *survey,
+               const struct replay_visitor *rider, struct error *error)
 {
     const struct job_mpi *mpi = &diagnosis->job->mpi;
-    struct ledger ledger = {diagnosis->job, &diagnosis->mpi, survey, .arena = &diagnosis->arena};
+    struct ledger ledger = {diagnosis->job, &diagnosis->mpi, survey, .arena = &diagnosis->arena,
+                            .rider = rider};
     int status = 0;
 
     if (!mpi->process_count)

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "model/diagnosis.h"
+#include "trace/replay.h"
 
 /* A brief wait is the latency of a message. Only a long one outlasts a turn on a shared core. */
 enum wait_length {
@@ -45,11 +46,14 @@ struct mpi_survey {
     double *waits_s[WAIT_CLASS_COUNT][WAIT_LENGTH_COUNT];
     double traced_until_s;   /* from then on, some rank's calls are not in the trace */
     double *cpu_s, *threads; /* of each process, as in its placement; NaN if unknown */
+    bool overflowed;         /* see struct replay_totals */
     struct arena arena;
 };
 
-/* Fills in `diagnosis->mpi`. Needs mpi_survey_release() even after a failure. */
-int mpi_survey(struct diagnosis *diagnosis, struct mpi_survey *survey, struct error *error);
+/* Fills in `diagnosis->mpi`. Needs mpi_survey_release() even after a failure. `rider` is NULL, or
+ * sees the trace too. */
+int mpi_survey(struct diagnosis *diagnosis, struct mpi_survey *survey,
+               const struct replay_visitor *rider, struct error *error);
 void mpi_survey_release(struct mpi_survey *survey);
 
 /* Gives the job a series of `mpi_time` from the summary, unless it has one. -1 when out of memory.

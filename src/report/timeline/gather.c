@@ -6,7 +6,6 @@
 #include "report/timeline/lanes.h"
 #include "report/timeline/payload.h"
 #include "report/timeline/sorter.h"
-#include "trace/replay.h"
 
 enum {
     RECENT_TEXTS = 1024,
@@ -200,38 +199,48 @@ static int operation_cb(void *context, const struct io_operation *operation, str
     return add(gather->sheet, &item, error);
 }
 
-static int read_job(struct gather *gather, struct error *error)
+int gather_start(struct sheet *sheet, struct replay_visitor *visitor, struct error *error)
 {
-    struct sheet *sheet = gather->sheet;
-    const struct replay_visitor calls = {
-        .span = span_cb, .instant = instant_cb, .message = message_cb, .context = gather};
+    struct gather *gather = sheet->gather = calloc(1, sizeof(*gather));
     const struct mpi_visitor profile = {.pending = pending_cb, .context = gather};
-    const struct io_visitor files = {.operation = operation_cb, .context = gather};
 
+    if (!gather)
+        return error_no_memory(error);
+    gather->sheet = sheet;
+    sheet->first_ns = INT64_MAX;
+    sheet->last_ns = INT64_MIN;
+    *visitor = (struct replay_visitor){
+        .span = span_cb, .instant = instant_cb, .message = message_cb, .context = gather};
     if (lanes_find(&gather->lanes, sheet, error) < 0)
         return -1;
     if (!sheet->lane_count)
         return 0;
     if (!(gather->pending = calloc(sheet->lane_count, sizeof(*gather->pending))))
         return error_no_memory(error);
-    if (mpi_visit(&sheet->job->mpi, &profile, error) < 0 ||
-        trace_replay(&sheet->job->mpi, &calls, NULL, error) < 0 ||
-        io_visit(sheet->job, &files, error) < 0)
-        return -1;
-    return gather->payload.failed ? error_no_memory(error) : sorter_finish(sheet->sorter, error);
+    return mpi_visit(&sheet->job->mpi, &profile, error);
 }
 
-int sheet_gather(struct sheet *sheet, struct error *error)
+int gather_finish(struct sheet *sheet, struct error *error)
 {
-    struct gather gather = {.sheet = sheet};
+    const struct io_visitor files = {.operation = operation_cb, .context = sheet->gather};
 
-    sheet->first_ns = INT64_MAX;
-    sheet->last_ns = INT64_MIN;
-    int status = read_job(&gather, error);
+    if (sheet->lane_count && io_visit(sheet->job, &files, error) < 0)
+        return -1;
+    return sheet->gather->payload.failed ? error_no_memory(error)
+                                         : sorter_finish(sheet->sorter, error);
+}
+
+void gather_release(struct sheet *sheet)
+{
+    struct gather *gather = sheet->gather;
+
+    if (!gather)
+        return;
     for (size_t i = 0; i < RECENT_TEXTS; i++)
-        free(gather.recent[i].text);
-    free(gather.pending);
-    buffer_release(&gather.payload);
-    lanes_release(&gather.lanes);
-    return status;
+        free(gather->recent[i].text);
+    free(gather->pending);
+    buffer_release(&gather->payload);
+    lanes_release(&gather->lanes);
+    free(gather);
+    sheet->gather = NULL;
 }

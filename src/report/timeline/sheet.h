@@ -5,6 +5,7 @@
 #include "model/job.h"
 #include "model/mpi_wait.h"
 #include "report/timeline/item.h"
+#include "trace/replay.h"
 
 /* A row of the legend. File operations come first, then the waits, then the job's regions. */
 enum {
@@ -62,6 +63,7 @@ struct sheet {
     struct lane *lanes;
     size_t lane_count;
 
+    struct gather *gather;
     struct sorter *sorter;
     struct scratch texts; /* each after two bytes of its length */
     int64_t first_ns, last_ns;
@@ -77,7 +79,10 @@ struct sheet {
     struct scratch contents;
 };
 
-/* Finds the lanes, and fills the sorter. */
-int sheet_gather(struct sheet *sheet, struct error *error);
+/* Finds the lanes, and gives the visitor that puts the trace into the sorter. */
+int gather_start(struct sheet *sheet, struct replay_visitor *visitor, struct error *error);
+/* Adds the file operations, and closes the sorter. */
+int gather_finish(struct sheet *sheet, struct error *error);
+void gather_release(struct sheet *sheet);
 /* Turns the sorter's items into tiles. */
 int sheet_build_tiles(struct sheet *sheet, struct error *error);

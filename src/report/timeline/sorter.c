@@ -13,6 +13,7 @@ enum {
     /* With runs of a million items, merging a billion takes 16 MB. */
     RUN_BUFFER_BYTES = 16384,
     DIGIT_BITS = 11,
+    PREFETCHED_ITEMS = 16,
 };
 
 /* An item that waits, packed, for its run to be sorted. */
@@ -128,6 +129,8 @@ static int write_run(struct sorter *sorter, struct error *error)
     for (uint32_t i = 0; i < sorter->entry_count; i++) {
         const struct entry *entry = &sorter->entries[i];
         const uint8_t *packed = (const uint8_t *)sorter->packed.data + entry->offset;
+        if (i + PREFETCHED_ITEMS < sorter->entry_count)
+            __builtin_prefetch(sorter->packed.data + entry[PREFETCHED_ITEMS].offset);
         next = mempcpy(varint_write(next, zigzag(entry->start - previous)), packed + 1, *packed);
         previous = entry->start;
         if (i + 1 < sorter->entry_count && next + PACKED_ITEM_BYTES < chunk + sizeof(chunk))

@@ -9,7 +9,8 @@ enum {
     RUN_ITEMS = 1 << 20 /* take about 55 MB while they are sorted */
 };
 
-struct sheet *timeline_create(const struct job *job, struct error *error)
+struct sheet *timeline_start(const struct job *job, struct replay_visitor *visitor,
+                             struct error *error)
 {
     struct sheet *sheet = calloc(1, sizeof(*sheet));
 
@@ -19,14 +20,38 @@ struct sheet *timeline_create(const struct job *job, struct error *error)
         return NULL;
     }
     sheet->job = job;
+    if (gather_start(sheet, visitor, error) == 0)
+        return sheet;
+    timeline_destroy(sheet);
+    return NULL;
+}
 
-    int status = sheet_gather(sheet, error);
-    if (status == 0 && sheet->item_count)
-        status = sheet_build_tiles(sheet, error);
+/* Of what only the making of the tiles needs. */
+static void release_items(struct sheet *sheet)
+{
+    gather_release(sheet);
     sorter_destroy(sheet->sorter);
     sheet->sorter = NULL;
     scratch_release(&sheet->texts);
-    if (status == 0)
+}
+
+int timeline_finish(struct sheet *sheet, struct error *error)
+{
+    int status = gather_finish(sheet, error);
+
+    if (status == 0 && sheet->item_count)
+        status = sheet_build_tiles(sheet, error);
+    release_items(sheet);
+    return status;
+}
+
+struct sheet *timeline_create(const struct job *job, struct error *error)
+{
+    struct replay_visitor visitor;
+    struct sheet *sheet = timeline_start(job, &visitor, error);
+
+    if (sheet && trace_replay(&job->mpi, &visitor, NULL, error) == 0 &&
+        timeline_finish(sheet, error) == 0)
         return sheet;
     timeline_destroy(sheet);
     return NULL;
@@ -36,6 +61,7 @@ void timeline_destroy(struct sheet *sheet)
 {
     if (!sheet)
         return;
+    release_items(sheet);
     scratch_release(&sheet->contents);
     arena_release(&sheet->arena);
     free(sheet->nodes);

@@ -6,10 +6,15 @@
 #include "base/buffer.h"
 #include "base/json.h"
 #include "model/job.h"
+#include "trace/replay.h"
 
 /* Reads the whole trace. Of a job without one it gives an empty timeline. The job must outlive it.
  */
 struct sheet *timeline_create(const struct job *job, struct error *error);
+/* The same in two steps, between which the caller has the trace replayed to `visitor`. */
+struct sheet *timeline_start(const struct job *job, struct replay_visitor *visitor,
+                             struct error *error);
+int timeline_finish(struct sheet *sheet, struct error *error);
 void timeline_destroy(struct sheet *sheet);
 
 /* Writes what the page needs besides the tiles; nothing for an empty timeline. */
