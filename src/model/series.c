@@ -2,8 +2,13 @@
 
 #include <math.h>
 #include <stdlib.h>
+#include <sys/param.h>
 
 #include "base/array.h"
+
+/* For what is done to each sample. As calls, these spend most of their time on passing samples
+ * through memory; and fmin() and fmax() are calls too. */
+#define PER_SAMPLE static inline __attribute__((always_inline))
 
 /* Rounding and unsynchronised reads put a full resource slightly past its limit. */
 static const double LIMIT_TOLERANCE = 0.05;
@@ -84,7 +89,7 @@ static double reach_s(const struct series *series, double distance_s)
     return series->step_s > 0 && distance_s > 1.5 * series->step_s ? series->step_s : distance_s;
 }
 
-static struct span counter_span(struct series_cursor *cursor, struct sample *sample)
+PER_SAMPLE struct span counter_span(struct series_cursor *cursor, struct sample *sample)
 {
     const struct series *series = cursor->series;
     struct sample previous = cursor->previous;
@@ -98,23 +103,23 @@ static struct span counter_span(struct series_cursor *cursor, struct sample *sam
     }
     if (sample->value < previous.value / 2) /* wrapped or restarted */
         return span;
-    sample->value = fmax(sample->value, previous.value); /* a step back is made up for first */
+    sample->value = MAX(previous.value, sample->value); /* a step back is made up for first */
     span.value = (sample->value - previous.value) * series->factor / length_s;
 
     bool is_share =
         series->metric != METRIC_FOREIGN && metric_catalogue[series->metric].highest == 100;
     if (is_share && (span.value - cursor->highest) * length_s <= MAX_BACKLOG_S * cursor->highest) {
         double owed = span.value * length_s + cursor->backlog;
-        span.value = fmin(owed / length_s, cursor->highest);
+        span.value = MIN(owed / length_s, cursor->highest);
         /* Rounding must not leave a debt, which would make an idle span negative. */
-        cursor->backlog =
-            fmin(fmax(owed - span.value * length_s, 0), MAX_BACKLOG_S * cursor->highest);
+        double left = MAX(owed - span.value * length_s, 0);
+        cursor->backlog = MIN(left, MAX_BACKLOG_S * cursor->highest);
     }
     return span;
 }
 
 /* The span that the arrival of a sample completes. */
-static struct span advance(struct series_cursor *cursor, struct sample sample)
+PER_SAMPLE struct span advance(struct series_cursor *cursor, struct sample sample)
 {
     const struct series *series = cursor->series;
     struct sample previous = cursor->previous;
@@ -151,7 +156,7 @@ static struct span finish(struct series_cursor *cursor)
                                                         : NAN};
 }
 
-static bool accept(struct series_cursor *cursor, struct span *span)
+PER_SAMPLE bool accept(struct series_cursor *cursor, struct span *span)
 {
     if (isnan(span->value) || !(span->end_s > span->start_s))
         return false;
@@ -173,9 +178,11 @@ int series_cursor_next(struct series_cursor *cursor, struct span *span, struct e
         int status = next_sample(cursor, &sample, error);
         if (status < 0)
             return -1;
-        *span = status ? advance(cursor, sample) : finish(cursor);
-        if (accept(cursor, span))
+        struct span next = status ? advance(cursor, sample) : finish(cursor);
+        if (accept(cursor, &next)) {
+            *span = next;
             return 1;
+        }
     }
     return 0;
 }
@@ -186,7 +193,8 @@ bool series_cursor_push(struct series_cursor *cursor, struct sample sample, stru
     return accept(cursor, span);
 }
 
-static void add_span(struct series_cursor *cursor, struct span span, struct series_totals *totals)
+PER_SAMPLE void add_span(struct series_cursor *cursor, struct span span,
+                         struct series_totals *totals)
 {
     if (!accept(cursor, &span))
         return;

@@ -230,7 +230,7 @@ static int64_t take_turn(struct replay *replay, int32_t process, size_t events)
             stop_matching(replay, process, true);
 
         const struct trace_event *event = cursor->current->next;
-        if (taken >= events && event->kind < TRACE_SEND)
+        if (taken == events)
             return MIN(event->start_ns, ENDED_NS - 1);
         __builtin_prefetch(event + PREFETCHED_EVENTS);
         cursor->current->next++;
