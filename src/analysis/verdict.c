@@ -272,8 +272,8 @@ static void collect_warnings(struct study *study)
             "Opens that took %s in all seem to wait for named pipes, and were not counted as lost.",
             units_duration(study->io.peer_wait_s).text);
     if (study->mpi.overflowed)
-        list->items[list->count++] = "So many MPI operations were open at once that some were not "
-                                     "matched. Their waits are missing.";
+        list->items[list->count++] = "So many messages or states were open at once that some were "
+                                     "given up. Their times and waits are missing.";
     if (has_unitless_memory(diagnosis))
         list->items[list->count++] = "memory_used was read as bytes. If it is not, give its unit "
                                      "in the heading: memory_used (GB).";

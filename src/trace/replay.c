@@ -16,6 +16,8 @@ enum {
     PREFETCHED_EVENTS = 16,
     /* With their calls and channels, this many operations take about 400 MB. */
     MOST_OPERATIONS = 1500000,
+    /* 270 MB, and enough for a million threads. Further ones count for the state around them. */
+    MOST_OPEN_STATES = 1 << 22,
     LEAST_USUAL_BACKLOG = 1 << 16,
 };
 
@@ -94,6 +96,12 @@ static void enter_state(struct replay *replay, const struct strand *strand,
 
     if (thread->depth == thread->room) {
         size_t room = thread->room ? 2 * thread->room : 4;
+        if (replay->state_room + room - thread->room > MOST_OPEN_STATES) {
+            replay->totals.overflowed = true;
+            thread->unkept++;
+            return;
+        }
+        replay->state_room += room - thread->room;
         struct open_state *states = reallocarray(thread->states, room, sizeof(*states));
         if (!states) {
             replay_out_of_memory(replay);
@@ -138,6 +146,10 @@ static void take_mark(struct replay *replay, int32_t process, const struct stran
 {
     struct trace_span span = point(process, strand->thread, event->start_ns);
 
+    if (event->kind == TRACE_LEAVE && replay->threads[strand->thread].unkept) {
+        replay->threads[strand->thread].unkept--;
+        return;
+    }
     if (event->kind == TRACE_LEAVE) {
         span.end_payload = payload_of(strand, event);
         leave_state(replay, &span);

@@ -69,7 +69,7 @@ struct replay_totals {
     int64_t unmatched_sends, unmatched_receives;
     int64_t backward;                         /* matched, and received before they were sent */
     int64_t collectives, partial_collectives; /* the latter counts calls, and they have no waits */
-    bool overflowed; /* so much was left unmatched that some processes' messages were given up */
+    bool overflowed; /* so much was open at once that some messages or states were given up */
 };
 
 /* `totals` may be NULL. Does nothing where there is no trace. */

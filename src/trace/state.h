@@ -54,6 +54,7 @@ struct thread_state {
     struct call *call, *probe; /* the latest of each, while a detail may still need it */
     struct open_state *states;
     size_t depth, room;
+    size_t unkept; /* states inside those, for which there was no room */
     int64_t last_ns;
 };
 
@@ -99,6 +100,7 @@ struct replay {
      * scatter the others, which are soon used again, over far more memory than a cache holds. */
     struct pool calls[2], operations[2];
     struct census census;
+    size_t state_room; /* of all threads */
     struct arena arena;
 
     struct group *groups; /* the communicators, and then each world for its MPI_Finalize */

@@ -125,6 +125,21 @@ static void a_mistake_is_reported_with_its_line(void **state)
         assert_refused(cases[i][0], cases[i][1]);
 }
 
+static void no_feature_hides_another(void **state)
+{
+    struct arena arena = {0};
+    struct feature_ref found;
+
+    (void)state;
+    for (const struct feature *const *table = feature_tables; *table; table++)
+        for (const struct feature *feature = *table; feature->name; feature++) {
+            assert_true(feature_find(feature->name, &arena, &found));
+            assert_ptr_equal(found.feature, feature);
+            assert_int_equal(metric_find(feature->name), METRIC_FOREIGN);
+        }
+    arena_release(&arena);
+}
+
 static void deep_nesting_is_refused(void **state)
 {
     static char yaml[RULES_MAX_FILE_BYTES];
@@ -141,6 +156,7 @@ int main(void)
         cmocka_unit_test(a_change_to_a_rule_reaches_its_cases),
         cmocka_unit_test(a_sentence_with_an_unknown_feature_is_left_out),
         cmocka_unit_test(a_mistake_is_reported_with_its_line),
+        cmocka_unit_test(no_feature_hides_another),
         cmocka_unit_test(deep_nesting_is_refused),
     };
 

@@ -44,3 +44,6 @@ add_library(probe_parsers OBJECT ${probe_parsers})
 target_include_directories(probe_parsers PUBLIC ${PROJECT_SOURCE_DIR}/src ${PROJECT_SOURCE_DIR}/include)
 set_target_properties(probe_parsers PROPERTIES EXPORT_COMPILE_COMMANDS OFF)
 target_link_libraries(fuzz_surroundings PRIVATE probe_parsers)
+
+target_sources(fuzz_phrases PRIVATE ${PROJECT_SOURCE_DIR}/src/compat/mpe/payload.c)
+target_include_directories(fuzz_phrases PRIVATE ${PROJECT_SOURCE_DIR}/include)

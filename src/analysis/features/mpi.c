@@ -47,7 +47,6 @@ static double crowded(const struct scope *scope, int unused)
 }
 
 enum balance_figure {
-    RANKS,
     LOAD_BALANCE,
     LEAD,
     TAKES_TURNS,
@@ -93,8 +92,6 @@ static double balance(const struct scope *scope, int what)
     if (!account || !account->launch)
         return account && what == LOAD_BALANCE ? 100 : NAN;
     switch ((enum balance_figure)what) {
-    case RANKS:
-        return (double)account->launch->rank_count;
     case LOAD_BALANCE:
         return 100 * account->load_balance;
     case LEAD:
@@ -243,9 +240,7 @@ const struct feature mpi_features[] = {
      .number = field_percent, .argument = ACCOUNT(imbalance_s), NO_PROFILE},
     {"rank_imbalance_time", "s", "That share, as time.", .number = field,
      .argument = ACCOUNT(imbalance_s), NO_PROFILE},
-    {"ranks", "", "The ranks of the launch that loses most to that.", .number = balance,
-     .argument = RANKS, NO_PROFILE},
-    {"load_balance", "%", "Their mean time outside MPI and file calls, against the slowest's.",
+    {"load_balance", "%", "In the launch that loses most to that, the ranks' mean time outside MPI and file calls, against the slowest's.",
      .number = balance, .argument = LOAD_BALANCE, NO_PROFILE},
     {"ranks_take_turns", "", "1 if collectives wait far longer than any one rank explains, or 0.",
      .number = balance, .argument = TAKES_TURNS, NO_PROFILE},

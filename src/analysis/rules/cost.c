@@ -4,6 +4,11 @@
 
 #include "analysis/rules/condition.h"
 
+enum {
+    /* The built-in rules need four. A longer chain is broken, or its JSON would nest too deeply. */
+    MOST_SIGNS_ABOVE = 8
+};
+
 /* A job with no stages has one entry, for all of it. */
 static size_t entry_count(const struct study *study)
 {
@@ -120,27 +125,43 @@ static bool coincide(const struct claim *cause, const struct claim *sign)
            together_s >= (lost_s > 0 ? lost_s : cause->scope.duration_s) / 2;
 }
 
-/* Two rules may each be part of the other, so a sign may already hang under its would-be cause. */
-static bool can_hang(const struct claim *cause, const struct claim *sign)
+/* How many signs lie above a claim, up to `top` or with NULL all. -1 if `top` is not one of them.
+ */
+static int steps_up(const struct claim *claim, const struct claim *top)
 {
-    for (const struct claim *above = sign; above; above = above->sign)
-        if (above == cause)
+    int steps = 0;
+
+    for (; claim && claim != top; claim = claim->sign)
+        steps++;
+    return claim == top ? steps - !top : -1;
+}
+
+static bool can_hang(const struct claims *claims, const struct claim *cause,
+                     const struct claim *sign)
+{
+    /* Two rules may each be part of the other, so the sign may hang under its would-be cause. */
+    if (!sign->holds || steps_up(sign, cause) >= 0 || !coincide(cause, sign))
+        return false;
+
+    int room = MOST_SIGNS_ABOVE - 1 - steps_up(sign, NULL);
+    for (size_t i = 0; i < claims->count; i++)
+        if (steps_up(&claims->items[i], cause) > room)
             return false;
-    return sign->holds && coincide(cause, sign);
+    return true;
 }
 
 static void hang(const struct claims *claims, struct claim *cause)
 {
     for (size_t i = 0; i < cause->rule->part_of.count && !cause->sign; i++) {
         struct claim *whole = &claims->items[cause->rule->part_of.items[i].index];
-        if (can_hang(cause, whole) && cost_lost_s(whole) >= 0.95 * cost_lost_s(cause))
+        if (can_hang(claims, cause, whole) && cost_lost_s(whole) >= 0.95 * cost_lost_s(cause))
             cause->sign = whole;
     }
     if (conditions_test(&cause->rule->explains_when, &cause->scope, NULL) != TRUTH_TRUE)
         return;
     for (size_t i = 0; i < cause->rule->explains.count && !cause->sign; i++) {
         struct claim *sign = &claims->items[cause->rule->explains.items[i].index];
-        if (can_hang(cause, sign))
+        if (can_hang(claims, cause, sign))
             cause->sign = sign;
     }
 }

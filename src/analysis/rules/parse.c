@@ -8,10 +8,10 @@
 #include "analysis/rules/words.h"
 #include "base/array.h"
 
-/* Rules nest six deep. libyaml's time grows with the square of the depth, and an alias can make a
- * small file stand for a huge one, so lists are bounded too. */
 enum {
+    /* Rules nest six deep. libyaml's time grows with the square of each of these two. */
     MAX_DEPTH = 16,
+    MAX_ANCHORS = 256, /* with the %TAG directives */
     MAX_LIST_ITEMS = 32,
     MAX_RULES = 1000,
     MAX_TEXT_BYTES = 2000
@@ -21,6 +21,7 @@ struct parser {
     struct rules *rules;
     const char *file_name;
     yaml_document_t document;
+    size_t text_bytes; /* read so far: aliases can make a small file stand for a huge one */
     struct error *error;
 };
 
@@ -43,9 +44,13 @@ static yaml_node_t *node_at(struct parser *parser, int index)
     return yaml_document_get_node(&parser->document, index);
 }
 
+/* NULL also for text with a NUL in it, which would be cut short. */
 static const char *scalar(const yaml_node_t *node)
 {
-    return node->type == YAML_SCALAR_NODE ? (const char *)node->data.scalar.value : NULL;
+    return node->type == YAML_SCALAR_NODE &&
+                   !memchr(node->data.scalar.value, 0, node->data.scalar.length)
+               ? (const char *)node->data.scalar.value
+               : NULL;
 }
 
 static bool is_empty(const yaml_node_t *node)
@@ -89,6 +94,8 @@ static int read_text(struct parser *parser, yaml_node_t *node, void *field)
         return fail(parser, node,
                     "expected text; put it in quotes if it starts with a bracket or holds ': '");
     size_t length = strlen(text);
+    if ((parser->text_bytes += length + 1) > RULES_MAX_FILE_BYTES)
+        return fail(parser, node, "with its aliases written out, the file holds more than 1 MiB");
     while (length && strchr(" \n", text[length - 1]))
         length--;
     if (!length || length > MAX_TEXT_BYTES)
@@ -390,23 +397,30 @@ static int fail_syntax(const yaml_parser_t *yaml, const char *file_name, const c
                      yaml->problem ? yaml->problem : "out of memory");
 }
 
-static int check_depth(yaml_parser_t *yaml, const char *file_name, const char *text,
-                       struct error *error)
+/* Mistakes of syntax are left to the next pass. */
+static int check_limits(yaml_parser_t *yaml, const char *file_name, struct error *error)
 {
-    for (int depth = 0;;) {
-        yaml_event_t event;
-        if (!yaml_parser_parse(yaml, &event))
-            return fail_syntax(yaml, file_name, text, error);
-        yaml_event_type_t type = event.type;
-        size_t line = event.start_mark.line + 1;
-        yaml_event_delete(&event);
-        depth += type == YAML_SEQUENCE_START_EVENT || type == YAML_MAPPING_START_EVENT;
-        depth -= type == YAML_SEQUENCE_END_EVENT || type == YAML_MAPPING_END_EVENT;
+    yaml_token_t token;
+
+    for (int depth = 0, anchors = 0; yaml_parser_scan(yaml, &token);) {
+        yaml_token_type_t type = token.type;
+        size_t line = token.start_mark.line + 1;
+        yaml_token_delete(&token);
+        depth += type == YAML_BLOCK_SEQUENCE_START_TOKEN ||
+                 type == YAML_BLOCK_MAPPING_START_TOKEN || type == YAML_FLOW_SEQUENCE_START_TOKEN ||
+                 type == YAML_FLOW_MAPPING_START_TOKEN;
+        depth -= type == YAML_BLOCK_END_TOKEN || type == YAML_FLOW_SEQUENCE_END_TOKEN ||
+                 type == YAML_FLOW_MAPPING_END_TOKEN;
+        anchors += type == YAML_ANCHOR_TOKEN || type == YAML_TAG_DIRECTIVE_TOKEN;
         if (depth > MAX_DEPTH)
             return error_set(error, "%s:%zu: nested more than %d deep", file_name, line, MAX_DEPTH);
-        if (type == YAML_STREAM_END_EVENT)
-            return 0;
+        if (anchors > MAX_ANCHORS)
+            return error_set(error, "%s:%zu: a file can have at most %d anchors and %%TAG lines",
+                             file_name, line, MAX_ANCHORS);
+        if (depth < 0 || type == YAML_STREAM_END_TOKEN)
+            break;
     }
+    return 0;
 }
 
 static int read_documents(yaml_parser_t *yaml, struct parser *parser, const char *text)
@@ -435,7 +449,7 @@ int parse_rules(struct rules *rules, const char *file_name, const char *yaml, si
         if (!yaml_parser_initialize(&reader))
             return error_no_memory(error);
         yaml_parser_set_input_string(&reader, (const unsigned char *)yaml, length);
-        status = pass == 0 ? check_depth(&reader, file_name, yaml, error)
+        status = pass == 0 ? check_limits(&reader, file_name, error)
                            : read_documents(&reader, &parser, yaml);
         yaml_parser_delete(&reader);
     }

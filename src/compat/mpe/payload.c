@@ -6,9 +6,9 @@
 #include <sys/param.h>
 
 #include "probe/mpi/map.h"
+#include "wire/payload.h"
 
 enum {
-    LENGTH_BYTES = 2, /* before a packed text */
     REMEMBERED_BUFFERS = 4096,
     LENGTH_BITS = 6,
     PAGE_BYTES = 4096, /* or a multiple of it */
@@ -30,35 +30,14 @@ static size_t packed_length(const char *buffer)
     return length <= MPE_LOG_BYTESIZE ? length : 0;
 }
 
-/* 0 for no type. */
-static size_t value_bytes(char type)
-{
-    switch (type) {
-    case 's':
-        return 1;
-    case 'h':
-        return 2;
-    case 'd':
-    case 'x':
-    case 'e':
-        return 4;
-    case 'l':
-    case 'X':
-    case 'E':
-        return 8;
-    default:
-        return 0;
-    }
-}
-
 int MPE_Log_pack(MPE_LOG_BYTES payload, int *position, char type, int count, const void *values)
 {
-    size_t bytes = value_bytes(type);
+    size_t bytes = payload_value_bytes(type);
 
     if (!payload || !position || !bytes || count < 0 || *position < 0 || (count && !values))
         return MPE_LOG_PACK_FAIL;
     size_t at = (size_t)*position, all_bytes = bytes * (size_t)count;
-    if (at + (type == 's' ? LENGTH_BYTES : 0) + all_bytes > MPE_LOG_BYTESIZE)
+    if (at + (type == 's' ? PAYLOAD_LENGTH_BYTES : 0) + all_bytes > MPE_LOG_BYTESIZE)
         return MPE_LOG_PACK_FAIL;
     if (type == 's') {
         payload[at++] = 0;
@@ -77,12 +56,12 @@ static size_t formatted_length(const char *given, size_t room, const char *forma
 {
     size_t length = 0;
 
-    for (const char *at = strchr(format, '%'); at && at[1]; at = strchr(at + 2, '%')) {
+    for (const char *at = strchr(format, '%'); at && at[1]; at = strchr(at + 1, '%')) {
         if (at[1] != 's')
-            length += value_bytes(at[1]);
-        else if (length + LENGTH_BYTES <= room && !given[length] &&
+            length += payload_value_bytes(at[1]);
+        else if (length + PAYLOAD_LENGTH_BYTES <= room && !given[length] &&
                  (unsigned char)given[length + 1] <= MPE_LOG_BYTESIZE)
-            length += LENGTH_BYTES + (size_t)given[length + 1];
+            length += PAYLOAD_LENGTH_BYTES + (size_t)given[length + 1];
         else
             break;
     }

@@ -6,20 +6,17 @@
 #include "base/text.h"
 #include "model/mpi.h"
 #include "wire/bytes.h"
-
-/* That of %s is its length's. */
-static const uint8_t token_bytes[UINT8_MAX + 1] = {
-    ['h'] = 2, ['d'] = 4, ['l'] = 8, ['x'] = 4, ['X'] = 8, ['e'] = 4, ['E'] = 8, ['s'] = 2,
-};
+#include "wire/payload.h"
 
 static bool is_token(const char *text)
 {
-    return text[0] == '%' && token_bytes[(uint8_t)text[1]];
+    return text[0] == '%' && payload_value_bytes(text[1]);
 }
 
 static void add_value(struct buffer *out, char token, struct bytes *in)
 {
-    struct bytes taken = bytes_take(in, token_bytes[(uint8_t)token]);
+    struct bytes taken =
+        bytes_take(in, token == 's' ? PAYLOAD_LENGTH_BYTES : payload_value_bytes(token));
     uint64_t bits = 0;
 
     for (size_t i = 0; i < taken.length; i++)
