@@ -102,7 +102,7 @@ def metrics_page(sonde: str) -> list[str]:
         table.append(f"| {group} | {link(name)} | {metric['unit']} | {metric['title']} |")
         sections += [f"## {group}"] if group else []
         sections.append(metric_section(sonde, name, metric))
-    return [NOTICE.format("src/model/catalogue.c"), METRICS_OPENING, "\n".join(table), *sections]
+    return [NOTICE.format("src/model/catalogue/"), METRICS_OPENING, "\n".join(table), *sections]
 
 
 def conditions(words: str) -> str:

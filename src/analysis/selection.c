@@ -3,6 +3,8 @@
 #include <math.h>
 #include <stdlib.h>
 
+#include "base/array.h"
+
 /* Reading this many samples twice takes about two seconds. */
 static const double MAX_SAMPLES = 20e6;
 enum {
@@ -58,7 +60,7 @@ int selection_choose(struct study *study)
     if (!ranked ||
         !(study->nodes = arena_alloc(&study->scratch, job->node_count, sizeof(*study->nodes))))
         return -1;
-    for (size_t i = 0; !all && i < sizeof(telling) / sizeof(*telling); i++) {
+    for (size_t i = 0; !all && i < ARRAY_LENGTH(telling); i++) {
         rank_nodes(job, telling[i], ranked, &count);
         for (size_t j = 0; j < EXTREMES && j < count; j++)
             study->nodes[ranked[j].index].weight =

@@ -37,21 +37,13 @@ static enum stage_label label_by_pieces(const double *pieces)
     return communication >= 0.5 * total ? STAGE_COMMUNICATION : STAGE_MIXED;
 }
 
-static double average(const struct diagnosis *diagnosis, const struct stage *stage,
-                      enum metric_id metric)
-{
-    ptrdiff_t curve = diagnosis_curve(diagnosis, metric);
-
-    return curve < 0 ? NAN : stage->figures[curve].avg;
-}
-
 static double larger_average(const struct diagnosis *diagnosis, const struct stage *stage,
                              enum metric_id first, enum metric_id last)
 {
     double largest = NAN;
 
     for (enum metric_id metric = first; metric <= last; metric++)
-        largest = fmax(largest, average(diagnosis, stage, metric));
+        largest = fmax(largest, stage_average(diagnosis, stage, metric));
     return largest;
 }
 
@@ -59,13 +51,13 @@ static double larger_average(const struct diagnosis *diagnosis, const struct sta
 static enum stage_label label_by_traffic(const struct diagnosis *diagnosis,
                                          const struct stage *stage)
 {
-    double load = average(diagnosis, stage, METRIC_LOAD);
+    double load = stage_average(diagnosis, stage, METRIC_LOAD);
     bool files =
         activity_files_are_busy(larger_average(diagnosis, stage, METRIC_IO_READ, METRIC_IO_WRITE),
-                                average(diagnosis, stage, METRIC_IO_META));
+                                stage_average(diagnosis, stage, METRIC_IO_META));
     bool network = activity_network_is_busy(
         larger_average(diagnosis, stage, METRIC_NET_RECEIVE, METRIC_FABRIC_SEND));
-    bool computing = load >= 0.7 || average(diagnosis, stage, METRIC_FLOPS) >=
+    bool computing = load >= 0.7 || stage_average(diagnosis, stage, METRIC_FLOPS) >=
                                         metric_catalogue[METRIC_FLOPS].negligible;
 
     if (computing)

@@ -55,10 +55,3 @@ struct signal stage_signal(const struct stage *stage, const struct curve *curve,
     return (struct signal){row + stage->first_bin, stage->end_bin - stage->first_bin,
                            curve->negligible};
 }
-
-int compare_doubles(const void *left, const void *right)
-{
-    double a = *(const double *)left, b = *(const double *)right;
-
-    return (a > b) - (a < b);
-}

@@ -10,6 +10,7 @@
 #include "analysis/signal/signal.h"
 #include "analysis/totals.h"
 #include "model/diagnosis.h"
+#include "model/numbers.h"
 
 /* The working cores' time, cut so that no second is in two pieces. */
 enum piece {
@@ -140,5 +141,3 @@ static inline double usage_trusted(const struct usage *usage)
 {
     return usage->covered >= 0.8 ? 1 : usage->covered;
 }
-
-int compare_doubles(const void *left, const void *right);

@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "base/array.h"
+#include "model/numbers.h"
 
 const struct account_member account_texts[] = {
     {"cluster", offsetof(struct account, cluster)},
@@ -56,14 +57,11 @@ void account_clear(struct account *account)
 void account_fill(struct account *account, const struct account *other)
 {
     for (size_t i = 0; i < account_text_count; i++)
-        if (!ACCOUNT_TEXT(account, i))
-            ACCOUNT_TEXT(account, i) = ACCOUNT_TEXT(other, i);
+        fill_text(&ACCOUNT_TEXT(account, i), ACCOUNT_TEXT(other, i));
     for (size_t i = 0; i < account_number_count; i++)
-        if (isnan(ACCOUNT_NUMBER(account, i)))
-            ACCOUNT_NUMBER(account, i) = ACCOUNT_NUMBER(other, i);
+        fill_number(&ACCOUNT_NUMBER(account, i), ACCOUNT_NUMBER(other, i));
     for (size_t id = 0; id < METRIC_COUNT; id++)
-        if (isnan(account->averages[id]))
-            account->averages[id] = other->averages[id];
+        fill_number(&account->averages[id], other->averages[id]);
     if (account->state == JOB_UNKNOWN)
         account->state = other->state;
 }

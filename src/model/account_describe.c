@@ -5,16 +5,7 @@
 
 #include "base/hostlist.h"
 #include "model/account.h"
-
-static void fill_text(const char **text, const char *other)
-{
-    *text = *text ? *text : other;
-}
-
-static void fill_number(double *number, double other)
-{
-    *number = isnan(*number) ? other : *number;
-}
+#include "model/numbers.h"
 
 /* A recording sees a signal, or breaks off; only the scheduler knows why. */
 static void fill_ending(struct job *job, const struct account *account)

@@ -7,6 +7,7 @@
 #include "base/array.h"
 #include "base/hostlist.h"
 #include "model/account.h"
+#include "model/numbers.h"
 
 const struct partition_figure partition_figures[] = {
     {"cores", "", offsetof(struct partition, node.cores)},
@@ -118,11 +119,6 @@ struct hardware hardware_of_node(const struct node *node)
     };
 }
 
-static void fill(double *number, double other)
-{
-    *number = isnan(*number) ? other : *number;
-}
-
 static void agree(double *number, double other)
 {
     *number = *number == other ? other : NAN;
@@ -210,7 +206,7 @@ int cluster_learn(struct cluster *cluster, const struct cluster_node *nodes, siz
 static void fill_partition(struct partition *partition, const struct partition *other)
 {
     for (size_t i = 0; i < partition_figure_count; i++)
-        fill(&PARTITION_FIGURE(partition, i), PARTITION_FIGURE(other, i));
+        fill_number(&PARTITION_FIGURE(partition, i), PARTITION_FIGURE(other, i));
     if (partition->special == SPECIAL_UNSTATED)
         partition->special = other->special;
 }
@@ -274,14 +270,14 @@ void hardware_describe_node(const struct hardware *hardware, struct node *node)
 {
     double share = fmin(node->cores / hardware->cores, 1);
 
-    fill(&node->threads_per_core, hardware->threads_per_core);
+    fill_number(&node->threads_per_core, hardware->threads_per_core);
     if (!isnan(node->cores / hardware->cores)) {
-        fill(&node->peak_flops, share * hardware->peak_flops);
-        fill(&node->peak_memory_bytes_per_s, share * hardware->peak_memory_bytes_per_s);
-        fill(&node->sockets, ceil(share * hardware->sockets));
+        fill_number(&node->peak_flops, share * hardware->peak_flops);
+        fill_number(&node->peak_memory_bytes_per_s, share * hardware->peak_memory_bytes_per_s);
+        fill_number(&node->sockets, ceil(share * hardware->sockets));
     }
-    fill(&node->net_link_bytes_per_s, hardware->net_link_bytes_per_s);
-    fill(&node->fabric_link_bytes_per_s, hardware->fabric_link_bytes_per_s);
+    fill_number(&node->net_link_bytes_per_s, hardware->net_link_bytes_per_s);
+    fill_number(&node->fabric_link_bytes_per_s, hardware->fabric_link_bytes_per_s);
 }
 
 bool cluster_has_node(const struct cluster *cluster, const struct partition *partition,
@@ -340,8 +336,8 @@ static void judge_memory(const struct partition *home, struct job *job)
     struct account *account = job->accounts;
     double free_bytes = home->default_cpu_memory_bytes * account->cpus;
 
-    fill(&free_bytes, home->default_node_memory_bytes * account->nodes);
-    fill(&free_bytes, home->node.memory_bytes * account_cores(account) / home->node.cores);
+    fill_number(&free_bytes, home->default_node_memory_bytes * account->nodes);
+    fill_number(&free_bytes, home->node.memory_bytes * account_cores(account) / home->node.cores);
     if (isnan(account->memory_limit_bytes + free_bytes))
         return;
     account->memory_is_default = account->memory_limit_bytes <= 1.01 * free_bytes;
@@ -359,7 +355,7 @@ void cluster_describe_job(const struct cluster *cluster, struct job *job)
     job->machine = cluster;
     job->home = home;
     if (account) {
-        fill(&account->threads_per_core, home->node.threads_per_core);
+        fill_number(&account->threads_per_core, home->node.threads_per_core);
         judge_memory(home, job);
     }
     for (size_t i = 0; i < job->node_count; i++) {
@@ -370,7 +366,7 @@ void cluster_describe_job(const struct cluster *cluster, struct job *job)
             node->cores == account->cpus / account->nodes)
             node->cores = account_cores(account) / account->nodes;
         if (!job->shares_nodes && node->series_count)
-            fill(&node->cores, (type ? type : home)->node.cores);
+            fill_number(&node->cores, (type ? type : home)->node.cores);
         hardware_describe_node(&home->node, node);
         if (type)
             hardware_describe_node(&type->node, node);

@@ -27,6 +27,14 @@ ptrdiff_t diagnosis_curve_named(const struct diagnosis *diagnosis, const char *n
     return -1;
 }
 
+double stage_average(const struct diagnosis *diagnosis, const struct stage *stage,
+                     enum metric_id metric)
+{
+    ptrdiff_t curve = diagnosis_curve(diagnosis, metric);
+
+    return curve < 0 ? NAN : stage->figures[curve].avg;
+}
+
 bool diagnosis_is_staged(const struct diagnosis *diagnosis)
 {
     size_t count = 0;

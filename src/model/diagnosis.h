@@ -129,6 +129,9 @@ void diagnosis_destroy(struct diagnosis *diagnosis);
 /* The index of a metric's curve, or -1. */
 ptrdiff_t diagnosis_curve(const struct diagnosis *diagnosis, enum metric_id metric);
 ptrdiff_t diagnosis_curve_named(const struct diagnosis *diagnosis, const char *name);
+/* A metric's mean over a stage, or NaN. */
+double stage_average(const struct diagnosis *diagnosis, const struct stage *stage,
+                     enum metric_id metric);
 
 /* Whether two or more stages each last a twentieth of the job: more than a start-up and the rest.
  */

@@ -206,11 +206,6 @@ int grid_resample(const struct grid *grid, const struct series *series, double *
     return status;
 }
 
-static bool is_device_of(const struct series *series, const char *name)
-{
-    return series->device && strcmp(series->name, name) == 0;
-}
-
 /* Takes the mean of the devices present in each bin. A sum is that mean times their number, so that
  * one device's missing sample makes no dip. `scratch` has room for two rows. */
 static int combine_devices(const struct grid *grid, const struct node *node, const char *name,
@@ -224,7 +219,7 @@ static int combine_devices(const struct grid *grid, const struct node *node, con
     for (size_t i = 0; i < node->series_count; i++) {
         const struct series *series = node->series[i];
         struct series_totals device;
-        if (!is_device_of(series, name))
+        if (!series_is_device_of(series, name))
             continue;
         if (grid_resample(grid, series, row, &device, error) < 0)
             return -1;
@@ -264,7 +259,7 @@ int grid_resample_node(const struct grid *grid, const struct node *node, const c
     if (whole)
         return grid_resample(grid, whole, values, totals, error) < 0 ? -1 : 1;
     for (size_t i = 0; i < node->series_count; i++)
-        status |= is_device_of(node->series[i], name);
+        status |= series_is_device_of(node->series[i], name);
     if (status) {
         double *scratch = calloc(2 * grid->length, sizeof(*scratch));
         status = scratch ? combine_devices(grid, node, name, values, scratch, &sums, error)

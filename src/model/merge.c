@@ -5,23 +5,12 @@
 #include "base/clock.h"
 #include "model/account.h"
 #include "model/job.h"
+#include "model/numbers.h"
 
 /* An I/O log knows no nodes. If it has series, they are on one with no name. */
 static bool has_nodes(const struct job *job)
 {
     return job->node_count && job->nodes[0]->name[0];
-}
-
-static void fill_text(const char **text, const char *other)
-{
-    if (!*text)
-        *text = other;
-}
-
-static void fill_number(double *number, double other)
-{
-    if (isnan(*number))
-        *number = other;
 }
 
 static void merge_description(struct job *job, const struct job *other)

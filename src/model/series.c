@@ -2,6 +2,7 @@
 
 #include <math.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/param.h>
 
 #include "base/array.h"
@@ -15,6 +16,11 @@ static const double LIMIT_TOLERANCE = 0.05;
 /* The kernel books CPU time in ticks and at a process's exit, so a sample can hold time that was
  * spent before it. Up to this many seconds of a full load carry over; more is a broken counter. */
 static const double MAX_BACKLOG_S = 10;
+
+bool series_is_device_of(const struct series *series, const char *metric_name)
+{
+    return series->device && strcmp(series->name, metric_name) == 0;
+}
 
 int series_append(struct series *series, double time_s, double value)
 {

@@ -70,6 +70,8 @@ struct series {
     size_t source_key;
 };
 
+bool series_is_device_of(const struct series *series, const char *metric_name);
+
 /* -1 when out of memory. Samples out of order need series_sort() before they are read. */
 int series_append(struct series *series, double time_s, double value);
 void series_sort(struct series *series);

@@ -6,19 +6,8 @@
 
 #include "base/units.h"
 #include "model/account.h"
+#include "model/numbers.h"
 #include "report/digest.h"
-
-static const char *plural(double count)
-{
-    return count == 1 ? "" : "s";
-}
-
-static double average_of(const struct diagnosis *diagnosis, enum metric_id metric)
-{
-    ptrdiff_t curve = diagnosis_curve(diagnosis, metric);
-
-    return curve < 0 ? NAN : diagnosis->whole.figures[curve].avg;
-}
 
 static void write_cpu(struct screen *screen, const struct diagnosis *diagnosis)
 {
@@ -34,7 +23,7 @@ static void write_cpu(struct screen *screen, const struct diagnosis *diagnosis)
     if (!isnan(account->cpu_s))
         screen_add(screen, ", %s of CPU time",
                    (account->cpu_s < 3600 ? units_duration : units_core_time)(account->cpu_s).text);
-    else if (isnan(average_of(diagnosis, METRIC_CPU_USER)))
+    else if (isnan(stage_average(diagnosis, &diagnosis->whole, METRIC_CPU_USER)))
         screen_add(screen, ", going by the load");
     if (kernel >= 0.1 && account->cpu_s >= 1)
         screen_add(screen, ", %s in the kernel", units_percent(kernel).text);
@@ -45,7 +34,7 @@ static void write_memory(struct screen *screen, const struct diagnosis *diagnosi
 {
     const struct account *account = diagnosis->job->accounts;
     double limit_bytes = account->memory_limit_bytes / account->nodes;
-    double mean_bytes = average_of(diagnosis, METRIC_MEMORY_USED);
+    double mean_bytes = stage_average(diagnosis, &diagnosis->whole, METRIC_MEMORY_USED);
 
     if (!isnan(account->memory_peak_bytes))
         screen_add(screen, "peak %s%s%s", account->memory_peak_is_bound == 1 ? "at most " : "",
@@ -69,8 +58,8 @@ void account_text_resources(struct screen *screen, const struct diagnosis *diagn
 {
     const struct job *job = diagnosis->job;
     const struct account *account = job->accounts;
-    double gpu_percent = average_of(diagnosis, METRIC_GPU_UTIL);
-    double flops = average_of(diagnosis, METRIC_FLOPS);
+    double gpu_percent = stage_average(diagnosis, &diagnosis->whole, METRIC_GPU_UTIL);
+    double flops = stage_average(diagnosis, &diagnosis->whole, METRIC_FLOPS);
     double wait_s = account->start_unix_s - account->submit_unix_s;
 
     write_cpu(screen, diagnosis);
@@ -108,13 +97,6 @@ static void add_states(struct screen *screen, const struct job_runs *runs)
         screen_add(screen, "%smore not started", screen->line.length ? ", and " : "");
 }
 
-static int compare_numbers(const void *left, const void *right)
-{
-    double a = *(const double *)left, b = *(const double *)right;
-
-    return (a > b) - (a < b);
-}
-
 static void write_spread(struct screen *screen, const struct job_runs *runs, const char *label,
                          size_t offset, struct quantity (*format)(double))
 {
@@ -126,7 +108,7 @@ static void write_spread(struct screen *screen, const struct job_runs *runs, con
         count += runs->items[i].never_ran || isnan(values[count]) ? 0 : 1;
     }
     if (count) {
-        qsort(values, count, sizeof(*values), compare_numbers);
+        qsort(values, count, sizeof(*values), compare_doubles);
         screen_say(screen, label, DIGEST_MARGIN, "%s to %s, typically %s", format(values[0]).text,
                    format(values[count - 1]).text, format(values[count / 2]).text);
     }

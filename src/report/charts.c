@@ -299,11 +299,6 @@ static bool rows_fit(const struct charts *charts, size_t rows)
     return rows * TRACE_ARRAYS * charts->grid.length <= charts->values_left;
 }
 
-static bool is_device_of(const struct series *series, const char *name)
-{
-    return series->device && strcmp(series->name, name) == 0;
-}
-
 /* Writes all of a node's devices of one metric, or none. A lone device is the node's own row. */
 static int write_devices(struct charts *charts, const struct node *node, size_t metric, bool wanted)
 {
@@ -311,7 +306,7 @@ static int write_devices(struct charts *charts, const struct node *node, size_t 
     size_t devices = 0;
 
     for (size_t i = 0; i < node->series_count; i++)
-        devices += is_device_of(node->series[i], name);
+        devices += series_is_device_of(node->series[i], name);
     if (devices < 2)
         return 0;
 
@@ -322,7 +317,7 @@ static int write_devices(struct charts *charts, const struct node *node, size_t 
     charts->device_rows += devices;
     for (size_t i = 0; i < node->series_count; i++) {
         const struct series *series = node->series[i];
-        if (!is_device_of(series, name))
+        if (!series_is_device_of(series, name))
             continue;
         if (grid_resample(&charts->grid, series, charts->row.mean, NULL, charts->error) < 0 ||
             find_extremes(charts, series) < 0)

@@ -15,11 +15,6 @@
 #include "report/mpi.h"
 #include "report/stages_text.h"
 
-static const char *plural(double count)
-{
-    return count == 1 ? "" : "s";
-}
-
 const char *digest_state_phrase(enum job_state state)
 {
     static const char *const phrases[JOB_STATE_COUNT] = {

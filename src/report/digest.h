@@ -12,9 +12,9 @@ enum {
 /* `inputs` goes into the closing line, which says how to get the charts. NULL leaves it out. */
 void digest_write(struct screen *screen, const struct diagnosis *diagnosis, const char *inputs);
 
-/* "computing", "reading and writing" and so on. */
 /* NULL if it is unknown. */
 const char *digest_state_phrase(enum job_state state);
+/* "computing", "reading and writing" and so on. */
 const char *digest_activity_phrase(enum activity activity);
 
 /* What was missing, lost or assumed in the data, if anything. */

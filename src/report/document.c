@@ -8,10 +8,6 @@
 #include "report/io.h"
 #include "report/mpi.h"
 
-enum {
-    SCHEMA = 1
-};
-
 static void write_texts(struct json *json, const char *key, struct text_list texts)
 {
     json_open_array(json, key);

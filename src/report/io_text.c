@@ -28,14 +28,6 @@ static void add_path(struct screen *screen, const char *path, size_t width)
     screen_add_cell(screen, path, width);
 }
 
-static void write_heading(struct screen *screen, const char *name, int name_width,
-                          const char *columns)
-{
-    screen_gap(screen);
-    screen->emphasis = EMPHASIS_BOLD;
-    screen_say(screen, "", 0, "%-*s%s", name_width, name, columns);
-}
-
 static void add_share(struct screen *screen, double time_s, double total_s)
 {
     screen_add(screen, " %10s %5.1f%%", units_duration(time_s).text,
@@ -51,8 +43,8 @@ static void write_areas(struct screen *screen, const struct io_summary *io)
 
     for (size_t i = 0; i < io->areas.count; i++)
         total_s += io_tally_time_s(&io->areas.items[i].tally);
-    write_heading(screen, "Area", NAME_WIDTH,
-                  "   metadata  share       data  share     read  written");
+    screen_heading(screen, "Area", NAME_WIDTH,
+                   "   metadata  share       data  share     read  written");
     for (size_t i = 0; i < io->areas.count && i < MAX_AREAS; i++) {
         const struct io_entry *area = &io->areas.items[i];
         char name[512];
@@ -79,7 +71,7 @@ static void write_entries(struct screen *screen, const char *title, const struct
 
     if (!entries.count)
         return;
-    write_heading(screen, title, NAME_WIDTH, "   files     time share  meta     read written");
+    screen_heading(screen, title, NAME_WIDTH, "   files     time share  meta     read written");
     /* What takes under a thousandth of the time is no use to list. */
     while (most > 1 && (most > entries.count ||
                         io_tally_time_s(&entries.items[most - 1].tally) < total_s / 1000))
@@ -94,9 +86,7 @@ static void write_entries(struct screen *screen, const char *title, const struct
                    units_percent(time_s > 0 ? tally->meta_s / time_s : 0).text,
                    units_bytes(tally->read_bytes).text, units_bytes(tally->written_bytes).text);
     }
-    if (entries.count > most)
-        screen_say(screen, "", 0, "and %s more; --json lists all",
-                   units_number((double)(entries.count - most)).text);
+    screen_rest(screen, entries.count, most);
 }
 
 static void write_requests(struct screen *screen, const struct io_summary *io)
@@ -110,7 +100,7 @@ static void write_requests(struct screen *screen, const struct io_summary *io)
 
     if (counts[0] + counts[1] == 0)
         return;
-    write_heading(screen, "POSIX requests", NAME_WIDTH, "          reads         writes");
+    screen_heading(screen, "POSIX requests", NAME_WIDTH, "          reads         writes");
     for (size_t class = 0; class < IO_SIZE_CLASSES; class ++) {
         double both = io->sizes[0][class] + io->sizes[1][class];
         if (both == 0)
@@ -200,7 +190,7 @@ static void write_own_area(struct screen *screen, const struct io_entry *entry)
 
     if (!(total_s > 0))
         return;
-    write_heading(screen, area->name, 36, "           count       time  share      data");
+    screen_heading(screen, area->name, 36, "           count       time  share      data");
     for (size_t place = 0; place < MAX_OPERATIONS; place++)
         for (const struct io_area_row *row = area->rows; row < end; row++)
             if (row->kind == IO_ROW_META && row->time_s > 0 && costlier_rows(area, row) == place)
@@ -244,7 +234,7 @@ static void write_totals(struct screen *screen, const struct io_summary *io)
                units_bytes(io->total.written_bytes).text);
     screen_say(
         screen, "Files", DIGEST_MARGIN, ", in %s file%s and %s calls",
-        units_number(io->total.files).text, io->total.files == 1 ? "" : "s",
+        units_number(io->total.files).text, plural(io->total.files),
         units_number(io->total.reads + io->total.writes + io->total.meta_calls + io->total.syncs)
             .text);
 }

@@ -18,21 +18,6 @@ enum {
     MAX_MATRIX_SIDE = 8,
 };
 
-static void write_heading(struct screen *screen, const char *name, int name_width,
-                          const char *columns)
-{
-    screen_gap(screen);
-    screen->emphasis = EMPHASIS_BOLD;
-    screen_say(screen, "", 0, "%-*s%s", name_width, name, columns);
-}
-
-static void write_rest(struct screen *screen, size_t count, size_t shown)
-{
-    if (count > shown)
-        screen_say(screen, "", 0, "and %s more; --json lists all",
-                   units_number((double)(count - shown)).text);
-}
-
 /* Counts are exact, as far as they fit their column. */
 static struct quantity exact(double count)
 {
@@ -95,12 +80,12 @@ static void write_totals(struct screen *screen, const struct diagnosis *diagnosi
     if (summary->launch_count > 1)
         screen_add(screen, "%zu launches, ", summary->launch_count);
     else
-        screen_add(screen, "%zu rank%s, ", launch->rank_count, launch->rank_count == 1 ? "" : "s");
+        screen_add(screen, "%zu rank%s, ", launch->rank_count, plural((double)launch->rank_count));
     screen_add(screen, "%s call%s", units_number(summary->total.count).text,
-               summary->total.count == 1 ? "" : "s");
+               plural(summary->total.count));
     if (summary->messages > 0)
         screen_add(screen, ", %s in %s message%s", units_bytes(summary->message_bytes).text,
-                   units_number(summary->messages).text, summary->messages == 1 ? "" : "s");
+                   units_number(summary->messages).text, plural(summary->messages));
     screen_end(screen, "MPI", DIGEST_MARGIN);
     if (summary->launch_count == 1 && launch->rank_count > 1 &&
         !isnan(launch->efficiency.parallel)) {
@@ -257,7 +242,7 @@ static void write_trace(struct screen *screen, const struct diagnosis *diagnosis
         return;
     }
     screen_add(screen, "%s message%s matched", exact(summary->matched).text,
-               summary->matched == 1 ? "" : "s");
+               plural(summary->matched));
     if (summary->unmatched_sends + summary->unmatched_receives > 0)
         screen_add(screen, "; %s sends and %s receives have no match",
                    exact(summary->unmatched_sends).text, exact(summary->unmatched_receives).text);
@@ -285,8 +270,8 @@ static void write_launches(struct screen *screen, const struct diagnosis *diagno
 
     if (summary->launch_count < 2)
         return;
-    write_heading(screen, "Launch", 6,
-                  "   ranks     start    length efficiency balance communication slowest");
+    screen_heading(screen, "Launch", 6,
+                   "   ranks     start    length efficiency balance communication slowest");
     for (size_t i = 0; i < summary->launch_count && i < MAX_LAUNCHES; i++) {
         const struct mpi_launch *launch = &summary->launches[i];
         screen_say(screen, "", 0, "%-6d %7zu %9s %9s %10s %7s %13s %7s",
@@ -298,7 +283,7 @@ static void write_launches(struct screen *screen, const struct diagnosis *diagno
                    units_percent(launch->efficiency.communication).text,
                    rank_of(&diagnosis->job->mpi, launch->slow_process).text);
     }
-    write_rest(screen, summary->launch_count, MAX_LAUNCHES);
+    screen_rest(screen, summary->launch_count, MAX_LAUNCHES);
 }
 
 static void write_calls(struct screen *screen, const struct diagnosis *diagnosis, const char *title,
@@ -312,9 +297,9 @@ static void write_calls(struct screen *screen, const struct diagnosis *diagnosis
 
     if (!entries.count)
         return;
-    write_heading(screen, title, NAME_WIDTH,
-                  summary->has_waits ? "      calls    bytes     time   share  waiting"
-                                     : "      calls    bytes     time   share");
+    screen_heading(screen, title, NAME_WIDTH,
+                   summary->has_waits ? "      calls    bytes     time   share  waiting"
+                                      : "      calls    bytes     time   share");
     for (size_t i = 0; i < entries.count && i < MAX_ENTRIES; i++) {
         const struct mpi_entry *entry = &entries.items[i];
         bool communicates = mpi->regions[entry->region].role > ROLE_FINALIZE;
@@ -329,7 +314,7 @@ static void write_calls(struct screen *screen, const struct diagnosis *diagnosis
             screen_add(screen, " %8s", units_duration(entry->tally.wait_s).text);
         screen_end(screen, "", 0);
     }
-    write_rest(screen, entries.count, MAX_ENTRIES);
+    screen_rest(screen, entries.count, MAX_ENTRIES);
 }
 
 static void write_states(struct screen *screen, const struct diagnosis *diagnosis)
@@ -342,7 +327,7 @@ static void write_states(struct screen *screen, const struct diagnosis *diagnosi
 
     if (!states->count)
         return;
-    write_heading(screen, "State", NAME_WIDTH, "      count inclusive exclusive  most on rank");
+    screen_heading(screen, "State", NAME_WIDTH, "      count inclusive exclusive  most on rank");
     for (size_t i = 0; i < states->count && i < MAX_STATES; i++) {
         const struct mpi_entry *state = &states->items[i];
         screen_add_cell(screen, mpi->regions[state->region].name, NAME_WIDTH);
@@ -354,7 +339,7 @@ static void write_states(struct screen *screen, const struct diagnosis *diagnosi
                        rank_of(mpi, state->longest_process).text);
         screen_end(screen, "", 0);
     }
-    write_rest(screen, states->count, MAX_STATES);
+    screen_rest(screen, states->count, MAX_STATES);
 }
 
 static void write_waits(struct screen *screen, const struct diagnosis *diagnosis)
@@ -369,8 +354,8 @@ static void write_waits(struct screen *screen, const struct diagnosis *diagnosis
 
     if (!summary->wait_count)
         return;
-    write_heading(screen, "Wait", KIND_WIDTH,
-                  "in                             rank   for    times     time");
+    screen_heading(screen, "Wait", KIND_WIDTH,
+                   "in                             rank   for    times     time");
     for (; shown < summary->wait_count && shown < MAX_ENTRIES &&
            summary->waits[shown].time_s >= summary->waits[0].time_s / 1000;
          shown++) {
@@ -383,7 +368,7 @@ static void write_waits(struct screen *screen, const struct diagnosis *diagnosis
                    wait->count < 1e8 ? exact(wait->count).text : ">1e8",
                    units_duration(wait->time_s).text);
     }
-    write_rest(screen, summary->wait_count, shown);
+    screen_rest(screen, summary->wait_count, shown);
     screen_say(screen, "", 0, "In all: %s for senders, %s for receivers, %s in collectives.",
                units_duration(summary->wait_s[WAIT_LATE_SENDER]).text,
                units_duration(summary->wait_s[WAIT_LATE_RECEIVER]).text,
@@ -443,8 +428,8 @@ static void write_ranks(struct screen *screen, const struct diagnosis *diagnosis
         ranks[i] = &summary->ranks[launch->first_process + i];
     if (count > MAX_RANKS)
         qsort(ranks, count, sizeof(struct mpi_rank *), by_useful_time);
-    write_heading(screen, "Rank   node", 16,
-                  "  outside   in MPI     sent   waited   caused  in MPI, by time");
+    screen_heading(screen, "Rank   node", 16,
+                   "  outside   in MPI     sent   waited   caused  in MPI, by time");
     for (size_t i = 0; i < count; i++) {
         if (i < MAX_RANKS / 2 || i + MAX_RANKS / 2 >= count)
             write_rank(screen, diagnosis, ranks[i]);
@@ -508,14 +493,14 @@ static void write_heaviest_pairs(struct screen *screen, const struct diagnosis *
             top[place] = top[place - 1];
         top[place] = cell;
     }
-    write_heading(screen, "Most sent by", 14, "            to   messages    bytes");
+    screen_heading(screen, "Most sent by", 14, "            to   messages    bytes");
     for (size_t i = 0; i < MAX_PAIRS && top[i]; i++) {
         add_cell_ranks(screen, diagnosis, (size_t)(top[i] - launch->matrix) / side, -14);
         add_cell_ranks(screen, diagnosis, (size_t)(top[i] - launch->matrix) % side, 14);
         screen_say(screen, "", 0, " %10s %8s", exact(top[i]->messages).text,
                    units_bytes(top[i]->bytes).text);
     }
-    write_rest(screen, used, MAX_PAIRS);
+    screen_rest(screen, used, MAX_PAIRS);
 }
 
 static void write_sizes(struct screen *screen, const struct mpi_summary *summary)
@@ -530,7 +515,7 @@ static void write_sizes(struct screen *screen, const struct mpi_summary *summary
         all += summary->sizes[0][class] + summary->sizes[1][class];
     if (all == 0)
         return;
-    write_heading(screen, "Size", NAME_WIDTH, "   messages collectives");
+    screen_heading(screen, "Size", NAME_WIDTH, "   messages collectives");
     for (size_t class = 0; class < MPI_SIZE_CLASSES; class ++) {
         double count = summary->sizes[0][class] + summary->sizes[1][class];
         if (count == 0)

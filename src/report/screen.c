@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "base/text.h"
+#include "base/units.h"
 
 void screen_start(struct screen *screen, FILE *out)
 {
@@ -130,4 +131,18 @@ void screen_gap(struct screen *screen)
 {
     if (screen->text.length && !text_ends_with(screen->text.data, "\n\n"))
         buffer_add(&screen->text, "\n");
+}
+
+void screen_heading(struct screen *screen, const char *name, int name_width, const char *columns)
+{
+    screen_gap(screen);
+    screen->emphasis = EMPHASIS_BOLD;
+    screen_say(screen, "", 0, "%-*s%s", name_width, name, columns);
+}
+
+void screen_rest(struct screen *screen, size_t count, size_t shown)
+{
+    if (count > shown)
+        screen_say(screen, "", 0, "and %s more; --json lists all",
+                   units_number((double)(count - shown)).text);
 }

@@ -47,3 +47,12 @@ void screen_say(struct screen *screen, const char *label, size_t indent, const c
     __attribute__((format(printf, 4, 5)));
 /* An empty line, unless there is one already. */
 void screen_gap(struct screen *screen);
+/* A table's heading: the name of its first column, which is that wide, and those of the rest. */
+void screen_heading(struct screen *screen, const char *name, int name_width, const char *columns);
+/* Says how many of a table's rows were not shown, if any. */
+void screen_rest(struct screen *screen, size_t count, size_t shown);
+
+static inline const char *plural(double count)
+{
+    return count == 1 ? "" : "s";
+}

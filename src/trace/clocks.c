@@ -277,6 +277,15 @@ static int fit_job_to_trace(struct job *job, struct error *error)
     return 0;
 }
 
+/* A damaged trace can ask for a correction that no clock needs, and that times cannot hold. */
+static bool are_possible(const struct skew *skews, size_t count)
+{
+    for (size_t i = 0; i < count; i++)
+        if (!(fabs(skews[i].shift_ns) < 0x1p60 && fabs(skews[i].drift) < 0.5))
+            return false;
+    return true;
+}
+
 static int correct(struct job *job, struct evidence *evidence, bool by_node, struct error *error)
 {
     struct skew *skews = arena_alloc(&evidence->arena, evidence->clock_count, sizeof(*skews));
@@ -284,6 +293,8 @@ static int correct(struct job *job, struct evidence *evidence, bool by_node, str
     if (!skews || skew_solve(evidence->links, evidence->link_count, skews, evidence->clock_count,
                              job->duration_s * 1e9 / 2) < 0)
         return error_no_memory(error);
+    if (!are_possible(skews, evidence->clock_count))
+        return 0;
     apply(job, evidence, skews, by_node);
     return is_only_a_trace(job) ? fit_job_to_trace(job, error) : 0;
 }

@@ -9,7 +9,9 @@
 #include "trace/clocks.h"
 
 enum {
-    /* Two samples can ask for a million bins, which take long and have nothing new to show. */
+    /* Two samples can ask for a million bins, which take long and have nothing new to show. The
+     * few scripts that start with '+' may have enough to count as long jobs. */
+    USUAL_BINS = 1500,
     MOST_BINS = 20000
 };
 
@@ -69,8 +71,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     struct error error;
     struct grid grid;
 
-    fuzz_require(grid_for_job(job, MOST_BINS + 1, &grid, &error) == 0);
-    if (grid.length <= MOST_BINS / 2)
+    fuzz_require(grid_for_job(job, UINT32_MAX, &grid, &error) == 0);
+    if (grid.length <= (size && data[0] == '+' ? MOST_BINS : USUAL_BINS))
         check_job(job, rules_of(size && data[0] == '*'));
     job_destroy(job);
     return 0;

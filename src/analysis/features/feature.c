@@ -179,7 +179,7 @@ bool feature_find(const char *name, struct arena *arena, struct feature_ref *ref
     *ref = (struct feature_ref){.name = arena_text(arena, name)};
     for (const struct feature *const *table = feature_tables; *table; table++) {
         for (const struct feature *feature = *table; feature->name; feature++) {
-            if (strcmp(feature->name, name) == 0) {
+            if (feature->name[0] == name[0] && strcmp(feature->name, name) == 0) {
                 ref->feature = feature;
                 ref->of_accounts = account_feature_find(name);
                 ref->unit = feature->unit;

@@ -2,21 +2,13 @@
 
 #include <math.h>
 
-static double average(const struct diagnosis *diagnosis, const struct stage *stage,
-                      enum metric_id metric)
-{
-    ptrdiff_t curve = diagnosis_curve(diagnosis, metric);
-
-    return curve < 0 ? 0 : or_zero(stage->figures[curve].avg);
-}
-
 /* How much of the job's I/O falls into a stage, in any unit. */
 static double weight(const struct diagnosis *diagnosis, const struct stage *stage)
 {
     double rate = diagnosis_curve(diagnosis, METRIC_IO_TIME) >= 0
-                      ? average(diagnosis, stage, METRIC_IO_TIME)
-                      : average(diagnosis, stage, METRIC_IO_READ) +
-                            average(diagnosis, stage, METRIC_IO_WRITE);
+                      ? or_zero(stage_average(diagnosis, stage, METRIC_IO_TIME))
+                      : or_zero(stage_average(diagnosis, stage, METRIC_IO_READ)) +
+                            or_zero(stage_average(diagnosis, stage, METRIC_IO_WRITE));
 
     return (rate + 1e-9) * (stage->end_s - stage->start_s);
 }

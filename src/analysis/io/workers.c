@@ -3,6 +3,7 @@
 #include <math.h>
 #include <string.h>
 
+#include "base/array.h"
 #include "base/hash.h"
 
 /* Processes outside MPI past this number are left out of the fastest and the slowest. */
@@ -167,7 +168,7 @@ void workers_finish(struct workers *workers, struct diagnosis *diagnosis, struct
         workers->weighted_own_s += closeness(workers, worker) * worker->own_s;
     if ((int64_t)HASH_COUNT(workers->table) < workers->ranks)
         consider(summary, survey, unlisted_rank(workers), !workers->table);
-    for (size_t i = 0; i < sizeof(named) / sizeof(*named); i++) {
+    for (size_t i = 0; i < ARRAY_LENGTH(named); i++) {
         named[i]->process.node = arena_text(&diagnosis->arena, named[i]->process.node);
         named[i]->time_s = fmax(named[i]->time_s + workers->even_s, 0);
         named[i]->bytes = fmax(named[i]->bytes + workers->even_bytes, 0);

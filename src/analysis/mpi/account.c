@@ -158,15 +158,13 @@ static bool is_slow_for_lack_of_a_core(const struct scope *scope, const struct m
     return lead < 1.35 || (lead < 2.5 && !(work < 0.6 || work > 1.35));
 }
 
-double mpi_small_share(const struct mpi_summary *summary, bool of_collectives)
+static double small_share_of_messages(const struct mpi_summary *summary)
 {
     double small = 0, all = 0;
 
     for (size_t class = 0; class < MPI_SIZE_CLASSES; class ++) {
-        all += summary->sizes[of_collectives][class];
-        small += class < mpi_size_class((int64_t)SMALL_BYTES)
-                     ? summary->sizes[of_collectives][class]
-                     : 0;
+        all += summary->sizes[0][class];
+        small += class < mpi_size_class((int64_t)SMALL_BYTES) ? summary->sizes[0][class] : 0;
     }
     return all > 0 ? small / all : NAN;
 }
@@ -181,7 +179,7 @@ bool mpi_entry_is_small(const struct diagnosis *diagnosis, const struct mpi_entr
         return false;
     /* A call that only completes or posts may not know the sizes. */
     return tally->bytes > 0 || (role >= ROLE_BARRIER && role <= ROLE_NEIGHBOURS) ||
-           mpi_small_share(&diagnosis->mpi, false) >= 0.7;
+           small_share_of_messages(&diagnosis->mpi) >= 0.7;
 }
 
 /* However slow a network is, it needs no more for the latency of one call. The rest is waiting. */

@@ -31,8 +31,6 @@ const struct mpi_account *mpi_account(const struct scope *scope);
 
 /* Whether calls like these cost latency, and not bandwidth or waiting. */
 bool mpi_entry_is_small(const struct diagnosis *diagnosis, const struct mpi_entry *entry);
-/* The share of the messages, or of the collectives, that is under 4 KiB. */
-double mpi_small_share(const struct mpi_summary *summary, bool of_collectives);
 
 /* A timed wait's part in the scope. */
 double mpi_wait_in_scope_s(const struct scope *scope, const struct timed_wait *wait);

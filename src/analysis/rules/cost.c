@@ -80,7 +80,8 @@ double cost_lost_s(const struct claim *claim)
     return lost_s;
 }
 
-double cost_weight(const struct claim *claim)
+/* The share of the job that a claim amounts to, in time or allocation. */
+static double cost_weight(const struct claim *claim)
 {
     const struct study *study = claim->scope.study;
     double weight_s = 0;

@@ -13,9 +13,6 @@ void cost_settle(struct claims *claims);
 /* The wall time that a claim has been charged. */
 double cost_lost_s(const struct claim *claim);
 
-/* The share of the job that a claim amounts to, in time or allocation. */
-double cost_weight(const struct claim *claim);
-
 /* Whether the cost is enough to mention, and how grave it is. */
 bool cost_is_notable(const struct claim *claim);
 enum severity cost_severity(const struct claim *claim);

@@ -141,11 +141,10 @@ static int make_claim(struct engine *engine, size_t rule_index)
 
     enum severity severity;
     bool fixed = findings_fixed_severity(claim, &severity);
-    bool costed = rule->loss.name || rule->waste.name || rule->gpu_waste.name;
     if (verdict_firmness(study) == FIRMNESS_NONE)
         claim->holds = fixed && rule->base.has_severity && rule->base.severity == SEVERITY_CRITICAL;
     else
-        claim->holds = fixed || !costed || cost_is_notable(claim);
+        claim->holds = fixed || !rule_has_cost(rule) || cost_is_notable(claim);
     return 0;
 }
 

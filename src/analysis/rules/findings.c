@@ -26,9 +26,7 @@ static enum severity judge(const struct claims *claims, const struct claim *clai
     bool fixed = findings_fixed_severity(claim, &severity);
 
     if (!fixed)
-        severity = rule->loss.name || rule->waste.name || rule->gpu_waste.name
-                       ? cost_severity(claim)
-                       : SEVERITY_WARNING;
+        severity = rule_has_cost(rule) ? cost_severity(claim) : SEVERITY_WARNING;
     if (verdict_firmness(claims->study) != FIRMNESS_FULL &&
         !(fixed && severity == SEVERITY_CRITICAL))
         severity = SEVERITY_NOTE;

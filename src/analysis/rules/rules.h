@@ -81,3 +81,8 @@ int rules_add(struct rules *rules, const char *file_name, const char *yaml, size
               struct error *error);
 
 struct rule *rules_find(const struct rules *rules, const char *id);
+
+static inline bool rule_has_cost(const struct rule *rule)
+{
+    return rule->loss.name || rule->waste.name || rule->gpu_waste.name;
+}

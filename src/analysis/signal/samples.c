@@ -46,7 +46,8 @@ static float middle_of_three(float a, float b, float c)
     return low > high ? low : high;
 }
 
-float samples_select(float *values, size_t count, size_t rank)
+/* The value that sorting would put at `rank`. Reorders `values`, which must have no gaps. */
+static float select_rank(float *values, size_t count, size_t rank)
 {
     while (count > 1) {
         float pivot = middle_of_three(values[count / 4], values[count / 2], values[count * 3 / 4]);
@@ -90,7 +91,7 @@ static double quantile_of_subset(const float *values, size_t count, double share
     size_t taken = take_subset(values, count, 0, subset, room);
     if (taken == 0)
         return samples_mean(values, count);
-    return samples_select(subset, taken, size_min((size_t)(share * (double)taken), taken - 1));
+    return select_rank(subset, taken, size_min((size_t)(share * (double)taken), taken - 1));
 }
 
 double samples_quantile(const float *values, size_t count, double share)
@@ -200,11 +201,11 @@ static double semivariance(const float *values, size_t count, size_t lag)
     size_t taken = take_subset(values, count, lag, subset, SUBSET_SIZE);
     if (taken < 2)
         return 0;
-    float drift = samples_select(subset, taken, taken / 2);
+    float drift = select_rank(subset, taken, taken / 2);
     for (size_t i = 0; i < taken; i++)
         subset[i] = (subset[i] - drift) * (subset[i] - drift);
     size_t kept = (size_t)(KEPT_SHARE * (double)taken);
-    samples_select(subset, taken, kept);
+    select_rank(subset, taken, kept);
     return samples_mean(subset, kept) / KEPT_VARIANCE / 2;
 }
 

@@ -41,9 +41,6 @@ static inline double line_at(struct line line, double index)
     return line.start + line.slope * index;
 }
 
-/* The value that sorting would put at `rank`. Reorders `values`, which must have no gaps. */
-float samples_select(float *values, size_t count, size_t rank);
-
 /* NaN without values. Of a long run, quantiles and noise look at an evenly spread subset. */
 double samples_quantile(const float *values, size_t count, double share);
 double samples_median(const float *values, size_t count);

@@ -13,6 +13,7 @@ enum {
     /* With runs of a million items, merging a billion takes 16 MB. */
     RUN_BUFFER_BYTES = 16384,
     DIGIT_BITS = 11,
+    FIRST_ROOM = 1024,
     PREFETCHED_ITEMS = 16,
 };
 
@@ -31,7 +32,7 @@ struct run {
 
 struct sorter {
     struct entry *entries, *spare;
-    uint32_t entry_count, run_items;
+    uint32_t entry_count, entry_room, run_items;
     struct buffer packed; /* each item after a byte of its length, and without its start */
     struct scratch spool;
     struct run *runs;
@@ -46,15 +47,9 @@ struct sorter *sorter_create(uint32_t run_items)
 {
     struct sorter *sorter = calloc(1, sizeof(*sorter));
 
-    if (!sorter)
-        return NULL;
-    sorter->run_items = run_items;
-    sorter->entries = reallocarray(NULL, run_items, sizeof(*sorter->entries));
-    sorter->spare = reallocarray(NULL, run_items, sizeof(*sorter->spare));
-    if (sorter->entries && sorter->spare)
-        return sorter;
-    sorter_destroy(sorter);
-    return NULL;
+    if (sorter)
+        sorter->run_items = run_items;
+    return sorter;
 }
 
 static void release_entries(struct sorter *sorter)
@@ -145,13 +140,28 @@ static int write_run(struct sorter *sorter, struct error *error)
     return 0;
 }
 
+static int grow(struct sorter *sorter)
+{
+    uint32_t room = MIN(MAX(2 * sorter->entry_room, FIRST_ROOM), sorter->run_items);
+    struct entry *entries = reallocarray(sorter->entries, room, sizeof(*entries));
+
+    if (!entries)
+        return -1;
+    sorter->entries = entries;
+    free(sorter->spare);
+    if (!(sorter->spare = reallocarray(NULL, room, sizeof(*sorter->spare))))
+        return -1;
+    sorter->entry_room = room;
+    return 0;
+}
+
 int sorter_add(struct sorter *sorter, const struct item *item, struct error *error)
 {
     if (sorter->entry_count == sorter->run_items && write_run(sorter, error) < 0)
         return -1;
 
     uint8_t *packed = (uint8_t *)buffer_reserve(&sorter->packed, PACKED_ITEM_BYTES);
-    if (!packed)
+    if (!packed || (sorter->entry_count == sorter->entry_room && grow(sorter) < 0))
         return error_no_memory(error);
     uint8_t *next = varint_write(packed + 1, zigzag((uint64_t)(item->end_ns - item->start_ns)));
     next = varint_write(next, item->lane);
