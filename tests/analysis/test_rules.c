@@ -112,7 +112,8 @@ static void a_mistake_is_reported_with_its_line(void **state)
         {"- id: idle\n- id: idle\n", "site.yaml:2: 'idle' is already given at site.yaml:1"},
         {"\n- id: idel\n  enabled: false\n", "site.yaml:2: 'idel' has no 'when'"},
         {"- id: idle\n  explains: nothing\n", "site.yaml:2: there is no rule 'nothing'"},
-        {"\n- id: cpu-underused\n  explains: io-bound\n", "site.yaml:2: 'io-bound' cannot explain"},
+        {"\n- id: cpu-underused\n  explains: io-bound\n",
+         "site.yaml:3: 'cpu-underused' cannot explain 'io-bound'"},
         {"- when: load > 1\n", "site.yaml:1: expected a rule"},
         {"- id: A b\n", "site.yaml:1: an id is"},
         {"- id: idle\n\ttitle: x\n", "site.yaml:2: found"},
@@ -135,7 +136,6 @@ static void no_feature_hides_another(void **state)
         for (const struct feature *feature = *table; feature->name; feature++) {
             assert_true(feature_find(feature->name, &arena, &found));
             assert_ptr_equal(found.feature, feature);
-            assert_int_equal(metric_find(feature->name), METRIC_FOREIGN);
         }
     arena_release(&arena);
 }

@@ -47,11 +47,3 @@ target_link_libraries(fuzz_surroundings PRIVATE probe_parsers)
 
 target_sources(fuzz_phrases PRIVATE ${PROJECT_SOURCE_DIR}/src/compat/mpe/payload.c)
 target_include_directories(fuzz_phrases PRIVATE ${PROJECT_SOURCE_DIR}/include)
-
-# These loop up to the end of arrays that may be empty. Clang takes NULL + 0 for an overflow, which
-# C2y defines and no compiler gets wrong.
-if(SONDE_SANITIZE MATCHES fuzzer)
-  foreach(library analysis report trace)
-    target_compile_options(${library} PRIVATE -fno-sanitize=pointer-overflow)
-  endforeach()
-endif()
