@@ -243,7 +243,7 @@ static void add_detail(struct script *script)
     event.end_ns = strand->now_ns;
     event.peer = script_index(script, MPI_ANY, mpi->process_count);
     event.communicator = script_index(script, MPI_NONE, mpi->communicator_count);
-    event.tag = (int8_t)script_byte(script);
+    event.tag = script_index(script, 0, 256) - 2;
     event.request = script_byte(script);
     event.bytes = script_count(script);
     append_event(script, event);

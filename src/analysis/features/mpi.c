@@ -240,7 +240,9 @@ const struct feature mpi_features[] = {
      .number = field_percent, .argument = ACCOUNT(imbalance_s), NO_PROFILE},
     {"rank_imbalance_time", "s", "That share, as time.", .number = field,
      .argument = ACCOUNT(imbalance_s), NO_PROFILE},
-    {"load_balance", "%", "In the launch that loses most to that, the ranks' mean time outside MPI and file calls, against the slowest's.",
+    {"load_balance", "%",
+     "In the launch that loses most to that, the ranks' mean time outside MPI and file calls, "
+     "against the slowest's.",
      .number = balance, .argument = LOAD_BALANCE, NO_PROFILE},
     {"ranks_take_turns", "", "1 if collectives wait far longer than any one rank explains, or 0.",
      .number = balance, .argument = TAKES_TURNS, NO_PROFILE},

@@ -50,7 +50,7 @@ static int check_no_circle(const struct walk *walk, size_t index, const struct r
 
     if (walk->visits[index] == DONE)
         return 0;
-    if (walk->visits[index] == ON_PATH)
+    if (blamed && walk->visits[index] == ON_PATH)
         return error_set(error, "%s: '%s' cannot explain '%s': it would be its own cause",
                          blamed->origin, cause->id, blamed->id);
     walk->visits[index] = ON_PATH;
