@@ -222,20 +222,23 @@ static void sample_node(struct agent *agent)
     }
 }
 
-static void attend(struct agent *agent, struct tenant *tenant, bool is_ending)
+/* Reading the thread's CPU time is a system call, so one job's reading after is the next one's
+ * before. `cpu_ns` carries it, and starts at 0. */
+static void attend(struct agent *agent, struct tenant *tenant, bool is_ending, int64_t *cpu_ns)
 {
-    int64_t before_ns = thread_cpu_ns();
+    int64_t before_ns = *cpu_ns ? *cpu_ns : thread_cpu_ns();
 
     if (tenant->tenancy == TENANT_WAITING) {
         tenant_look(tenant, moment_now_ns());
         if (tenant->tenancy == TENANT_RUNNING)
             roster_admit(&agent->roster, tenant);
-        budget_draw(&agent->budget, thread_cpu_ns() - before_ns);
+        *cpu_ns = thread_cpu_ns();
+        budget_draw(&agent->budget, *cpu_ns - before_ns);
     } else if (tenant->tenancy == TENANT_RUNNING) {
         tenant_sample(tenant, moment_now_ns(), is_ending);
-        int64_t cost_ns = thread_cpu_ns() - before_ns;
-        stream_charge(&tenant->stream, cost_ns);
-        agent->watched_cpu_ns += tenant->watch_ns ? cost_ns : 0;
+        *cpu_ns = thread_cpu_ns();
+        stream_charge(&tenant->stream, *cpu_ns - before_ns);
+        agent->watched_cpu_ns += tenant->watch_ns ? *cpu_ns - before_ns : 0;
         /* A cgroup that stays, empty, waits for its next job. */
         if (tenant->tenancy == TENANT_ENDED)
             hasten(&agent->scan_due_ns, moment_now_ns() + SCAN_GAP_NS);
@@ -257,7 +260,7 @@ static void attend_exits(struct agent *agent)
 
         if (tenant->has_exit && (has_slack || now_ns - tenant->exit_ns >= EXIT_GAP_NS)) {
             tenant->exit_ns = now_ns;
-            attend(agent, tenant, true);
+            attend(agent, tenant, true, &(int64_t){0});
         }
         tenant->has_exit = false;
     }
@@ -297,6 +300,7 @@ static void announce(struct agent *agent)
 static void work(struct agent *agent, int64_t now_ns)
 {
     struct roster *roster = &agent->roster;
+    int64_t cpu_ns = 0;
 
     if (now_ns >= agent->scan_due_ns)
         scan(agent, now_ns);
@@ -304,7 +308,7 @@ static void work(struct agent *agent, int64_t now_ns)
         sample_node(agent);
     for (size_t i = 0; i < roster->tenant_count; i++)
         if (now_ns >= roster->tenants[i]->due_ns)
-            attend(agent, roster->tenants[i], false);
+            attend(agent, roster->tenants[i], false, &cpu_ns);
     announce(agent);
     if (now_ns >= agent->roll_call_ns) {
         journal_end_the_rest(&roster->premises.journal, roster->spool, roster->premises.cluster);
@@ -368,7 +372,7 @@ static enum agent_ending measure(struct agent *agent)
 
     scan(agent, moment_now_ns());
     for (size_t i = 0; i < roster->tenant_count; i++)
-        attend(agent, roster->tenants[i], false);
+        attend(agent, roster->tenants[i], false, &(int64_t){0});
     sample_node(agent);
     dispatch(agent, DISPATCH_LAST, moment_now_ns());
     return ending;

@@ -6,6 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/epoll.h>
+#include <sys/stat.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -124,6 +125,14 @@ struct pid_list {
     size_t count;
 };
 
+/* A folder has two links, and one for each folder in it. That spares listing a cgroup's files. */
+static bool is_leaf(const struct root *root, const char *path)
+{
+    struct stat status;
+
+    return fstatat(root->descriptor, path, &status, 0) == 0 && status.st_nlink == 2;
+}
+
 static void list_folder(struct root *root, char path[PATH_MAX], int depth, struct pid_list *pids)
 {
     size_t length = strlen(path);
@@ -137,7 +146,7 @@ static void list_folder(struct root *root, char path[PATH_MAX], int depth, struc
         if (added)
             *added = (pid_t)pid;
     }
-    if (depth == MAX_DEPTH)
+    if (depth == MAX_DEPTH || is_leaf(root, path))
         return;
     listing_open(&listing, root, "%s", path);
     for (const char *name; (name = listing_next(&listing));)
