@@ -4,6 +4,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
 
 enum {
     MAX_DIGITS = 15
@@ -131,37 +132,50 @@ long hostlist_expand(struct buffer *names, const char *list)
     return names->failed ? -1 : expansion.count;
 }
 
-/* Moves from an opening bracket to its partner. Gives the numbers between them, or -1. */
-static long count_ranges(const char **cursor)
+/* Moves from an opening bracket to its partner. Gives the numbers between them, or -1, and adds
+ * the length of the longest to `name_bytes`. */
+static long count_ranges(const char **cursor, size_t *name_bytes)
 {
     long count = 0;
+    int most_digits = 0;
 
     while (**cursor != ']') {
         unsigned long long first, last;
         ++*cursor;
-        if (!take_number(cursor, &first))
+
+        int digits = take_number(cursor, &first), last_digits = 1;
+        if (!digits)
             return -1;
         last = first;
         if ((**cursor == '-' && (++*cursor, !take_number(cursor, &last))) || last < first ||
             last - first >= HOSTLIST_MAX_NAMES || (**cursor != ',' && **cursor != ']') ||
             (count += (long)(last - first + 1)) > HOSTLIST_MAX_NAMES)
             return -1;
+        while (last /= 10)
+            last_digits++;
+        most_digits = MAX(most_digits, MAX(digits, last_digits));
     }
+    *name_bytes += (size_t)most_digits;
     return count;
 }
 
 long hostlist_count(const char *list)
 {
     long total = 0, item = 0;
+    size_t name_bytes = 0;
 
     for (;; list++) {
         if (!*list || *list == ',' || *list == ' ') {
             total += item;
             item = 0;
+            name_bytes = 0;
         } else {
-            item = (item ? item : 1) * (*list == '[' ? count_ranges(&list) : *list == ']' ? -1 : 1);
+            name_bytes += *list != '[';
+            item = (item ? item : 1) * (*list == '['   ? count_ranges(&list, &name_bytes)
+                                        : *list == ']' ? -1
+                                                       : 1);
         }
-        if (item < 0 || total + item > HOSTLIST_MAX_NAMES)
+        if (item < 0 || total + item > HOSTLIST_MAX_NAMES || name_bytes >= HOSTLIST_MAX_NAME_BYTES)
             return -1;
         if (!*list)
             return total;
