@@ -88,7 +88,8 @@ struct database {
     struct buffer scratch;
 };
 
-int database_fail(struct database *database, struct error *error)
+/* Describes SQLite's last failure, and gives -1. */
+static int database_fail(struct database *database, struct error *error)
 {
     int code = sqlite3_errcode(database->sqlite), cause = sqlite3_system_errno(database->sqlite);
 

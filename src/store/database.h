@@ -90,8 +90,6 @@ sqlite3_stmt *database_prepare(struct database *database, struct error *error, c
                                ...) __attribute__((format(printf, 3, 4)));
 /* Runs a statement that gives no rows, and readies it for the next use. */
 int database_execute(struct database *database, sqlite3_stmt *statement, struct error *error);
-/* Describes SQLite's last failure, and gives -1. */
-int database_fail(struct database *database, struct error *error);
 /* Puts the record's path before a failure that came to light after it was opened. Gives -1. */
 int database_name_in(const struct database *database, struct error *error);
 bool database_lacks_table(struct database *database, const char *table);

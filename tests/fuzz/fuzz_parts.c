@@ -43,7 +43,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     write_part(&part, &count);
     buffer_printf(&part, "%s/job", fuzz_folder());
     store_open(buffer_text(&part), &job, &error);
-    stored_use(job);
+    stored_use(job, size);
     buffer_release(&part);
     return 0;
 }

@@ -204,7 +204,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     }
     store_open(fuzz_file("job.sonde", record.data, record.length), &job, &error);
     fuzz_require(job || !is_sound);
-    stored_use(job);
+    stored_use(job, size);
     buffer_release(&record);
     return 0;
 }

@@ -95,7 +95,7 @@ static void try_sketch(struct bytes entries)
     struct buffer sketch = {0};
 
     pack_bytes(entries, &sketch);
-    stored_use(sketch_read(bytes_of(&sketch), &error));
+    stored_use(sketch_read(bytes_of(&sketch), &error), entries.length);
     buffer_release(&sketch);
 }
 

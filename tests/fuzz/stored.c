@@ -1,6 +1,7 @@
 #include "fuzz/stored.h"
 
 #include <limits.h>
+#include <math.h>
 #include <string.h>
 
 #include "analysis/analysis.h"
@@ -35,6 +36,27 @@ static int operation_cb(void *context, const struct io_operation *operation, str
     fuzz_require(operation->module < IO_MODULE_COUNT && operation->call < IO_CALL_COUNT);
     *(size_t *)context += strlen(operation->path);
     return 0;
+}
+
+static int file_cb(void *context, const struct io_file *file, struct error *error)
+{
+    (void)error;
+    fuzz_require(file->module < IO_MODULE_COUNT);
+    *(size_t *)context += strlen(file->path);
+    return 0;
+}
+
+static void read_series(const struct node *node)
+{
+    static struct series_cursor cursor;
+    struct error error;
+    struct span span;
+
+    for (size_t i = 0; i < node->series_count; i++) {
+        series_cursor_start(&cursor, node->series[i]);
+        while (series_cursor_next(&cursor, &span, &error) > 0)
+            fuzz_require(!isnan(span.value));
+    }
 }
 
 static bool is_index(int32_t index, int32_t lowest, size_t count)
@@ -82,16 +104,22 @@ static void write_document(const struct diagnosis *diagnosis)
     fclose(out);
 }
 
-void stored_use(struct job *job)
+void stored_use(struct job *job, size_t input_bytes)
 {
     struct error error;
 
     if (!job)
         return;
-    io_visit(job, &(struct io_visitor){.operation = operation_cb, .context = &(size_t){0}}, &error);
+    io_visit(
+        job,
+        &(struct io_visitor){.file = file_cb, .operation = operation_cb, .context = &(size_t){0}},
+        &error);
+    for (size_t i = 0; i < job->node_count; i++)
+        read_series(job->nodes[i]);
     read_trace(&job->mpi);
 
-    struct diagnosis *diagnosis = analysis_diagnose(job, stored_rules(), &error);
+    struct diagnosis *diagnosis =
+        input_bytes % 4 == 1 ? analysis_diagnose(job, stored_rules(), &error) : NULL;
     if (diagnosis)
         write_document(diagnosis);
     diagnosis_destroy(diagnosis);

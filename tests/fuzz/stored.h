@@ -8,5 +8,6 @@
 const struct rules *stored_rules(void);
 /* The contents of a file in tests/store/format-1. */
 struct buffer stored_example(const char *name);
-/* Reads all that the job has, analyses it, writes its document, and destroys it. Takes NULL. */
-void stored_use(struct job *job);
+/* Reads all that the job has, and destroys it. Takes NULL. The analysis costs far more than that,
+ * so only inputs of one size in four get it. */
+void stored_use(struct job *job, size_t input_bytes);
