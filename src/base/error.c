@@ -49,6 +49,11 @@ void error_format_prefix(struct error *error, const char *format, ...)
     va_start(arguments, format);
     describe(error, cause.text, format, arguments);
     va_end(arguments);
+
+    /* A record names itself in a failure that comes late, and its reader may do so too. */
+    size_t added = strlen(error->text) - strlen(cause.text);
+    if (added < sizeof(cause.text) && strncmp(error->text, cause.text, added) == 0)
+        *error = cause;
 }
 
 void error_print(const struct error *error)

@@ -10,7 +10,7 @@ struct error {
 #define error_set(error, ...) (error_format(error, __VA_ARGS__), -1)
 /* Appends ": " and the text of errno. */
 #define error_errno(error, ...) (error_format_errno(error, __VA_ARGS__), -1)
-/* Puts "CONTEXT: " before the text that is already there. */
+/* Puts "CONTEXT: " before the text that is already there, unless that begins so. */
 #define error_prefix(error, ...) (error_format_prefix(error, __VA_ARGS__), -1)
 #define error_no_memory(error) error_set(error, "out of memory")
 

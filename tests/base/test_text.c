@@ -73,6 +73,17 @@ static void json_in_a_page_is_valid_and_cannot_end_its_script(void **state)
     free(text);
 }
 
+static void an_error_names_its_file_once(void **state)
+{
+    struct error error = {"damaged"};
+
+    (void)state;
+    error_format_prefix(&error, "a.sonde");
+    error_format_prefix(&error, "a.sonde");
+    error_format_prefix(&error, "a");
+    assert_string_equal(error.text, "a: a.sonde: damaged");
+}
+
 static void a_long_path_does_not_push_the_cause_out_of_an_error(void **state)
 {
     char path[3000] = {0};
@@ -93,6 +104,7 @@ int main(void)
         cmocka_unit_test(host_lists_keep_their_padding),
         cmocka_unit_test(shell_words_are_quoted_only_where_needed),
         cmocka_unit_test(json_in_a_page_is_valid_and_cannot_end_its_script),
+        cmocka_unit_test(an_error_names_its_file_once),
         cmocka_unit_test(a_long_path_does_not_push_the_cause_out_of_an_error),
     };
 
