@@ -46,6 +46,14 @@ static int file_cb(void *context, const struct io_file *file, struct error *erro
     return 0;
 }
 
+static int heat_cb(void *context, const struct io_heat *heat, struct error *error)
+{
+    (void)error;
+    for (size_t i = 0; i < heat->bin_count; i++)
+        *(size_t *)context += heat->read_bytes[i] != heat->written_bytes[i];
+    return 0;
+}
+
 static void read_series(const struct node *node)
 {
     static struct series_cursor cursor;
@@ -112,7 +120,8 @@ void stored_use(struct job *job, size_t input_bytes)
         return;
     io_visit(
         job,
-        &(struct io_visitor){.file = file_cb, .operation = operation_cb, .context = &(size_t){0}},
+        &(struct io_visitor){
+            .file = file_cb, .heat = heat_cb, .operation = operation_cb, .context = &(size_t){0}},
         &error);
     for (size_t i = 0; i < job->node_count; i++)
         read_series(job->nodes[i]);
