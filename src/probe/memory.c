@@ -11,7 +11,9 @@
 #include "probe/words.h"
 
 enum {
-    FIRST_SEGMENT_BYTES = 64 << 10,
+    /* Enough for the dozen files of a shell or a small tool, of which a job may run millions. */
+    FIRST_SEGMENT_BYTES = 16 << 10,
+    SECOND_FILE_BYTES = 64 << 10,
     LARGEST_SEGMENT_BYTES = 4 << 20,
     /* From this size on, one call that maps every page is cheaper than their faults. */
     POPULATED_BYTES = 1 << 20,
@@ -128,8 +130,9 @@ static bool claim(long fd, int64_t bytes, enum probe_purpose purpose)
 static int64_t extend(long fd, int64_t needed_bytes, enum probe_purpose purpose)
 {
     int64_t page_bytes = (int64_t)getauxval(AT_PAGESZ), least = round_up(needed_bytes, page_bytes);
-    int64_t bytes =
-        mapped.file_bytes > FIRST_SEGMENT_BYTES ? mapped.file_bytes : FIRST_SEGMENT_BYTES;
+    int64_t bytes = mapped.file_bytes == 0                  ? FIRST_SEGMENT_BYTES
+                    : mapped.file_bytes < SECOND_FILE_BYTES ? SECOND_FILE_BYTES - mapped.file_bytes
+                                                            : mapped.file_bytes;
 
     for (bytes = bytes < LARGEST_SEGMENT_BYTES ? bytes : LARGEST_SEGMENT_BYTES;; bytes /= 4) {
         bytes = bytes > least ? round_up(bytes, page_bytes) : least;

@@ -59,7 +59,12 @@ static void find_candidates(const struct symbols *symbols, const char *name, uin
     uint32_t hash = 5381, bucket_count = table[0], first_hashed = table[1], filter_words = table[2];
     for (const char *at = name; *at; at++)
         hash = hash * 33 + (unsigned char)*at;
-    const uint32_t *buckets = table + 4 + filter_words * (sizeof(ElfW(Addr)) / sizeof(*table));
+    /* The filter is in memory, since the loader has used it. The rest may yet have to be mapped. */
+    const ElfW(Addr) *filter = (const ElfW(Addr) *)(table + 4);
+    uint32_t word_bits = 8 * sizeof(*filter);
+    if (!(filter[hash / word_bits & (filter_words - 1)] >> hash % word_bits & 1))
+        return;
+    const uint32_t *buckets = (const uint32_t *)(filter + filter_words);
     uint32_t index = buckets[hash % bucket_count];
     if (index == 0)
         return;

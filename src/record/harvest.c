@@ -57,6 +57,7 @@ struct harvest {
     struct watched *processes;
     struct probe_timeline timeline;
     int64_t age_us, due_us, snapshot_due_us;
+    bool has_newcomers; /* since the last poll */
 
     uint32_t last_number;
     int64_t finished_processes;
@@ -273,6 +274,7 @@ static struct watched *watch(struct harvest *harvest, const char *name)
     struct watched *process = calloc(1, sizeof(*process) + length + 1);
     struct error error;
 
+    harvest->has_newcomers = true;
     if (process &&
         (process->reader = probe_reader_open(harvest->options.folder_fd, name, &error))) {
         memcpy(process->name, name, length);
@@ -285,11 +287,9 @@ static struct watched *watch(struct harvest *harvest, const char *name)
     return NULL;
 }
 
-/* Gives the number of new processes. */
-static size_t poll_all(struct harvest *harvest, bool is_last)
+static void poll_all(struct harvest *harvest, bool is_last)
 {
     struct watched *process, *next;
-    size_t new_count = 0;
 
     read_clocks(harvest);
     HASH_ITER (hh, harvest->processes, process, next)
@@ -297,15 +297,13 @@ static size_t poll_all(struct harvest *harvest, bool is_last)
     rewinddir(harvest->folder);
     for (struct dirent *entry; (entry = readdir(harvest->folder));) {
         HASH_FIND_STR(harvest->processes, entry->d_name, process);
-        if (process || !probe_is_file_name(entry->d_name))
+        if (process || !probe_pid_in_name(entry->d_name))
             continue;
-        new_count++;
         if ((process = watch(harvest, entry->d_name)))
             poll_process(harvest, process, is_last);
     }
     mpi_harvest_end_poll(&harvest->mpi);
     harvest->sums.mpi_s = harvest->mpi.inside_s;
-    return new_count;
 }
 
 static void take_snapshots(struct harvest *harvest)
@@ -329,13 +327,13 @@ static void take_snapshots(struct harvest *harvest)
 
 void harvest_poll(struct harvest *harvest)
 {
-    bool busy = poll_all(harvest, false) > 0;
-
+    poll_all(harvest, false);
     if (harvest->age_us >= harvest->snapshot_due_us)
         take_snapshots(harvest);
-    harvest->due_us = harvest->age_us + (harvest->options.trace ? TRACE_POLL_US
-                                         : busy                 ? BUSY_POLL_US
-                                                                : QUIET_POLL_US);
+    harvest->due_us = harvest->age_us + (harvest->options.trace   ? TRACE_POLL_US
+                                         : harvest->has_newcomers ? BUSY_POLL_US
+                                                                  : QUIET_POLL_US);
+    harvest->has_newcomers = false;
 }
 
 void harvest_finish(struct harvest *harvest)
@@ -361,12 +359,37 @@ const struct exits *harvest_exits(const struct harvest *harvest)
     return &harvest->exits;
 }
 
-enum probe_presence harvest_presence(const struct harvest *harvest, pid_t pid)
+/* This costs far less than what the caller would do next, which is to read the process's maps. */
+static void watch_files_of(struct harvest *harvest, pid_t pid)
+{
+    struct watched *process;
+
+    rewinddir(harvest->folder);
+    for (struct dirent *entry; (entry = readdir(harvest->folder));) {
+        if (probe_pid_in_name(entry->d_name) != pid)
+            continue;
+        HASH_FIND_STR(harvest->processes, entry->d_name, process);
+        if (!process && (process = watch(harvest, entry->d_name)))
+            process->identity.pid = pid;
+    }
+}
+
+static enum probe_presence known_presence(const struct harvest *harvest, pid_t pid)
 {
     for (const struct watched *process = harvest->processes; process; process = process->hh.next)
         if (process->identity.pid == pid && !probe_reader_is_gone(process->reader))
             return process->losses.unmeasured ? PROBE_ABSENT : PROBE_PRESENT;
     return PROBE_UNKNOWN;
+}
+
+enum probe_presence harvest_presence(struct harvest *harvest, pid_t pid)
+{
+    enum probe_presence presence = known_presence(harvest, pid);
+
+    if (presence != PROBE_UNKNOWN)
+        return presence;
+    watch_files_of(harvest, pid);
+    return known_presence(harvest, pid);
 }
 
 static void note_thread_cb(void *context, pid_t thread, double io_s)

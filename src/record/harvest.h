@@ -39,7 +39,7 @@ int64_t harvest_due_us(const struct harvest *harvest);
 const struct harvest_sums *harvest_sums(const struct harvest *harvest);
 const struct exits *harvest_exits(const struct harvest *harvest);
 /* Unknown for a process that has no file, which may just have done no I/O. */
-enum probe_presence harvest_presence(const struct harvest *harvest, pid_t pid);
+enum probe_presence harvest_presence(struct harvest *harvest, pid_t pid);
 void harvest_note_threads(struct harvest *harvest, struct crew *crew);
 
 /* Hands all that was taken to the part. The caller's status tells of what the probes cannot see. */

@@ -99,8 +99,7 @@ void probe_folder_stop_mpi_traces(int folder_fd)
     add_to_budget(folder_fd, offsetof(struct probe_budget, mpi_traces_end), 1);
 }
 
-/* 0 for a name of another form. */
-static int32_t pid_in_name(const char *name)
+int32_t probe_pid_in_name(const char *name)
 {
     char *end;
     long pid = strtol(name, &end, 10);
@@ -111,16 +110,11 @@ static int32_t pid_in_name(const char *name)
                                                                                    : 0;
 }
 
-bool probe_is_file_name(const char *name)
-{
-    return pid_in_name(name) > 0;
-}
-
 struct probe_reader *probe_reader_open(int folder_fd, const char *name, struct error *error)
 {
     size_t length = strlen(name);
 
-    if (!probe_is_file_name(name)) {
+    if (!probe_pid_in_name(name)) {
         error_format(error, "%s is not a probe's file", name);
         return NULL;
     }
@@ -133,7 +127,8 @@ struct probe_reader *probe_reader_open(int folder_fd, const char *name, struct e
         return NULL;
     }
     reader->view.fd = fd;
-    reader->view.identity = (struct probe_identity){.pid = pid_in_name(name), .rank = IO_NO_RANK};
+    reader->view.identity =
+        (struct probe_identity){.pid = probe_pid_in_name(name), .rank = IO_NO_RANK};
     reader->folder_fd = folder_fd;
     memcpy(reader->name, name, length + 1);
     return reader;

@@ -13,8 +13,8 @@
 
 /* Readies an empty folder for probes, whose files together may then take `cap_bytes`. */
 int probe_folder_prepare(int folder_fd, int64_t cap_bytes, struct error *error);
-/* Whether a name in that folder is a process's file. */
-bool probe_is_file_name(const char *name);
+/* Of the process whose file has that name in the folder, or 0 for a name of another form. */
+int32_t probe_pid_in_name(const char *name);
 
 /* How the probe's ticks become the job's seconds. */
 struct probe_timeline {

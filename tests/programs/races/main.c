@@ -127,7 +127,7 @@ static void open_reader(const char *folder)
     require(reader);
 }
 
-static void race(const char *folder)
+static void race(const char *folder, bool is_traced)
 {
     pthread_t recorder;
 
@@ -146,7 +146,7 @@ static void race(const char *folder)
     require(seen.stream_bytes == ALL_BYTES && seen.parallel_bytes == ALL_BYTES);
     require(seen.received_bytes == ALL_BYTES && traced_receives == ALL_STEPS);
     require(seen.sent_bytes == BLOCK_BYTES && seen.states == ALL_STEPS);
-    require(traced_shared_writes == (getenv(PROBE_TRACE_VARIABLE) ? ALL_STEPS : 0));
+    require(traced_shared_writes == (is_traced ? ALL_STEPS : 0));
 }
 
 int main(void)
@@ -154,6 +154,6 @@ int main(void)
     const char *folder = getenv(PROBE_FOLDER_VARIABLE);
 
     require(folder);
-    race(folder);
+    race(folder, strcmp(getenv(PROBE_TRACE_VARIABLE) ?: "", "1") == 0);
     return EXIT_SUCCESS;
 }
