@@ -26,7 +26,7 @@ void bank_release(struct bank *bank);
 void bank_ask(struct bank *bank, int64_t now_ns);
 void bank_read(struct bank *bank, double *values);
 
-/* See the functions of the same names in machine.h. */
+/* See the functions of the same names in sampler.h and machine.h. */
 int bank_describe(const struct bank *bank, struct job *job, struct node *node);
 bool bank_source(const struct bank *bank, size_t index, struct source_status *status);
 const char *bank_news(struct bank *bank);

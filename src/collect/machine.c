@@ -97,11 +97,6 @@ int machine_describe(const struct machine *machine, struct job *job, struct node
     return bank_describe(&machine->bank, job, node);
 }
 
-bool machine_source(const struct machine *machine, size_t index, struct source_status *status)
-{
-    return bank_source(&machine->bank, index, status);
-}
-
 const char *machine_news(struct machine *machine)
 {
     return bank_news(&machine->bank);

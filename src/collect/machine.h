@@ -35,8 +35,6 @@ void machine_read(struct machine *machine, double *values);
  * reasons belong to the machine. -1 when out of memory. */
 int machine_describe(const struct machine *machine, struct job *job, struct node *node);
 
-/* False past the last source. */
-bool machine_source(const struct machine *machine, size_t index, struct source_status *status);
 /* A line for a log about a source that has hung, crashed or failed, each once. Otherwise NULL. */
 const char *machine_news(struct machine *machine);
 /* Whether a source has appeared since the start, as when Lustre is mounted late. So it is after a

@@ -13,6 +13,7 @@
 #include "record/log_name.h"
 #include "record/outpost.h"
 #include "record/summary.h"
+#include "record/variable.h"
 #include "store/parts.h"
 
 #define RANKS_PREFIX "ranks-"
@@ -44,14 +45,6 @@ struct companion {
     struct job *job;
 };
 
-static size_t count_in(const char *variable, size_t otherwise)
-{
-    const char *text = getenv(variable);
-    long count = text ? strtol(text, NULL, 10) : 0;
-
-    return count > 0 ? (size_t)count : otherwise;
-}
-
 static int read_request(struct companion *companion, struct error *error)
 {
     struct task step = task_of_slurm_step(), *task = &companion->task;
@@ -68,9 +61,10 @@ static int read_request(struct companion *companion, struct error *error)
                                           .write = companion->options->write_log};
     *task = (struct task){"", 1, 1, 1};
     if (is_shared) {
-        task->count = count_in("OMPI_COMM_WORLD_SIZE", count_in("PMI_SIZE", step.count));
-        task->local_count =
-            count_in("OMPI_COMM_WORLD_LOCAL_SIZE", count_in("MPI_LOCALNRANKS", step.local_count));
+        task->count =
+            variable_count("OMPI_COMM_WORLD_SIZE", variable_count("PMI_SIZE", step.count));
+        task->local_count = variable_count("OMPI_COMM_WORLD_LOCAL_SIZE",
+                                           variable_count("MPI_LOCALNRANKS", step.local_count));
     }
     return 0;
 }

@@ -12,17 +12,11 @@
 #include "base/buffer.h"
 #include "base/clock.h"
 #include "record/scheduler.h"
-
-static const char *setting(const char *variable)
-{
-    const char *value = variable ? getenv(variable) : NULL;
-
-    return value && *value ? value : NULL;
-}
+#include "record/variable.h"
 
 long long log_name_job_id(pid_t pid)
 {
-    const char *id = setting(setting("DARSHAN_JOBID"));
+    const char *id = variable_text(variable_text("DARSHAN_JOBID"));
 
     if (!id)
         id = scheduler_allocation().id;
@@ -35,8 +29,8 @@ long log_name_launcher_rank(void)
     static const char *const variables[] = {"OMPI_COMM_WORLD_RANK", "PMIX_RANK", "PMI_RANK"};
 
     for (size_t i = 0; i < ARRAY_LENGTH(variables); i++)
-        if (setting(variables[i]))
-            return strtol(setting(variables[i]), NULL, 10);
+        if (variable_text(variables[i]))
+            return strtol(variable_text(variables[i]), NULL, 10);
     return -1;
 }
 
@@ -65,8 +59,9 @@ static char *folder_of(const char *file, struct error *error)
 
 char *log_name_folder(struct error *error)
 {
-    const char *file = setting("DARSHAN_LOGFILE"), *folder = setting("DARSHAN_LOG_DIR_PATH");
-    const char *tree = setting("DARSHAN_LOGPATH");
+    const char *file = variable_text("DARSHAN_LOGFILE"),
+               *folder = variable_text("DARSHAN_LOG_DIR_PATH");
+    const char *tree = variable_text("DARSHAN_LOGPATH");
     time_t now = time(NULL);
     char dated[PATH_MAX];
     struct stat status;
@@ -92,8 +87,8 @@ char *log_name_folder(struct error *error)
 
 char *log_name_mpe_folder(struct error *error)
 {
-    const char *const spares[] = {setting("MPE_TMPDIR"), setting("TMPDIR"), "/tmp"};
-    char *folder = folder_of(setting("MPE_LOGFILE_PREFIX") ?: "", error);
+    const char *const spares[] = {variable_text("MPE_TMPDIR"), variable_text("TMPDIR"), "/tmp"};
+    char *folder = folder_of(variable_text("MPE_LOGFILE_PREFIX") ?: "", error);
 
     for (size_t i = 0; i < ARRAY_LENGTH(spares) && (!folder || access(folder, W_OK) < 0); i++) {
         if (spares[i]) {
@@ -107,7 +102,7 @@ char *log_name_mpe_folder(struct error *error)
 char *log_name_choose(const char *folder, const struct job *job, const char *program, pid_t pid,
                       long first_rank)
 {
-    const char *file = setting("DARSHAN_LOGFILE");
+    const char *file = variable_text("DARSHAN_LOGFILE");
     time_t start = (time_t)job->start_unix_s;
     struct buffer path = {0};
     struct tm date = {0};

@@ -9,6 +9,7 @@
 #include <unistd.h>
 
 #include "base/text.h"
+#include "collect/cores.h"
 #include "record/invitation.h"
 #include "record/launch.h"
 #include "record/summary.h"
@@ -23,7 +24,6 @@ enum {
     MIN_LOOK_US = 2000000,
     MAX_LOOK_US = 60000000,
     LOOKS_PER_AGE = 100,
-    MAX_CPUS = 8192,
 };
 
 struct outpost {

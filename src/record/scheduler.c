@@ -8,6 +8,7 @@
 #include <sys/stat.h>
 
 #include "base/array.h"
+#include "record/variable.h"
 
 /* The names of the variables, or NULL where a scheduler has none. */
 struct scheduler {
@@ -71,13 +72,6 @@ static const double MEBIBYTE = 1 << 20;
 /* A line for each of two million slots. */
 static const off_t MAX_NODE_FILE_BYTES = 64 << 20;
 
-static const char *text(const char *variable)
-{
-    const char *value = variable ? getenv(variable) : NULL;
-
-    return value && *value ? value : NULL;
-}
-
 /* NaN for 0 too, which as a memory request means all that the node has. */
 static double parse_number(const char *value)
 {
@@ -89,7 +83,7 @@ static double parse_number(const char *value)
 
 static double number(const char *variable)
 {
-    return parse_number(text(variable));
+    return parse_number(variable_text(variable));
 }
 
 static const struct scheduler *find_scheduler(void)
@@ -97,7 +91,7 @@ static const struct scheduler *find_scheduler(void)
     static const struct scheduler none;
 
     for (size_t i = 0; i < ARRAY_LENGTH(schedulers); i++)
-        if (text(schedulers[i].id))
+        if (variable_text(schedulers[i].id))
             return &schedulers[i];
     return &none;
 }
@@ -119,13 +113,13 @@ struct allocation scheduler_allocation(void)
     bool limited = limit_s > 0 && limit_s < UNLIMITED_S;
     return (struct allocation){
         .scheduler = found->title,
-        .id = text(found->id),
-        .name = text(found->name),
-        .cluster = text(found->cluster),
-        .partition = text(found->partition),
-        .account = text(found->account),
-        .node = text(found->node),
-        .is_on_node = text(found->node),
+        .id = variable_text(found->id),
+        .name = variable_text(found->name),
+        .cluster = variable_text(found->cluster),
+        .partition = variable_text(found->partition),
+        .account = variable_text(found->account),
+        .node = variable_text(found->node),
+        .is_on_node = variable_text(found->node),
         .cpus = cpus,
         .memory_bytes = isnan(node_bytes) ? cpu_bytes * cpus : node_bytes,
         .memory_is_default = found->title && isnan(node_bytes),
@@ -134,7 +128,7 @@ struct allocation scheduler_allocation(void)
         .deadline_unix_s = limited ? number(found->end_unix_s) : NAN,
         .node_memory_bytes = node_bytes,
         .cpu_memory_bytes = cpu_bytes,
-        .node_gpus = count_gpus(text(found->node_gpus)),
+        .node_gpus = count_gpus(variable_text(found->node_gpus)),
     };
 }
 
@@ -181,7 +175,7 @@ static void add_file(struct buffer *list, const char *path)
 /* Slurm gives the batch script, and salloc's shell, step numbers just below 2^32. */
 bool scheduler_is_in_step(void)
 {
-    return text("SLURM_STEP_ID") && !(number("SLURM_STEP_ID") > INT32_MAX);
+    return variable_text("SLURM_STEP_ID") && !(number("SLURM_STEP_ID") > INT32_MAX);
 }
 
 const char *scheduler_list_nodes(struct buffer *list)
@@ -189,14 +183,15 @@ const char *scheduler_list_nodes(struct buffer *list)
     const struct scheduler *found = find_scheduler();
 
     if (found->node_list && scheduler_is_in_step()) {
-        buffer_add(list, text("SLURM_STEP_NODELIST") ? text("SLURM_STEP_NODELIST") : "");
-    } else if (text(found->node_list)) {
-        buffer_add(list, text(found->node_list));
-        return text("SLURM_JOB_CPUS_PER_NODE");
-    } else if (text(found->node_slots)) {
-        add_slots(list, text(found->node_slots));
-    } else if (text(found->node_file)) {
-        add_file(list, text(found->node_file));
+        buffer_add(list, variable_text("SLURM_STEP_NODELIST") ? variable_text("SLURM_STEP_NODELIST")
+                                                              : "");
+    } else if (variable_text(found->node_list)) {
+        buffer_add(list, variable_text(found->node_list));
+        return variable_text("SLURM_JOB_CPUS_PER_NODE");
+    } else if (variable_text(found->node_slots)) {
+        add_slots(list, variable_text(found->node_slots));
+    } else if (variable_text(found->node_file)) {
+        add_file(list, variable_text(found->node_file));
     }
     return NULL;
 }

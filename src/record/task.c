@@ -7,6 +7,7 @@
 
 #include "base/array.h"
 #include "base/text.h"
+#include "record/variable.h"
 #include "store/liveness.h"
 
 enum {
@@ -20,16 +21,7 @@ static const struct task NO_TASK = {"", 1, 1, 1};
 
 static const char *text(const char *variable)
 {
-    const char *value = getenv(variable);
-
-    return value ? value : "";
-}
-
-static size_t count_in(const char *variable)
-{
-    long count = strtol(text(variable), NULL, 10);
-
-    return count > 1 ? (size_t)count : 1;
+    return variable_text(variable) ?: "";
 }
 
 /* Takes a node's number from a list such as "2(x3),1". */
@@ -52,10 +44,10 @@ struct task task_of_slurm_step(void)
 {
     const char *step = text("SLURM_STEP_ID");
     struct task task = {
-        .count = count_in("SLURM_STEP_NUM_TASKS"),
+        .count = variable_count("SLURM_STEP_NUM_TASKS", 1),
         .local_count = count_on_node(text("SLURM_STEP_TASKS_PER_NODE"),
                                      strtoul(text("SLURM_NODEID"), NULL, 10)),
-        .node_count = count_in("SLURM_STEP_NUM_NODES"),
+        .node_count = variable_count("SLURM_STEP_NUM_NODES", 1),
     };
 
     if (!*step || strtoul(step, NULL, 10) >= FIRST_SPECIAL_STEP)
@@ -68,9 +60,9 @@ struct task task_of_slurm_step(void)
 static struct task task_of_open_mpi(void)
 {
     struct task task = {
-        .count = count_in("OMPI_COMM_WORLD_SIZE"),
-        .local_count = count_in("OMPI_COMM_WORLD_LOCAL_SIZE"),
-        .node_count = count_in("OMPI_MCA_orte_num_nodes"),
+        .count = variable_count("OMPI_COMM_WORLD_SIZE", 1),
+        .local_count = variable_count("OMPI_COMM_WORLD_LOCAL_SIZE", 1),
+        .node_count = variable_count("OMPI_MCA_orte_num_nodes", 1),
     };
 
     if (!getenv("OMPI_COMM_WORLD_SIZE"))
@@ -108,7 +100,8 @@ static bool find_in_ancestors(const char *mark, bool next, char *value, size_t r
 /* Hydra names a launch in no variable, but tells each proxy the host and port of mpiexec. */
 static struct task task_of_hydra(void)
 {
-    struct task task = {.count = count_in("PMI_SIZE"), .local_count = count_in("MPI_LOCALNRANKS")};
+    struct task task = {.count = variable_count("PMI_SIZE", 1),
+                        .local_count = variable_count("MPI_LOCALNRANKS", 1)};
 
     task.node_count = (task.count + task.local_count - 1) / task.local_count;
     return getenv("MPI_LOCALNRANKS") &&

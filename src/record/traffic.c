@@ -4,6 +4,7 @@
 #include <stdio.h>
 
 #include "base/units.h"
+#include "collect/scan.h"
 
 enum {
     /* Less is what programs read while they start. */
@@ -31,16 +32,6 @@ enum probe_presence traffic_find_probe_cb(void *context, pid_t pid)
         presence = preload_look_into(traffic->preload, pid);
     return presence == PROBE_UNKNOWN && pid == traffic->command && traffic->obstacle ? PROBE_ABSENT
                                                                                      : presence;
-}
-
-static int64_t larger(int64_t a, int64_t b)
-{
-    return a > b ? a : b;
-}
-
-static int64_t smaller(int64_t a, int64_t b)
-{
-    return a < b ? a : b;
 }
 
 /* A program with no probe may end before any sample. Its bytes then look like a pipe's, except
