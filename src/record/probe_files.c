@@ -196,7 +196,7 @@ static void add_flow(struct gathering *all, const struct probe_flow *flow)
         record->counters[places->max_byte] = end_byte - 1;
     record->timers[places->time] += duration_s(all, PROBE_LOAD(flow->ticks));
     add_span(all, &record->timers[places->start], &record->timers[places->end],
-             PROBE_COPY(flow->span));
+             PROBE_COPY(probe_span, flow->span));
 
     int64_t link = (const char *)flow - all->view->bytes;
     if (layer == PROBE_POSIX && probe_view_block(all->view, link, sizeof(struct probe_pattern)))
@@ -215,7 +215,7 @@ static void add_events(struct gathering *all, const struct probe_file *file)
     }
     for (int layer = 0; layer < PROBE_LAYERS; layer++) {
         const struct time_places *places = &time_places[layer];
-        struct probe_event_times times = PROBE_COPY(file->times[layer]);
+        struct probe_event_times times = PROBE_COPY(probe_event_times, file->times[layer]);
         double *timers = all->records[layer].timers, sync_s = duration_s(all, times.sync_ticks);
         timers[places->meta] = duration_s(all, times.meta_ticks);
         timers[flow_places[layer][PROBE_WRITE].time] += sync_s;

@@ -107,7 +107,7 @@ int probe_view_mpi_files(struct probe_view *view, const struct probe_timeline *t
                        .process = {.rank = view->identity.rank, .pid = view->identity.pid}}};
         if (!probe_view_name(view, PROBE_LOAD(file->file), name))
             continue;
-        fill(&filling, PROBE_COPY(*file));
+        fill(&filling, PROBE_COPY(probe_mpi_file, *file));
         if (visitor->file(visitor->context, &filling.record, error) < 0)
             return -1;
     }

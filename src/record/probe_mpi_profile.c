@@ -64,7 +64,8 @@ static void add_open_states(const struct visit *visit, const struct probe_mpi_th
 
     for (depth = depth < PROBE_MPI_STATE_DEPTH ? depth : PROBE_MPI_STATE_DEPTH; depth > 0;
          depth--) {
-        struct probe_mpi_open_state open = PROBE_COPY(thread->states[depth - 1]);
+        struct probe_mpi_open_state open =
+            PROBE_COPY(probe_mpi_open_state, thread->states[depth - 1]);
         int64_t ticks = ticks_since(visit, open.start);
         int64_t in_calls = call_ticks - probe_view_count(view, open.call_ticks_before);
         in_calls = in_calls < 0 ? 0 : in_calls < ticks ? in_calls : ticks;
@@ -80,7 +81,7 @@ static struct probe_mpi_progress with_polls(const struct visit *visit,
                                             const struct probe_mpi_thread *thread,
                                             struct probe_mpi_progress progress)
 {
-    struct probe_mpi_polls polls = PROBE_COPY(thread->polls);
+    struct probe_mpi_polls polls = PROBE_COPY(probe_mpi_polls, thread->polls);
     const struct known_row *row = probe_mpi_row(visit->reader, progress.row);
     int64_t alive = visit->reader->alive_ticks ? visit->reader->alive_ticks : visit->now;
     int64_t later = progress.since ? progress.since : alive;

@@ -69,7 +69,7 @@ static struct probe_mpi read_block(struct probe_mpi_reader *reader)
     if (!shared)
         return block;
     int32_t phase = PROBE_LOAD(shared->phase);
-    block = PROBE_COPY(*shared);
+    block = PROBE_COPY(probe_mpi, *shared);
     probe_view_refresh(view);
 
     bool has_size = phase >= PROBE_MPI_RUNNING;

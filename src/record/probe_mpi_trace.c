@@ -207,7 +207,7 @@ static int add_unfinished(struct draining *pass, struct error *error)
     if (!shared || thread->has_ended || PROBE_LOAD(shared->trace_has_ended))
         return 0;
     thread->has_ended = true;
-    struct probe_mpi_polls polls = PROBE_COPY(shared->polls);
+    struct probe_mpi_polls polls = PROBE_COPY(probe_mpi_polls, shared->polls);
     struct probe_mpi_progress progress = probe_mpi_progress(shared);
     /* A living thread may have written more meanwhile, and then these would follow a hole. */
     const struct probe_chunk *chunk =

@@ -9,12 +9,13 @@
 /* The process may change a field at any moment, so one that is checked is read once. */
 #define PROBE_LOAD(field) __atomic_load_n(&(field), __ATOMIC_ACQUIRE)
 
-/* A copy of some fields that the process may be changing, in whole words. */
-#define PROBE_COPY(fields)                                                  \
+/* A copy of a `struct name` that the process may be changing, in whole words. */
+#define PROBE_COPY(name, fields)                                            \
     ({                                                                      \
-        __typeof__(((void)0, (fields))) copy;                               \
+        const struct name *original = &(fields);                            \
+        struct name copy;                                                   \
         _Static_assert(sizeof(copy) % sizeof(int64_t) == 0, "whole words"); \
-        probe_copy_words(&copy, &(fields), sizeof(copy));                   \
+        probe_copy_words(&copy, original, sizeof(copy));                    \
         copy;                                                               \
     })
 
