@@ -92,14 +92,16 @@ static bool set_number(double *value, const char *text)
 {
     struct number number;
     struct date date;
+    double found = NAN;
 
     if (number_parse(text, &number) && !*number.suffix)
-        *value = number.value;
+        found = number.value;
     else if (date_parse(text, DATE_ORDER_UNKNOWN, &date) && !date.doubtful && !date.lacks_seconds)
-        *value = date.time_s;
-    else
+        found = date.time_s;
+    if (!(found >= 0 && found < 1e12))
         return false;
-    return *value >= 0 && *value < 1e12;
+    *value = found;
+    return true;
 }
 
 bool job_field_set(struct job *job, const struct job_field *field, const char *text)

@@ -153,8 +153,9 @@ static void write_as(const struct job *job, const char *name)
     if (!strcmp(name, "clustercockpit") && job->duration_s > 1000)
         return;
     snprintf(path, sizeof(path), "%s/written-%s", fuzz_folder(), name);
-    if ((format->write_reduced ?: format->write)(job, path, &error) < 0 ||
-        !must_read_back(job, name))
+    if (format->write_reduced)
+        format->write_reduced(job, path, &error);
+    if (format->write(job, path, &error) < 0 || !must_read_back(job, name))
         return;
     struct job *again = format_read(path, &error);
     fuzz_require(again);

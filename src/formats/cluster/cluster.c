@@ -93,11 +93,24 @@ static int read_by_content(struct source *source, struct cluster *cluster, struc
     return status < 0 ? -1 : 1;
 }
 
+/* Such as half a core. Sonde keeps a description as YAML, in which it would refuse them. */
+static void forget_impossible_figures(struct partition *partition)
+{
+    for (size_t i = 0; i < partition_figure_count; i++) {
+        double *figure = &PARTITION_FIGURE(partition, i);
+        if (!(*figure >= 0 && *figure < 1e18) ||
+            (!*partition_figures[i].unit && *figure != floor(*figure)))
+            *figure = NAN;
+    }
+}
+
 static int read_source(struct source *source, struct cluster *cluster, struct error *error)
 {
     struct cluster found = {0};
     int status = read_by_content(source, &found, error);
 
+    for (size_t i = 0; i < found.partition_count; i++)
+        forget_impossible_figures(&found.partitions[i]);
     if (status > 0 && found.arena.failed)
         status = error_no_memory(error);
     if (status > 0 && cluster_merge(cluster, &found, error) < 0)

@@ -82,6 +82,12 @@ static int take_special(struct reader *reader, const yaml_node_t *value,
     return FAIL(reader, value, "special is one of none, gpu, memory and disk");
 }
 
+/* As a list of nodes, that is more likely meant as their count. */
+static bool is_number(const char *text)
+{
+    return !text[strspn(text, "0123456789")];
+}
+
 static int take_setting(struct reader *reader, const char *key, const yaml_node_t *value,
                         struct partition *partition)
 {
@@ -95,7 +101,7 @@ static int take_setting(struct reader *reader, const char *key, const yaml_node_
         return take_special(reader, value, partition);
     if (strcmp(key, "nodes") == 0) {
         partition->node_list = arena_text(&reader->cluster->arena, text);
-        return hostlist_count(text) > 0 && text[strspn(text, "0123456789")]
+        return hostlist_count(text) > 0 && !is_number(text)
                    ? 0
                    : FAIL(reader, value, "'%s' is not a list of nodes such as n[01-64]", text);
     }
@@ -290,7 +296,11 @@ static void write_text(struct buffer *out, const char *label, const char *text)
 
     buffer_printf(out, "%s: %s", label, quoted ? "\"" : "");
     for (size_t bytes; *text; text += bytes ? bytes : 1) {
-        bytes = text_character_bytes(text);
+        /* YAML allows neither the second range of control characters nor U+FFFE and U+FFFF. */
+        bool is_barred = (text[0] == '\xc2' && (unsigned char)text[1] < 0xa0) ||
+                         text_starts_with(text, "\xef\xbf\xbe") ||
+                         text_starts_with(text, "\xef\xbf\xbf");
+        bytes = is_barred ? 0 : text_character_bytes(text);
         if (!bytes || (unsigned char)*text < ' ' || strchr("\"\\\x7f", *text))
             buffer_printf(out, "\\x%02x", (unsigned char)*text);
         else
@@ -339,7 +349,9 @@ void cluster_write(const struct cluster *cluster, struct buffer *out)
         write_text(out, "  - name", partition->name);
         if (partition->is_node_type)
             buffer_add(out, "    node_type: true\n");
-        if (partition->node_list)
+        if (partition->node_list && is_number(partition->node_list))
+            buffer_printf(out, "    nodes: \"[%s]\"\n", partition->node_list);
+        else if (partition->node_list)
             write_text(out, "    nodes", partition->node_list);
         for (size_t j = 0; j < partition_figure_count; j++)
             if (!isnan(PARTITION_FIGURE(partition, j)))
