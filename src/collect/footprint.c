@@ -132,7 +132,7 @@ static int64_t sum_anonymous(struct footprint *footprint, const struct tree *tre
     for (const struct process *process = NULL; (process = tree_next(tree, process));) {
         struct family *family = find_family(footprint, process, &family_count);
 
-        sum += process->memory.anonymous_bytes;
+        add_bounded(&sum, process->memory.anonymous_bytes);
         if (family) {
             sum -= smaller(inherited_bytes(tree, process), family->largest_bytes);
             family->largest_bytes = larger(family->largest_bytes, process->memory.anonymous_bytes);
@@ -158,13 +158,13 @@ static int64_t measure_shared(const struct tree *tree, int64_t resident_before)
         int64_t share = scan_value(walk_pages(tree, process), "Pss_Shmem:");
         if (share < 0)
             return -1;
-        sum += share;
+        add_bounded(&sum, share);
     }
     for (struct process *process = NULL; (process = tree_next(tree, process));)
-        resident_after += larger(
-            scan_value(root_read(tree->root, &process->status_file, "proc/%d/status", process->pid),
-                       "RssShmem:"),
-            0);
+        add_bounded(&resident_after, larger(scan_value(root_read(tree->root, &process->status_file,
+                                                                 "proc/%d/status", process->pid),
+                                                       "RssShmem:"),
+                                            0));
     return is_close(resident_before, resident_after) ? sum : -1;
 }
 
@@ -174,7 +174,7 @@ static int64_t sum_shared(struct footprint *footprint, const struct tree *tree, 
     double cost_s = 0;
 
     for (const struct process *process = NULL; (process = tree_next(tree, process));) {
-        sum += process->memory.shared_bytes;
+        add_bounded(&sum, process->memory.shared_bytes);
         largest = larger(largest, process->memory.shared_bytes);
         cost_s += process->memory.shared_bytes > 0 ? walk_cost_s(process) : 0;
     }

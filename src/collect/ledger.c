@@ -25,8 +25,8 @@ static struct program_use *find_program(struct ledger *ledger, const char *prefi
 
 static void charge(struct program_use *program, const int64_t amounts[TALLY_COUNT], int sign)
 {
-    program->cpu_ns += sign * amounts[TALLY_CPU_NS];
-    program->system_ns += sign * amounts[TALLY_SYSTEM_NS];
+    add_bounded(&program->cpu_ns, sign * amounts[TALLY_CPU_NS]);
+    add_bounded(&program->system_ns, sign * amounts[TALLY_SYSTEM_NS]);
 }
 
 static void follow_name(struct ledger *ledger, struct process *process)
@@ -82,9 +82,9 @@ void ledger_settle(struct ledger *ledger, const struct root *root, struct proces
         process->credit[tally] -= known;
         unseen[tally] = gain - known;
         own[tally] = catch_up(&process->counted.own[tally], now->own[tally]);
-        ledger->totals[tally] += own[tally] + unseen[tally];
+        add_bounded(&ledger->totals[tally], own[tally] + unseen[tally]);
         if (process->unprobed || process->lost_unprobed_child)
-            ledger->unprobed[tally] += unseen[tally];
+            add_bounded(&ledger->unprobed[tally], unseen[tally]);
     }
     /* What the child did after its last sample may show here only at the next one. */
     process->lost_unprobed_child &= process->fresh_credit[TALLY_CPU_NS] > 0 &&
@@ -105,7 +105,7 @@ void ledger_inherit(struct process *parent, const struct process *child)
         int64_t counted =
             child->counted.own[tally] + child->counted.pooled[tally] + child->credit[tally];
 
-        parent->credit[tally] += counted;
-        parent->fresh_credit[tally] += counted;
+        add_bounded(&parent->credit[tally], counted);
+        add_bounded(&parent->fresh_credit[tally], counted);
     }
 }

@@ -172,14 +172,14 @@ static void add_up(struct process *process)
     const struct usage *usage = &process->stat.usage;
 
     rank->ended = false;
-    rank->sums.cpu_ns += usage->own[TALLY_CPU_NS] + usage->pooled[TALLY_CPU_NS];
+    add_bounded(&rank->sums.cpu_ns, usage->own[TALLY_CPU_NS] + usage->pooled[TALLY_CPU_NS]);
     if (usage->own[TALLY_CPU_NS] >= rank->sums.top_cpu_ns) {
         rank->sums.top_cpu_ns = usage->own[TALLY_CPU_NS];
         rank->pid = process->pid;
     }
     for (size_t i = 0; i < process->thread_count; i++) {
         const struct thread *thread = &process->threads[i];
-        rank->sums.busy_ns += thread->run_ns + thread->queued_ns;
+        add_bounded(&rank->sums.busy_ns, thread->run_ns + thread->queued_ns);
         rank->sums.top_run_ns = larger(rank->sums.top_run_ns, thread->run_ns);
         rank->sums.threads++;
     }

@@ -33,5 +33,14 @@ static inline int64_t smaller(int64_t a, int64_t b)
     return a < b ? a : b;
 }
 
+/* For a sum over any number of processes or samples. It stops far above any true figure, where a
+ * few such sums still add up without overflow. */
+static inline void add_bounded(int64_t *sum, int64_t amount)
+{
+    const int64_t bound = INT64_C(1) << 60;
+
+    *sum = larger(smaller(*sum + amount, bound), -bound);
+}
+
 /* The number, or NaN for a missing one. */
 double number_or_nan(int64_t number);

@@ -47,8 +47,8 @@ static bool read_times(struct root *root, pid_t pid, struct thread *thread,
     if (switches < 0)
         return false;
     /* Totals step back when a thread calls exec and takes over the leader's id. */
-    totals->queued_ns += larger(queued_ns - thread->queued_ns, 0);
-    totals->switches += larger(switches - thread->switches, 0);
+    add_bounded(&totals->queued_ns, larger(queued_ns - thread->queued_ns, 0));
+    add_bounded(&totals->switches, larger(switches - thread->switches, 0));
     thread->stirred |= run_ns != thread->run_ns || switches != thread->switches;
     thread->run_ns = run_ns;
     thread->queued_ns = queued_ns;

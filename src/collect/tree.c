@@ -228,7 +228,7 @@ void tree_update(struct tree *tree)
 
     tree->live_threads = tree->running_threads = tree->io_threads = 0;
     for (const struct process *process = NULL; (process = tree_next(tree, process));) {
-        tree->live_threads += process_live_threads(process);
+        add_bounded(&tree->live_threads, process_live_threads(process));
         tree->running_threads += process->running_threads;
         tree->io_threads += process->io_threads;
     }

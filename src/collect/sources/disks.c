@@ -48,7 +48,7 @@ static bool update(struct disks *disks, struct root *root)
                 larger(most_ms, device_advance(device, 0, scan_field(line, FIELDS_BEFORE_BUSY_MS)));
     }
     devices_finish(&disks->devices);
-    disks->busy_ms += most_ms;
+    add_bounded(&disks->busy_ms, most_ms);
     return disks->devices.count > 0;
 }
 

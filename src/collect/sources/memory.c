@@ -90,9 +90,10 @@ static void measure(struct memory *memory, struct survey *survey)
             process->stat.forked ? tree_find(tree, process->stat.parent) : NULL;
 
         largest = larger(largest, process->memory.anonymous_bytes);
-        swap += process->memory.swap_bytes;
+        add_bounded(&swap, process->memory.swap_bytes);
         if (parent) /* a fork lists its parent's swapped pages too */
-            forks_swap += smaller(process->memory.swap_bytes, parent->memory.swap_bytes);
+            add_bounded(&forks_swap,
+                        smaller(process->memory.swap_bytes, parent->memory.swap_bytes));
     }
     /* The cgroup's figure lags a little, and lacks a process that has moved to another. */
     if (memory->ancestors_bytes >= 0 && read_cgroup(memory, survey, &anonymous, &shared))
