@@ -40,6 +40,12 @@ class RulesTest(SondeTest):
         self.assert_fails(["rules", "--rules", "absent.yaml"], "absent.yaml", "No such file")
         self.assert_fails(["rules", "--rules", "/dev/zero"], "at most 1 MiB")
 
+    def test_blanks_that_cannot_be_seen_are_named(self):
+        for text, words in (("- id: idle\n\ttitle: x\n", "not tabs"),
+                            ("- id: idle\n  when: load\u00a0> 1\n", "no-break space")):
+            (self.dir / "bad.yaml").write_bytes(text.encode())
+            self.assert_fails(["rules", "--rules", "bad.yaml"], "bad.yaml:2", words)
+
     def test_a_bad_file_does_not_cost_a_job_its_status_or_its_record(self):
         self.write("config/sonde/rules.yaml", "- id: idle\n  enabled: perhaps\n")
         result = self.sonde("run", "-o", "job.sonde", "--", "sh", "-c", "exit 3", status=3)

@@ -1,5 +1,6 @@
 #include "analysis/rules/parse.h"
 
+#include <stdlib.h>
 #include <string.h>
 #include <strings.h>
 #include <yaml.h>
@@ -438,6 +439,25 @@ static int read_documents(yaml_parser_t *yaml, struct parser *parser, const char
     }
 }
 
+/* Adds to the error what cannot be seen on its line or the one before, and is its likely cause. */
+static void point_out_blanks(const char *file_name, const char *text, size_t length,
+                             struct error *error)
+{
+    size_t used = strlen(error->text), name_bytes = strlen(file_name);
+    long blamed = used > name_bytes ? strtol(error->text + name_bytes + 1, NULL, 10) : 0, line = 1;
+    char *hint = error->text + used;
+    bool in_indent = true;
+
+    for (size_t i = 0; i < length && line <= blamed; i++) {
+        if (line == blamed && in_indent && text[i] == '\t')
+            snprintf(hint, sizeof(error->text) - used, "; indent with spaces, not tabs");
+        if (line >= blamed - 1 && i + 1 < length && memcmp(text + i, "\xc2\xa0", 2) == 0)
+            snprintf(hint, sizeof(error->text) - used, "; line %ld has a no-break space", line);
+        in_indent = text[i] == '\n' || (in_indent && text[i] == ' ');
+        line += text[i] == '\n';
+    }
+}
+
 int parse_rules(struct rules *rules, const char *file_name, const char *yaml, size_t length,
                 struct error *error)
 {
@@ -453,5 +473,7 @@ int parse_rules(struct rules *rules, const char *file_name, const char *yaml, si
                            : read_documents(&reader, &parser, yaml);
         yaml_parser_delete(&reader);
     }
+    if (status < 0)
+        point_out_blanks(file_name, yaml, length, error);
     return status;
 }

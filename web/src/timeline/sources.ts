@@ -6,7 +6,7 @@ export interface TileSource {
   read: (index: number) => Promise<Uint8Array>;
 }
 
-/** As many as src/cli/site/view.c answers. */
+/** As many as src/server/viewer.c answers. */
 const MOST_TILES_ASKED = 64;
 
 function fromBase64(text: string): Uint8Array<ArrayBuffer> {
