@@ -440,6 +440,44 @@ static void too_many_open_messages_are_given_up_and_counted(void **state)
     assert_true(flood(0).overflowed);
 }
 
+/* The first half of the blocks enters states, and the second leaves them. */
+static int read_nest(void *source, const struct trace_thread *thread, size_t index,
+                     struct trace_block *block, struct error *error)
+{
+    (void)source, (void)error;
+    for (block->count = 0; block->count < TRACE_BLOCK_EVENTS; block->count++)
+        block->events[block->count] = (struct trace_event){
+            (int64_t)index, (int64_t)index,
+            index < thread->block_count / 2 ? TRACE_ENTER : TRACE_LEAVE, .payload = MPI_NONE};
+    return 0;
+}
+
+static int outermost_cb(void *context, const struct trace_span *span, struct error *error)
+{
+    (void)error;
+    if (!span->depth)
+        *(struct trace_span *)context = *span;
+    return 0;
+}
+
+static void states_past_the_limit_count_for_those_around_them(void **state)
+{
+    struct made_trace *trace = made_trace(1, 1);
+    struct job_mpi *mpi = &trace->job->mpi;
+    struct trace_span outermost = {0};
+    struct replay_visitor visitor = {.span = outermost_cb, .context = &outermost};
+    struct replay_totals totals;
+    struct error error;
+
+    (void)state;
+    mpi->read_block = read_nest;
+    mpi->threads[0].block_count = 2 * ((1 << 22) / TRACE_BLOCK_EVENTS + 1);
+    assert_int_equal(trace_replay(mpi, &visitor, &totals, &error), 0);
+    assert_true(totals.overflowed);
+    assert_int_equal(outermost.end_ns, mpi->threads[0].block_count - 1);
+    job_destroy(trace->job);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -461,6 +499,7 @@ int main(void)
         cmocka_unit_test(a_visitor_can_stop_it),
         cmocka_unit_test(sends_that_nobody_receives_do_not_crowd_out_the_others),
         cmocka_unit_test(too_many_open_messages_are_given_up_and_counted),
+        cmocka_unit_test(states_past_the_limit_count_for_those_around_them),
     };
 
     return cmocka_run_group_tests(tests, NULL, NULL);
