@@ -177,10 +177,23 @@ static void take(double *piece, double wanted, double *left)
     *left -= share;
 }
 
+/* A file call's timer runs on while its thread waits for a core. Calls that last longer than the
+ * threads sleep were ready for the rest, and lacked a core as often as any ready thread did. */
+static double queued_in_files(const struct study *study, const struct moment *moment,
+                              double io_calls)
+{
+    double ready = fmin(moment->runnable / study->width, 1);
+    double queued = ready - (moment->user + moment->kernel) / study->width;
+
+    return queued > 0 && io_calls > 1 - ready ? (fmin(io_calls, 1) - (1 - ready)) * queued / ready
+                                              : 0;
+}
+
 /* Adds one bin to the pieces. False if nothing is known of it. */
 static bool share_out(const struct study *study, const struct rows *rows, size_t bin,
-                      const struct moment *moment, double *pieces)
+                      const struct moment *moment, struct usage *usage)
 {
+    double *pieces = usage->pieces;
     double gpu = rows_value(rows, METRIC_GPU_UTIL, bin) / 100;
     double io_calls = rows_value(rows, METRIC_IO_TIME, bin) / 100;
     double mpi_calls = rows_value(rows, METRIC_MPI_TIME, bin) / 100;
@@ -195,6 +208,10 @@ static bool share_out(const struct study *study, const struct rows *rows, size_t
         pieces[isnan(gpu) ? PIECE_UNKNOWN : gpu < 0.01 ? PIECE_STOPPED : PIECE_SLACK] += left;
         return true;
     }
+
+    double overstated = queued_in_files(study, moment, io_calls);
+    usage->queued_in_files += overstated;
+    io_calls -= overstated;
 
     double scale = 1 / fmax(study->width, running), kernel = moment->kernel * scale;
     double kernel_cores = moment->kernel * fmax(rows->node->cores, 1);
@@ -244,12 +261,13 @@ void activity_measure(const struct study *study, const struct rows *rows, const 
             rows, bin,
             (double)study->job->node_count * (curve_value(reads, bin) + curve_value(writes, bin)));
         double running = moment.user + moment.kernel;
-        bins += share_out(study, rows, bin, &moment, usage->pieces);
+        bins += share_out(study, rows, bin, &moment, usage);
         mean_add(&busy, running > 1 ? 1 : running, 1);
         mean_add(&load, rows_value(rows, METRIC_LOAD, bin), 1);
     }
     for (enum piece piece = 0; piece < PIECE_COUNT; piece++)
         usage->pieces[piece] = bins > 0 ? usage->pieces[piece] / bins : NAN;
+    usage->queued_in_files /= fmax(bins, 1);
     usage->covered = bins / (double)(stage->end_bin - stage->first_bin);
     usage->busy = mean_of(busy);
     usage->crowding = mean_of(load) / hardware_threads;

@@ -125,8 +125,8 @@ static int measure_node(struct study *study, const struct rows *rows, double *no
 static void combine_usage(struct study *study, size_t stage)
 {
     struct mean pieces[PIECE_COUNT] = {0}, busy = {0}, covered = {0}, busy_cores = {0};
+    struct mean queued_in_files = {0};
     struct usage *combined = &study->stages[stage];
-
     double all_stopped = NAN;
 
     combined->saturated = combined->crowding = NAN;
@@ -141,6 +141,7 @@ static void combine_usage(struct study *study, size_t stage)
         for (enum piece piece = 0; piece < PIECE_COUNT; piece++)
             mean_add(&pieces[piece], usage->pieces[piece], node->weight);
         mean_add(&busy, usage->busy, node->weight);
+        mean_add(&queued_in_files, usage->queued_in_files, node->weight);
         mean_add(&covered, usage->covered > 0 ? usage->covered : NAN, node->weight);
         all_stopped = fmin(all_stopped, usage->pieces[PIECE_STOPPED]);
         combined->crowding = fmax(combined->crowding, usage->crowding);
@@ -152,6 +153,7 @@ static void combine_usage(struct study *study, size_t stage)
     combined->pieces[PIECE_SLACK] += combined->pieces[PIECE_STOPPED] - all_stopped;
     combined->pieces[PIECE_STOPPED] = all_stopped;
     combined->busy = mean_of(busy);
+    combined->queued_in_files = or_zero(mean_of(queued_in_files));
     combined->covered = or_zero(mean_of(covered));
     study->diagnosis->stages[stage].busy_cores =
         mean_of(busy_cores) * (double)study->job->node_count;

@@ -34,6 +34,7 @@ struct usage {
     double crowding;   /* runnable threads for each hardware thread; of several nodes, the most */
     double saturated;  /* share of the time in which a link is full */
     double file_share; /* of the time in which the job waits for files, on any of its ranks */
+    double queued_in_files; /* the part of PIECE_QUEUED that the timers of file calls include */
 };
 
 /* A stretch in which memory rises steadily. All zero if there is none. */

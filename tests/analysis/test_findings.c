@@ -230,6 +230,20 @@ static void waiting_for_a_core_is_blamed_on_neighbours_or_on_binding(void **stat
     }
 }
 
+static void waiting_for_a_core_inside_file_calls_is_not_io(void **state)
+{
+    struct job *job = made_job(1);
+
+    made_job_set(job, 0, "cpu_user", 0, MINUTES, 7);
+    made_job_set(job, 0, "cpu_system", 0, MINUTES, 18);
+    made_job_set(job, 0, "load", 0, MINUTES, NODE_CORES);
+    made_job_set(job, 0, "cpu_other", 0, MINUTES, 74);
+    made_job_set(job, 0, "io_time", 0, MINUTES, 72);
+    const struct diagnosis *diagnosis = expect(state, job, "cpu-contention! io-bound!");
+    assert_near(diagnosis->whole.shares[ACTIVITY_IO], 0.18, 0.02);
+    assert_near(diagnosis->whole.queued_share, 0.75, 0.02);
+}
+
 static void spinning_in_mpi_is_not_computing(void **state)
 {
     struct job *job = made_job(2);
@@ -459,6 +473,7 @@ int main(void)
         TEST(swapping_is_not_taken_for_file_io),
         TEST(threads_and_the_kernel),
         TEST(waiting_for_a_core_is_blamed_on_neighbours_or_on_binding),
+        TEST(waiting_for_a_core_inside_file_calls_is_not_io),
         TEST(spinning_in_mpi_is_not_computing),
         TEST(a_full_link_explains_low_cpu),
         TEST(few_flops_are_put_down_to_memory_bandwidth),
