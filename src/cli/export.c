@@ -132,6 +132,6 @@ static int export_main(int argc, char **argv)
 
 const struct command export_command = {
     .name = "export",
-    .summary = "Write a job as CSV or in another tool's format",
+    .summary = "write a job as CSV or in another tool's format",
     .main = export_main,
 };

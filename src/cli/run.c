@@ -202,4 +202,4 @@ static int run_main(int argc, char **argv)
     return run_and_record(run);
 }
 
-const struct command run_command = {"run", "Run a command, record it and explain it", run_main};
+const struct command run_command = {"run", "run a command, record it and explain it", run_main};

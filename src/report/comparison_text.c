@@ -30,6 +30,15 @@ static void write_pair(struct screen *screen, const char *label, const char *nam
                   isnan(after) ? "-" : format(after).text, before > 0 ? after / before - 1 : NAN);
 }
 
+static void write_shares(struct screen *screen, const char *name, const struct diagnosis *before,
+                         double first, const struct diagnosis *after, double second)
+{
+    if (first >= 0.01 || second >= 0.01)
+        write_pair(screen, "", name, units_duration,
+                   first < 0.005 ? 0 : first * before->job->duration_s,
+                   second < 0.005 ? 0 : second * after->job->duration_s);
+}
+
 static void write_times(struct screen *screen, const struct diagnosis *before,
                         const struct diagnosis *after, double slowdown)
 {
@@ -37,11 +46,14 @@ static void write_times(struct screen *screen, const struct diagnosis *before,
               units_duration(after->job->duration_s).text, slowdown);
     for (enum activity activity = 0; activity < ACTIVITY_COUNT; activity++) {
         double first = before->whole.shares[activity], second = after->whole.shares[activity];
-        if (first >= 0.01 || second >= 0.01)
-            write_pair(screen, "", digest_activity_phrase(activity), units_duration,
-                       first < 0.005 ? 0 : first * before->job->duration_s,
-                       second < 0.005 ? 0 : second * after->job->duration_s);
+        if (activity == ACTIVITY_IDLE) {
+            first -= fmax(before->whole.queued_share, 0);
+            second -= fmax(after->whole.queued_share, 0);
+        }
+        write_shares(screen, digest_activity_phrase(activity), before, first, after, second);
     }
+    write_shares(screen, "waiting for a core", before, before->whole.queued_share, after,
+                 after->whole.queued_share);
     write_pair(screen, "CPU", "core-hours of work", units_number, before->cpu_s / 3600,
                after->cpu_s / 3600);
     write_pair(screen, "Memory", "peak", units_bytes, before->memory_peak_bytes,

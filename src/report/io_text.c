@@ -137,16 +137,22 @@ static void write_worker(struct screen *screen, const char *label, const struct 
                units_bytes(worker->bytes).text);
 }
 
+static void add_count(struct screen *screen, const char *joint, double count, const char *noun)
+{
+    screen_add(screen, "%s%s %s%s", joint, units_number(count).text, noun, count == 1 ? "" : "s");
+}
+
 static void write_modules(struct screen *screen, const struct io_summary *io)
 {
     for (enum io_module module = 0; module < IO_MODULE_COUNT; module++) {
         const struct io_tally *tally = &io->modules[module];
         if (tally->opens + tally->reads + tally->writes + tally->meta_calls == 0)
             continue;
-        screen_add(screen, "%s opens, %s reads, %s writes", units_number(tally->opens).text,
-                   units_number(tally->reads).text, units_number(tally->writes).text);
+        add_count(screen, "", tally->opens, "open");
+        add_count(screen, ", ", tally->reads, "read");
+        add_count(screen, ", ", tally->writes, "write");
         if (tally->syncs > 0)
-            screen_add(screen, ", %s syncs", units_number(tally->syncs).text);
+            add_count(screen, ", ", tally->syncs, "sync");
         if (tally->meta_calls > tally->opens)
             screen_add(screen, ", %s stats and the like",
                        units_number(tally->meta_calls - tally->opens).text);

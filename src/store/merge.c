@@ -173,7 +173,7 @@ int merge_to_record(const struct merge_request *request, struct error *error)
         return error_no_memory(error);
     }
 
-    bool made_folder = mkdir(folder, 0777) == 0;
+    bool made_folder = mkdir(folder, 0700) == 0;
     int left_out = write_record(stem, request, error);
     if (left_out == 0)
         parts_remove(folder);

@@ -118,12 +118,12 @@ static void watches_run_out_and_bad_lines_are_skipped(void **state)
     struct watches watches = {0};
 
     (void)state;
-    watches_read(&watches, "watch 1 100 5\r\nwatch 2 -1 5\nwatch 3\nhello\nwatch 3_7 1 9", 0);
+    watches_replace(&watches, "watch 1 100 5\r\nwatch 2 -1 5\nwatch 3\nhello\nwatch 3_7 1 9", 0);
     assert_int_equal(watches.count, 2);
     assert_int_equal(watches_interval_ns(&watches, "1", NULL, 4 * SECOND_NS), SECOND_NS / 10);
     assert_int_equal(watches_interval_ns(&watches, "1", NULL, 5 * SECOND_NS), 0);
     assert_int_equal(watches_interval_ns(&watches, "10", "3_7", 0), 20 * MILLISECOND_NS);
-    watches_read(&watches, "", 0);
+    watches_replace(&watches, "", 0);
     assert_int_equal(watches.count, 0);
 }
 

@@ -12,7 +12,8 @@ enum {
 };
 
 /* A call inlined from these is placed where the program's own code led to it. */
-static const char *const LIBRARY_HEADERS[] = {"/usr/include/*", "*/ompi/mpi/cxx/*", "*/mpicxx.h"};
+static const char *const LIBRARY_HEADERS[] = {"/usr/include/*", "*/ompi/mpi/cxx/*", "*/mpicxx.h",
+                                              "*/sonde.h"};
 
 struct search {
     const struct elfutils *dw;
