@@ -363,8 +363,7 @@ static void describe_node(const struct tenant *tenant, struct buffer *note)
     double limit_bytes = tenant->meter.limits.memory_bytes;
     struct node node;
 
-    for (size_t i = 0; i < node_figure_count; i++)
-        *node_figure(&node, &node_figures[i]) = NAN;
+    node_forget_figures(&node);
     node.cores = tenant->cores;
     node.threads_per_core = tenant->threads_per_core;
     node.sockets = fmin(ceil(whole->cores.sockets * tenant->cores / whole->cores.physical),

@@ -14,8 +14,7 @@ static void share_evenly(const struct job *job, struct totals *totals)
     /* To take all for one node changes no share of the allocation. */
     double nodes = isnan(account->nodes) ? 1 : account->nodes;
 
-    for (size_t i = 0; i < node_figure_count; i++)
-        *node_figure(&totals->node, &node_figures[i]) = NAN;
+    node_forget_figures(&totals->node);
     totals->node.cores = account_cores(account) / nodes;
     totals->node.threads_per_core = account->threads_per_core;
     totals->node.gpus = account->gpus / nodes;

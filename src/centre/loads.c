@@ -75,8 +75,7 @@ static void add_node(struct fleet *fleet, const struct node_row *row, const stru
     if (!node || !(node->is_in = arena_alloc(arena, fleet->partition_count, sizeof(bool))))
         return;
     fleet->node_names[fleet->node_count++] = row->node;
-    for (size_t i = 0; i < node_figure_count; i++)
-        *node_figure(&whole, &node_figures[i]) = NAN;
+    node_forget_figures(&whole);
     description_read_node(row->fields, &whole);
     machine_describe_node(machine, row->node, &whole);
     for (size_t i = 0; i < RESOURCE_COUNT; i++)

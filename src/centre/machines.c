@@ -45,8 +45,7 @@ static int node_cb(const void *stored, void *context, struct error *error)
     struct reading *reading = context;
     struct node whole = {0};
 
-    for (size_t i = 0; i < node_figure_count; i++)
-        *node_figure(&whole, &node_figures[i]) = NAN;
+    node_forget_figures(&whole);
     description_read_node(row->fields, &whole);
     /* What a description cannot hold would spoil it for every job of the cluster. */
     for (size_t i = 0; i < node_figure_count; i++) {

@@ -59,8 +59,7 @@ static int start_node(struct replaying *replaying, const char *name)
     struct node *node = &replaying->node;
 
     *node = (struct node){.name = arena_text(&replaying->arena, name)};
-    for (size_t i = 0; i < node_figure_count; i++)
-        *node_figure(node, &node_figures[i]) = NAN;
+    node_forget_figures(node);
     return replaying->replay->start_node(replaying->replay->context, node, &replaying->zero_unix_s);
 }
 

@@ -36,6 +36,12 @@ double *node_figure(struct node *node, const struct node_figure *figure)
     return (double *)((char *)node + figure->offset);
 }
 
+void node_forget_figures(struct node *node)
+{
+    for (size_t i = 0; i < node_figure_count; i++)
+        *node_figure(node, &node_figures[i]) = NAN;
+}
+
 struct job *job_create(void)
 {
     struct job *job = calloc(1, sizeof(*job));
@@ -86,8 +92,7 @@ struct node *job_node(struct job *job, const char *name)
     *slot = node;
     node->name = arena_text(&job->arena, name);
     node->index = job->node_count - 1;
-    for (size_t i = 0; i < node_figure_count; i++)
-        *node_figure(node, &node_figures[i]) = NAN;
+    node_forget_figures(node);
     HASH_ADD_KEYPTR(hh, job->nodes_by_name, node->name, strlen(node->name), node);
     return HASH_ADDED(node) ? node : NULL;
 }

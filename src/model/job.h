@@ -184,3 +184,4 @@ struct node_figure {
 extern const struct node_figure node_figures[];
 extern const size_t node_figure_count;
 double *node_figure(struct node *node, const struct node_figure *figure);
+void node_forget_figures(struct node *node);

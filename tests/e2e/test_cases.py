@@ -65,6 +65,8 @@ class Cases(StoreTest):
         asked = ["cases", "--db", self.db]
         for text, words in [("{", "cut short"), ("[]", "no list"),
                             (json.dumps({"cases": [good, {**good, "fix": 3}]}), "case 2"),
+                            (json.dumps({"cases": [{**good, "fix": "x" * 4001}]}), "4000 bytes"),
+                            (json.dumps({"cases": [good] * 100_000}), "4 MiB"),
                             (json.dumps({"cases": [{**good, "traits": [None]}]}), "traits")]:
             self.assert_fails([*asked, "import", self.write("bad.json", text)], "bad.json", words)
         self.assert_fails([*asked, "save", "9", *WORDS], "no such job")

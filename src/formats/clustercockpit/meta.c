@@ -205,8 +205,7 @@ static double read_figure(const char *text)
 /* Sonde writes a node's figures as "cores=8 sockets=1". */
 static void read_own_figures(struct node *node, const char *text)
 {
-    for (size_t i = 0; i < node_figure_count; i++)
-        *node_figure(node, &node_figures[i]) = NAN;
+    node_forget_figures(node);
     for (; text && *text; text += strcspn(text, " "), text += strspn(text, " ")) {
         for (size_t i = 0; i < node_figure_count; i++) {
             size_t length = strlen(node_figures[i].name);
