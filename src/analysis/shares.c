@@ -20,9 +20,10 @@ static void set_shares(const struct diagnosis *diagnosis, struct stage *stage, c
 }
 
 /* What the cores that do anything are doing, unless the node mostly stands still. */
-static enum stage_label label_by_pieces(const double *pieces)
+static enum stage_label label_by_pieces(const double *pieces, double queued_in_files)
 {
-    double compute = pieces[PIECE_USER] + pieces[PIECE_KERNEL] + pieces[PIECE_QUEUED];
+    double compute =
+        pieces[PIECE_USER] + pieces[PIECE_KERNEL] + pieces[PIECE_QUEUED] - queued_in_files;
     double communication = pieces[PIECE_MPI] + pieces[PIECE_NETWORK];
     double total = 1 - pieces[PIECE_SLACK];
 
@@ -32,7 +33,7 @@ static enum stage_label label_by_pieces(const double *pieces)
         return STAGE_IDLE;
     if (compute >= 0.7 * total)
         return STAGE_COMPUTE;
-    if (pieces[PIECE_IO] >= 0.5 * total)
+    if (pieces[PIECE_IO] + queued_in_files >= 0.5 * total)
         return STAGE_IO;
     return communication >= 0.5 * total ? STAGE_COMMUNICATION : STAGE_MIXED;
 }
@@ -67,29 +68,33 @@ static enum stage_label label_by_traffic(const struct diagnosis *diagnosis,
     return load < 0.25 ? STAGE_IDLE : STAGE_MIXED;
 }
 
-static void describe(const struct diagnosis *diagnosis, struct stage *stage, const double *pieces)
+static void describe(const struct diagnosis *diagnosis, struct stage *stage, const double *pieces,
+                     double queued_in_files)
 {
     set_shares(diagnosis, stage, pieces);
-    stage->label = isnan(pieces[0]) ? label_by_traffic(diagnosis, stage) : label_by_pieces(pieces);
+    stage->label = isnan(pieces[0]) ? label_by_traffic(diagnosis, stage)
+                                    : label_by_pieces(pieces, queued_in_files);
 }
 
 void shares_describe(struct study *study)
 {
     struct diagnosis *diagnosis = study->diagnosis;
-    struct mean sums[PIECE_COUNT] = {0};
+    struct mean sums[PIECE_COUNT] = {0}, queued_in_files = {0};
     double pieces[PIECE_COUNT];
 
     for (size_t i = 0; i < diagnosis->stage_count; i++) {
         struct stage *stage = &diagnosis->stages[i];
-        describe(diagnosis, stage, study->stages[i].pieces);
+        const struct usage *usage = &study->stages[i];
+        double weight_s = (stage->end_s - stage->start_s) * usage_trusted(usage);
+        describe(diagnosis, stage, usage->pieces, usage->queued_in_files);
+        mean_add(&queued_in_files, usage->queued_in_files, weight_s);
         for (enum piece piece = 0; piece < PIECE_COUNT; piece++)
-            mean_add(&sums[piece], study->stages[i].pieces[piece],
-                     (stage->end_s - stage->start_s) * usage_trusted(&study->stages[i]));
+            mean_add(&sums[piece], usage->pieces[piece], weight_s);
     }
     for (enum piece piece = 0; piece < PIECE_COUNT; piece++)
         pieces[piece] = mean_of(sums[piece]);
     study->measured_share =
         diagnosis->stage_count && sums[0].weight > 0 ? sums[0].weight / diagnosis->whole.end_s : 1;
-    describe(diagnosis, &diagnosis->whole,
-             diagnosis->stage_count ? pieces : study->unstaged.pieces);
+    describe(diagnosis, &diagnosis->whole, diagnosis->stage_count ? pieces : study->unstaged.pieces,
+             or_zero(mean_of(queued_in_files)));
 }

@@ -42,7 +42,8 @@ struct io_summary {
 
     double workers; /* ranks or, outside MPI, the processes that did any I/O */
     struct io_worker fastest, slowest;
-    double wall_s; /* how long the job waited for all of it; NaN if unknown */
+    double wall_s;   /* how long the job spent in all of it; NaN if unknown */
+    double queued_s; /* the part of that in which it waited for a core, and not for files */
 };
 
 static inline double io_tally_time_s(const struct io_tally *tally)

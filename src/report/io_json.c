@@ -130,7 +130,7 @@ static void write_summary(struct json *json, const struct diagnosis *diagnosis, 
 {
     const struct io_summary *io = &diagnosis->io;
 
-    json_number(json, "wall_s", io->wall_s);
+    json_number(json, "wall_s", io->wall_s - io->queued_s);
     json_number(json, "ranks", (double)diagnosis->job->io.ranks);
     json_number(json, "processes", io->workers);
     json_bool(json, "truncated", diagnosis->job->io.truncated);

@@ -279,11 +279,12 @@ void io_text_write(struct screen *screen, const struct diagnosis *diagnosis)
     }
     if (io->has_files) {
         write_totals(screen, io);
-        if (io->wall_s / job->duration_s >= 0)
+        double waited_s = io->wall_s - io->queued_s;
+        if (waited_s / job->duration_s >= 0)
             screen_say(
                 screen, "Time", DIGEST_MARGIN,
                 "the job waited %s for them, %s of its run; the times below are sums over its %s",
-                units_duration(io->wall_s).text, units_percent(io->wall_s / job->duration_s).text,
+                units_duration(waited_s).text, units_percent(waited_s / job->duration_s).text,
                 job->io.ranks > 1 ? "ranks" : "threads");
         write_modules(screen, io);
     }

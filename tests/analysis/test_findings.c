@@ -242,6 +242,7 @@ static void waiting_for_a_core_inside_file_calls_is_not_io(void **state)
     const struct diagnosis *diagnosis = expect(state, job, "cpu-contention! io-bound!");
     assert_near(diagnosis->whole.shares[ACTIVITY_IO], 0.18, 0.02);
     assert_near(diagnosis->whole.queued_share, 0.75, 0.02);
+    assert_int_equal(diagnosis->stages[0].label, STAGE_IO);
 }
 
 static void spinning_in_mpi_is_not_computing(void **state)

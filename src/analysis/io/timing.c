@@ -37,8 +37,10 @@ void io_timing_apply(struct study *study)
         struct usage *usage = &study->stages[i];
         double length_s = stage->end_s - stage->start_s;
         /* While one rank does I/O the others wait, though they may spin and look busy. */
-        double by_records =
-            wall_s * weight(diagnosis, stage) / total_weight / length_s - usage->queued_in_files;
+        double in_calls = wall_s * weight(diagnosis, stage) / total_weight / length_s;
+        double queued = in_calls > 0 ? fmin(usage->queued_in_files, in_calls) : 0;
+        double by_records = in_calls - queued;
+        diagnosis->io.queued_s += queued * length_s;
         usage->file_share = fmax(usage->pieces[PIECE_IO], by_records > 1 ? 1 : by_records);
         if (isnan(usage->busy) && !isnan(wall_s))
             set_pieces(usage);
