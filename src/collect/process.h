@@ -85,7 +85,7 @@ struct process {
     bool adopted;  /* no descendant of the recorder */
     bool fosters;  /* a stranger whose children are in the job */
     bool gone;
-    bool unprobed;
+    bool unprobed, seems_unprobed;
     int64_t probed_stack_address; /* of the program in which the probe was last found */
     bool lost_child;              /* so its last list of children may have missed one */
     UT_hash_handle hh;

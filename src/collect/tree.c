@@ -144,20 +144,26 @@ static void note_highest_memory(struct tree *tree, const struct process_memory *
         tree->highest_unmapped_bytes, memory->highest_resident_bytes - memory->highest_file_bytes);
 }
 
-/* Only its presence is remembered: a program that is just starting has yet to load the probe. */
+/* A program that is just starting has yet to load the probe. So its absence counts only when it is
+ * seen twice, or with more data moved than the loader reads before it. */
 static void look_for_probe(struct tree *tree, struct process *process)
 {
+    static const int64_t loader_bytes = 8192;
     const int64_t *now = process->stat.usage.pooled, *counted = process->counted.pooled;
-    bool moved_data = !process->io_readable || now[TALLY_READ_BYTES] > counted[TALLY_READ_BYTES] ||
-                      now[TALLY_WRITTEN_BYTES] > counted[TALLY_WRITTEN_BYTES];
+    int64_t moved_bytes = larger(now[TALLY_READ_BYTES] - counted[TALLY_READ_BYTES],
+                                 now[TALLY_WRITTEN_BYTES] - counted[TALLY_WRITTEN_BYTES]);
+    bool moved_data = !process->io_readable || moved_bytes > 0;
     int64_t address = process->stat.stack_address;
 
-    if (!tree->find_probe || (!moved_data && !process->unprobed) ||
+    if (!tree->find_probe || (!moved_data && !process->seems_unprobed) ||
         (address && address == process->probed_stack_address))
         return;
     enum probe_presence presence = tree->find_probe(tree->context, process->pid);
-    if (presence != PROBE_UNKNOWN)
-        process->unprobed = presence == PROBE_ABSENT;
+    if (presence == PROBE_UNKNOWN)
+        return;
+    process->unprobed =
+        presence == PROBE_ABSENT && (process->seems_unprobed || moved_bytes > loader_bytes);
+    process->seems_unprobed = presence == PROBE_ABSENT;
     if (presence == PROBE_PRESENT)
         process->probed_stack_address = address;
 }

@@ -142,6 +142,10 @@ class WithoutProbeTest(ProbedRunTest):
         self.assert_kernel_figures(300)
         self.assertIsNone(self.json("digest", "job.sonde")["metrics"]["io_time"]["avg"])
 
+    def test_programs_that_are_caught_starting_are_not_taken_to_lack_it(self):
+        self.run_quietly("sh", "-c", "for i in $(seq 1500); do /bin/true; done")
+        self.assertNotIn("probe could not load", self.warnings())
+
     def test_a_static_child_beside_a_probed_one(self):
         process, _ = self.start_quietly(
             "sh", "-c", f"{LOAD} write 100; {STATIC} write 500 wait - write 400; exit 7")
