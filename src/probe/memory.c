@@ -95,7 +95,7 @@ static void find_budget(void)
 
 static long open_own_file(void)
 {
-    char name[64];
+    char name[PROBE_FOLDER_NAME_BYTES];
     char *end = words_put(words_put_number(name, (uint64_t)probe.identity.pid), "-");
 
     words_put(words_put_number(end, (uint64_t)probe.identity.started_ns), PROBE_FILE_SUFFIX);

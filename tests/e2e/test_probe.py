@@ -254,6 +254,14 @@ class Hazards(ProbeTest):
         self.assertEqual((self.dir / "out").stat().st_size, 1000)
         self.assertIn("no room", " ".join(self.json("digest", "job.sonde")["warnings"]))
 
+    def test_one_spare_descriptor_is_enough(self):
+        self.probe("python3", "-c", """if True:
+            import os, resource
+            resource.setrlimit(resource.RLIMIT_NOFILE, (5, 5))
+            for i in range(1000):
+                os.close(os.open(f"f{i}", os.O_CREAT | os.O_WRONLY))""")
+        self.assertNotIn("no room", " ".join(self.json("digest", "job.sonde")["warnings"]))
+
     def test_a_job_that_scribbles_on_the_probes_file(self):
         script = ('echo a >out; for file in "$SONDE_PROBE_DIR"/$$-*; do '
                   'dd if=/dev/urandom of="$file" bs=512 count=20 conv=notrunc status=none; done; '
