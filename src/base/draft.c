@@ -20,6 +20,7 @@ enum {
     ABANDONED_AFTER_S = 86400,
     /* A rival that ends may remove the folder just before the file is made. */
     MOST_TRIES = 8,
+    OWN_RIGHTS = S_IRUSR | S_IWUSR,
 };
 
 /* A draft's name is this and a process id, which means something only here. */
@@ -92,14 +93,27 @@ int draft_begin(struct draft *draft, const char *stem)
 
     buffer_printf(&folder, "%s.%u.tmp", stem, geteuid());
     buffer_printf(&path, "%s/%s%d", buffer_text(&folder), origin.text, getpid());
-    *draft = (struct draft){buffer_take(&folder), buffer_take(&path)};
+    *draft = (struct draft){.folder = buffer_take(&folder), .path = buffer_take(&path)};
     if (!draft->folder || !draft->path)
         return -1;
     errno = ENOENT;
     for (int tries = 0; descriptor < 0 && errno == ENOENT && tries < MOST_TRIES; tries++)
         if (enter_folder(draft->folder, origin.text) == 0)
             descriptor = open(draft->path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
+    struct stat status = {.st_mode = OWN_RIGHTS};
+    if (descriptor >= 0 && fstat(descriptor, &status) == 0 && ~status.st_mode & OWN_RIGHTS)
+        fchmod(descriptor, status.st_mode | OWN_RIGHTS); /* SQLite opens it again */
+    draft->mode = status.st_mode;
     return descriptor;
+}
+
+void draft_seal(const struct draft *draft, const char *path)
+{
+    struct stat replaced;
+    mode_t mode = stat(path, &replaced) == 0 ? draft->mode & replaced.st_mode : draft->mode;
+
+    if (mode != (draft->mode | OWN_RIGHTS))
+        chmod(draft->path, mode);
 }
 
 void draft_remove_rivals(const struct draft *draft)

@@ -31,8 +31,10 @@ int output_close(struct output *output, int status, struct error *error)
 
     if (output->stream != stdout)
         failed |= fclose(output->stream);
-    if (status == 0 && !failed && output->draft.path)
+    if (status == 0 && !failed && output->draft.path) {
+        draft_seal(&output->draft, output->path);
         failed = rename(output->draft.path, output->path);
+    }
     if (status == 0 && failed)
         status = error_errno(error, "cannot write %s", output->path);
     draft_end(&output->draft);

@@ -153,6 +153,8 @@ static int write_record(const char *stem, const struct merge_request *request, s
                           : fill(&database, draft.path, request, error);
 
     database_close(database);
+    if (left_out >= 0)
+        draft_seal(&draft, request->record_path);
     if (left_out >= 0 && (fsync(fd) < 0 || move(draft.path, request->record_path) < 0))
         left_out = error_set(error, "%s", strerror(errno));
     if (fd >= 0)

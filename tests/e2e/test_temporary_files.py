@@ -47,6 +47,12 @@ class Drafts(SondeTest):
             self.assertEqual({path.name: mode_of(path) for path in self.dir.iterdir()},
                              {"a.sonde": 0o666 & ~umask, "a.csv": 0o666 & ~umask})
 
+    def test_a_private_file_that_is_replaced_stays_private(self):
+        for umask in (0o077, 0):
+            self.sonde("run", "-q", "--force", "-o", "a.sonde", "true", umask=umask)
+            self.sonde("export", "a.sonde", "--to", "csv", "-o", "a.csv", umask=umask)
+        self.assertEqual({mode_of(path) for path in self.dir.iterdir()}, {0o600})
+
     def test_drafts_that_may_be_in_use_stay(self):
         draft = self.crash_while_writing()
         living = draft.with_name(f"{draft.name.rpartition('-')[0]}-{os.getpid()}")

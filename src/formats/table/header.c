@@ -260,7 +260,7 @@ static int search_header(struct table *table, struct near_miss *miss, struct err
     const char *text;
     size_t length;
 
-    while (source->at.line < MAX_TITLE_LINES && source->at.position < MAX_TITLE_BYTES) {
+    while (source->at.line <= MAX_TITLE_LINES && source->at.position < MAX_TITLE_BYTES) {
         struct source_mark line = source->at;
         bool is_comment = *source_ahead(source, &length) == '#';
         if (found && !is_comment)

@@ -202,7 +202,9 @@ static void warn_of_profile(const struct merge_mpi *mpi, struct job *job)
         job_warn(job, "The MPI profiles of %lld processes were lost.",
                  (long long)mpi->status.lost_processes);
     if (uncounted_calls > 0)
-        job_warn(job, "%.0f MPI calls are not in the profile: the probe found no room in memory.",
+        job_warn(job,
+                 "%.0f MPI calls or regions are not in the profile: the probe had no room in "
+                 "memory, or regions were too many or too deeply nested.",
                  uncounted_calls);
     if (mpi->unknown_library && gathering->process_count)
         job_warn(job, "Calls to an MPI that Sonde does not know, %s, were not measured.",
