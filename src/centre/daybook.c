@@ -1,7 +1,6 @@
 #include "centre/daybook.h"
 
 #include <pthread.h>
-#include <semaphore.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
@@ -17,24 +16,24 @@ struct page {
     struct arena arena;
 };
 
-/* Stores a page, on a thread and a connection of its own. */
+/* Takes one step at each turn, on a thread and a connection of its own. */
 struct clerk {
-    struct daybook *daybook;
     struct centre *centre;
-    struct page *page; /* NULL while it is idle */
+    struct page *page;
+    struct settling *settling;
     pthread_t thread;
+    bool runs;
     int status;
     struct error error;
 };
 
-/* Two clerks take turns. One writes a page's notes while the other analyses the page before, which
- * keeps SQLite's one writer busy. Both steps keep the order of the pages. */
+/* At each turn, the writer stores the notes of the page that was just filled, the analyst works out
+ * the jobs of the page before, and the writer stores those of the page before that. So SQLite's one
+ * writer does nothing but write, and all three steps keep the order of the pages. */
 struct daybook {
     struct page pages[3];
-    struct clerk clerks[2];
-    size_t turns;
-    sem_t may_note;
-    pthread_mutex_t settling;
+    size_t filled_pages;
+    struct clerk writer, analyst;
 };
 
 struct daybook *daybook_open(struct centre *centre, struct error *error)
@@ -45,42 +44,55 @@ struct daybook *daybook_open(struct centre *centre, struct error *error)
         (void)error_no_memory(error);
         return NULL;
     }
-    daybook->clerks[0].daybook = daybook->clerks[1].daybook = daybook;
-    daybook->clerks[0].centre = centre;
-    sem_init(&daybook->may_note, 0, 1);
-    pthread_mutex_init(&daybook->settling, NULL);
+    daybook->writer.centre = daybook->analyst.centre = centre;
     return daybook;
 }
 
-static void *store_page(void *context)
+static void *write_cb(void *context)
+{
+    struct clerk *clerk = context;
+    const struct page *page = clerk->page;
+    struct error *error = &clerk->error;
+    int status = page && page->arena.failed ? error_no_memory(error) : 0;
+
+    if (status == 0 && clerk->settling)
+        status = settle_write(clerk->centre, clerk->settling, error);
+    for (size_t i = 0; status == 0 && page && i < page->count; i++)
+        status = notes_put(clerk->centre, &page->rows[i], page->aliases[i], error);
+    clerk->status = centre_commit(clerk->centre, status, error);
+    settle_destroy(clerk->settling);
+    clerk->settling = NULL;
+    if (page && page->count == DAYBOOK_PAGE_JOBS)
+        usleep(DB_TURN_US);
+    return NULL;
+}
+
+static void *analyse_cb(void *context)
 {
     struct clerk *clerk = context;
     struct page *page = clerk->page;
-    struct error *error = &clerk->error;
-    int status = page->arena.failed ? error_no_memory(error) : 0;
 
-    for (size_t i = 0; status == 0 && i < page->count; i++)
-        status = notes_put(clerk->centre, &page->rows[i], page->aliases[i], error);
-    status = centre_commit(clerk->centre, status, error);
-
-    pthread_mutex_lock(&clerk->daybook->settling);
-    sem_post(&clerk->daybook->may_note);
-    if (status == 0)
-        status = settle_jobs(clerk->centre, page->ids, page->count, SETTLE_ACCOUNTS, error);
-    clerk->status = centre_commit(clerk->centre, status, error);
-    if (page->count == DAYBOOK_PAGE_JOBS)
-        usleep(DB_TURN_US);
-    pthread_mutex_unlock(&clerk->daybook->settling);
+    clerk->settling =
+        settle_work_out(clerk->centre, page->ids, page->count, SETTLE_ACCOUNTS, &clerk->error);
+    clerk->status = clerk->settling ? 0 : -1;
     page->count = 0;
     arena_release(&page->arena);
     return NULL;
 }
 
+static void start_clerk(struct clerk *clerk, void *(*step)(void *))
+{
+    int code = pthread_create(&clerk->thread, NULL, step, clerk);
+
+    if (!(clerk->runs = code == 0))
+        clerk->status = error_set(&clerk->error, "cannot start a thread: %s", strerror(code));
+}
+
 static int await_clerk(struct clerk *clerk, struct error *error)
 {
-    if (clerk->page)
+    if (clerk->runs)
         pthread_join(clerk->thread, NULL);
-    clerk->page = NULL;
+    clerk->runs = false;
     if (clerk->status < 0)
         *error = clerk->error;
     return clerk->status;
@@ -88,37 +100,34 @@ static int await_clerk(struct clerk *clerk, struct error *error)
 
 static struct page *filling(struct daybook *daybook)
 {
-    return &daybook->pages[daybook->turns % ARRAY_LENGTH(daybook->pages)];
+    return &daybook->pages[daybook->filled_pages % ARRAY_LENGTH(daybook->pages)];
 }
 
-/* Only a file of several pages needs the second connection. */
-static int start_clerk(struct daybook *daybook, struct clerk *clerk)
+/* Gives 1, 0 if nothing is left to do, or -1. */
+static int turn_pages(struct daybook *daybook, struct error *error)
 {
-    if (!clerk->centre &&
-        !(clerk->centre = centre_open_again(daybook->clerks[0].centre, &clerk->error)))
-        return -1;
-    while (sem_wait(&daybook->may_note) < 0)
-        ;
-    clerk->page = filling(daybook);
-    int code = pthread_create(&clerk->thread, NULL, store_page, clerk);
-    if (code == 0)
-        return 0;
-    clerk->page = NULL;
-    return error_set(&clerk->error, "cannot start a thread: %s", strerror(code));
-}
+    struct clerk *writer = &daybook->writer, *analyst = &daybook->analyst;
 
-static int turn_page(struct daybook *daybook, struct error *error)
-{
-    struct clerk *clerk = &daybook->clerks[daybook->turns % ARRAY_LENGTH(daybook->clerks)];
-
-    if (await_clerk(clerk, error) < 0)
+    if (await_clerk(writer, error) + await_clerk(analyst, error) < 0)
         return -1;
-    if (start_clerk(daybook, clerk) < 0) {
-        clerk->status = -1;
-        return await_clerk(clerk, error);
+    writer->settling = analyst->settling;
+    analyst->settling = NULL;
+    analyst->page = writer->page;
+    writer->page = filling(daybook)->count ? filling(daybook) : NULL;
+    daybook->filled_pages += writer->page != NULL;
+
+    /* Only a file of several pages needs the second connection. */
+    bool writes = writer->page || writer->settling;
+    if (writes && analyst->page && analyst->centre == writer->centre &&
+        !(analyst->centre = centre_open_again(writer->centre, &analyst->error))) {
+        analyst->status = -1;
+        return await_clerk(analyst, error);
     }
-    daybook->turns++;
-    return 0;
+    if (writes)
+        start_clerk(writer, write_cb);
+    if (analyst->page)
+        start_clerk(analyst, analyse_cb);
+    return writes || analyst->page;
 }
 
 int daybook_add(struct daybook *daybook, const struct account *account, struct error *error)
@@ -128,21 +137,21 @@ int daybook_add(struct daybook *daybook, const struct account *account, struct e
     notes_make_account(account, &page->rows[page->count], &page->arena);
     page->ids[page->count] = page->rows[page->count].id;
     page->aliases[page->count] = arena_text(&page->arena, account->alias);
-    return ++page->count == DAYBOOK_PAGE_JOBS ? turn_page(daybook, error) : 0;
+    return ++page->count == DAYBOOK_PAGE_JOBS && turn_pages(daybook, error) < 0 ? -1 : 0;
 }
 
 int daybook_close(struct daybook *daybook, struct error *error)
 {
-    int status = 0;
+    int status;
 
-    if (filling(daybook)->count)
-        turn_page(daybook, error);
-    for (size_t i = 0; i < ARRAY_LENGTH(daybook->clerks); i++)
-        status |= await_clerk(&daybook->clerks[i], error);
-    centre_close(daybook->clerks[1].centre);
-    arena_release(&filling(daybook)->arena);
-    sem_destroy(&daybook->may_note);
-    pthread_mutex_destroy(&daybook->settling);
+    while ((status = turn_pages(daybook, error)) > 0)
+        ;
+    settle_destroy(daybook->writer.settling);
+    settle_destroy(daybook->analyst.settling);
+    if (daybook->analyst.centre != daybook->writer.centre)
+        centre_close(daybook->analyst.centre);
+    for (size_t i = 0; i < ARRAY_LENGTH(daybook->pages); i++)
+        arena_release(&daybook->pages[i].arena);
     free(daybook);
     return status;
 }

@@ -30,7 +30,8 @@ struct settling {
         UT_hash_handle hh;
     } * written;
     const char **settled; /* the ids that may have rows from before */
-    size_t settled_count;
+    const char **put_off; /* those that become tasks */
+    size_t settled_count, put_off_count;
 };
 
 static int write_digest(const struct diagnosis *diagnosis, bool as_json, struct buffer *out,
@@ -142,22 +143,29 @@ static int settle_run(struct settling *settling, const struct run *run, struct e
                                                                                  error);
 }
 
+static int add_id(const char ***ids, size_t *count, const char *id, struct error *error)
+{
+    const char **added = ARRAY_APPEND(*ids, *count);
+
+    if (!added)
+        return error_no_memory(error);
+    *added = id;
+    return 0;
+}
+
 static int settle_family(struct settling *settling, const struct family *family,
                          enum settle_mode mode, struct error *error)
 {
     for (size_t i = 0; mode == SETTLE_ACCOUNTS && i < family->run_count; i++)
         if (may_have_series(settling, &family->runs[i]))
-            return tasks_mark(settling->centre, TASK_JOB, family->ids[0], error);
+            return add_id(&settling->put_off, &settling->put_off_count, family->ids[0], error);
     for (size_t i = 0; i < family->run_count; i++)
         if (settle_run(settling, &family->runs[i], error) < 0)
             return -1;
     /* Notes are never removed, so a single one cannot have led to any other row. */
-    for (size_t i = 0; family->note_count > 1 && i < family->id_count; i++) {
-        const char **id = ARRAY_APPEND(settling->settled, settling->settled_count);
-        if (!id)
-            return error_no_memory(error);
-        *id = family->ids[i];
-    }
+    for (size_t i = 0; family->note_count > 1 && i < family->id_count; i++)
+        if (add_id(&settling->settled, &settling->settled_count, family->ids[i], error) < 0)
+            return -1;
     return 0;
 }
 
@@ -282,26 +290,60 @@ static int find_block_times(struct settling *settling, struct error *error)
     return db_select(settling->centre->db, &query, block_time_cb, &settling->last_block_s, error);
 }
 
+struct settling *settle_work_out(struct centre *centre, const char *const *ids, size_t id_count,
+                                 enum settle_mode mode, struct error *error)
+{
+    struct settling *settling = malloc(sizeof(*settling));
+
+    if (!settling) {
+        (void)error_no_memory(error);
+        return NULL;
+    }
+    /* Of two that settle one job, the one who began to read later wins. */
+    *settling = (struct settling){.centre = centre, .version = db_new_version()};
+    int status = runs_load(centre, ids, id_count, &settling->families, error);
+    if (status == 0)
+        status = find_block_times(settling, error);
+    for (size_t i = 0; status == 0 && i < settling->families.count; i++)
+        status = settle_family(settling, &settling->families.items[i], mode, error);
+    if (status == 0)
+        return settling;
+    settle_destroy(settling);
+    return NULL;
+}
+
+int settle_write(struct centre *centre, struct settling *settling, struct error *error)
+{
+    settling->centre = centre;
+    for (size_t i = 0; i < settling->put_off_count; i++)
+        if (tasks_mark(centre, TASK_JOB, settling->put_off[i], error) < 0)
+            return -1;
+    return find_stale(settling, error) < 0 || write_rows(settling, error) < 0
+               ? -1
+               : put_reminders(settling, error);
+}
+
+void settle_destroy(struct settling *settling)
+{
+    if (!settling)
+        return;
+    HASH_CLEAR(hh, settling->written);
+    free(settling->settled);
+    free(settling->put_off);
+    free(settling->jobs);
+    free(settling->stale);
+    free(settling->digests);
+    arena_release(&settling->families.arena);
+    free(settling);
+}
+
 int settle_jobs(struct centre *centre, const char *const *ids, size_t id_count,
                 enum settle_mode mode, struct error *error)
 {
-    /* Of two that settle one job, the one who began to read later wins. */
-    struct settling settling = {.centre = centre, .version = db_new_version()};
-    int status = runs_load(centre, ids, id_count, &settling.families, error);
+    struct settling *settling = settle_work_out(centre, ids, id_count, mode, error);
+    int status = settling ? settle_write(centre, settling, error) : -1;
 
-    if (status == 0)
-        status = find_block_times(&settling, error);
-    for (size_t i = 0; status == 0 && i < settling.families.count; i++)
-        status = settle_family(&settling, &settling.families.items[i], mode, error);
-    if (status == 0 && (find_stale(&settling, error) < 0 || write_rows(&settling, error) < 0 ||
-                        put_reminders(&settling, error) < 0))
-        status = -1;
-    HASH_CLEAR(hh, settling.written);
-    free(settling.settled);
-    free(settling.jobs);
-    free(settling.stale);
-    free(settling.digests);
-    arena_release(&settling.families.arena);
+    settle_destroy(settling);
     return status;
 }
 

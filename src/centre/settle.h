@@ -16,5 +16,13 @@ enum settle_mode {
 
 int settle_jobs(struct centre *centre, const char *const *ids, size_t id_count,
                 enum settle_mode mode, struct error *error);
+
+/* The same in two steps, of which the first only reads. Each may have its own connection. */
+struct settling;
+struct settling *settle_work_out(struct centre *centre, const char *const *ids, size_t id_count,
+                                 enum settle_mode mode, struct error *error);
+int settle_write(struct centre *centre, struct settling *settling, struct error *error);
+void settle_destroy(struct settling *settling);
+
 /* Marks as tasks the ended jobs that ran at some moment between those Unix times. */
 int settle_mark_between(struct centre *centre, double from_s, double to_s, struct error *error);

@@ -119,7 +119,7 @@ class Accounts(StoreTest):
                          [([], 0)])
 
     def test_an_interrupted_import_leaves_the_store_whole(self):
-        rows = [row(job, job) for job in range(1, 25001)]
+        rows = [row(job, job) for job in range(1, 40001)]
         self.load(self.listing(row(1, 1)))
         with subprocess.Popen([SONDE, "import", "--db", self.db, "-"], stdin=subprocess.PIPE,
                               env=self.env, text=True) as process:
@@ -132,7 +132,7 @@ class Accounts(StoreTest):
         self.assertTrue(1 < len(listed) < len(rows))
         self.assertEqual(self.digest(listed[0].split()[0])["job"]["state"], "completed")
         self.load(self.listing(*rows))
-        self.assertEqual(len(self.sonde("jobs", "--db", self.db).stdout.splitlines()), 25001)
+        self.assertEqual(len(self.sonde("jobs", "--db", self.db).stdout.splitlines()), 40001)
 
     def test_a_folder_is_searched_for_all_that_holds_jobs(self):
         (self.dir / "runs").mkdir()
