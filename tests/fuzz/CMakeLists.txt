@@ -10,7 +10,7 @@ target_include_directories(fuzz_support PUBLIC ${PROJECT_SOURCE_DIR}/tests)
 target_link_libraries(fuzz_support PUBLIC server agent record)
 
 file(GLOB targets CONFIGURE_DEPENDS fuzz_*.c)
-foreach(need CURL:clickhouse MICROHTTPD:server OTF2:otf2)
+foreach(need CURL:clickhouse MICROHTTPD:server MICROHTTPD:wire OTF2:otf2)
   string(REPLACE ":" ";" need ${need})
   list(POP_FRONT need library name)
   if(NOT HAVE_${library})
