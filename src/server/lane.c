@@ -3,15 +3,12 @@
 #include <pthread.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/param.h>
 #include <unistd.h>
 
 enum {
     /* ClickHouse makes dozens of files for each commit. So where several write at once, and the
-     * lane keeps up, their requests are left to gather: the longer, the more they are. */
-    GATHER_US_PER_REQUEST = 10000,
-    SHORTEST_GATHER_US = 250000,
-    LONGEST_GATHER_US = 990000,
+     * lane keeps up, their requests are left to gather for this long. */
+    GATHER_US = 250000
 };
 
 struct hand {
@@ -58,8 +55,7 @@ static void *hand_main(void *context)
         for (size_t i = 0; i < count; i++)
             http_resume(hand->taken[i]);
         if (count > 1 && count < options->most_at_once && db_is_url(options->db))
-            usleep((useconds_t)MIN(MAX(count * GATHER_US_PER_REQUEST, SHORTEST_GATHER_US),
-                                   LONGEST_GATHER_US));
+            usleep(GATHER_US);
     }
     return NULL;
 }
