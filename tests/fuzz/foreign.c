@@ -62,14 +62,14 @@ static void check_series(const struct series *series)
     double last_start_s = -INFINITY;
     int status;
 
-    fuzz_require(series->name && series->unit);
+    require(series->name && series->unit);
     series_cursor_start(&cursor, series);
     while ((status = series_cursor_next(&cursor, &span, &error)) > 0) {
-        fuzz_require(span.start_s >= last_start_s && span.end_s >= span.start_s);
-        fuzz_require(!isnan(span.value));
+        require(span.start_s >= last_start_s && span.end_s >= span.start_s);
+        require(!isnan(span.value));
         last_start_s = span.start_s;
     }
-    fuzz_require(status == 0);
+    require(status == 0);
 }
 
 static bool is_index(int32_t index, size_t count)
@@ -83,29 +83,29 @@ static void check_thread(const struct job_mpi *mpi, const struct trace_thread *t
     int64_t last_start_ns = 0, count = 0, depth = 0;
     struct error error;
 
-    fuzz_require((size_t)thread->process < mpi->process_count);
+    require((size_t)thread->process < mpi->process_count);
     for (size_t i = 0; i < thread->block_count; i++) {
-        fuzz_require(trace_read_block(mpi, thread, i, &block, &error) == 0);
+        require(trace_read_block(mpi, thread, i, &block, &error) == 0);
         for (const struct trace_event *event = block.events; event < block.events + block.count;
              event++, count++) {
-            fuzz_require(event->start_ns >= last_start_ns && event->end_ns >= event->start_ns);
+            require(event->start_ns >= last_start_ns && event->end_ns >= event->start_ns);
             last_start_ns = event->start_ns;
             depth += (event->kind == TRACE_ENTER) - (event->kind == TRACE_LEAVE);
-            fuzz_require(depth >= 0);
+            require(depth >= 0);
             if (event->kind <= TRACE_INSTANT)
-                fuzz_require((size_t)event->region < mpi->region_count &&
-                             is_index(event->payload, block.payload_count));
+                require((size_t)event->region < mpi->region_count &&
+                        is_index(event->payload, block.payload_count));
             else
-                fuzz_require(is_index(event->peer, mpi->process_count) &&
-                             is_index(event->communicator, mpi->communicator_count));
+                require(is_index(event->peer, mpi->process_count) &&
+                        is_index(event->communicator, mpi->communicator_count));
         }
     }
-    fuzz_require(count == thread->event_count);
+    require(count == thread->event_count);
 }
 
 static void check_job(const struct job *job)
 {
-    fuzz_require(!isinf(job->duration_s) && !(job->duration_s < 0) && !isinf(job->start_unix_s));
+    require(!isinf(job->duration_s) && !(job->duration_s < 0) && !isinf(job->start_unix_s));
     for (size_t i = 0; i < job->node_count; i++)
         for (size_t j = 0; j < job->nodes[i]->series_count; j++)
             check_series(job->nodes[i]->series[j]);
@@ -158,7 +158,7 @@ static void write_as(const struct job *job, const char *name)
     if (format->write(job, path, &error) < 0 || !must_read_back(job, name))
         return;
     struct job *again = format_read(path, &error);
-    fuzz_require(again);
+    require(again);
     job_destroy(again);
 }
 
@@ -170,8 +170,8 @@ void foreign_report(struct job *job)
     struct error error;
     struct json json;
 
-    fuzz_require((rules = rules ?: rules_create(&error)));
-    fuzz_require((nowhere = nowhere ?: fopen("/dev/null", "we")));
+    require((rules = rules ?: rules_create(&error)));
+    require((nowhere = nowhere ?: fopen("/dev/null", "we")));
     if (!is_small(job) || clocks_align(job, &error) < 0)
         return;
     struct diagnosis *diagnosis = analysis_diagnose(job, rules, &error);
@@ -193,7 +193,7 @@ struct job *foreign_open(const char *path)
     struct error error = {""};
     struct job *job = format_read(path, &error);
 
-    fuzz_require(job || error.text[0]);
+    require(job || error.text[0]);
     if (job)
         check_job(job);
     return job;

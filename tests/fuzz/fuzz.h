@@ -6,17 +6,10 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "require.h"
+
 /* Each target defines this, and returns 0. */
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
-
-/* Unlike assert(), this holds in every type of build. */
-#define fuzz_require(condition)                                                 \
-    do {                                                                        \
-        if (!(condition)) {                                                     \
-            fprintf(stderr, "%s:%d: not %s\n", __FILE__, __LINE__, #condition); \
-            abort();                                                            \
-        }                                                                       \
-    } while (0)
 
 /* The bytes with a NUL after them, for the caller to free. */
 char *fuzz_text(const uint8_t *data, size_t size);

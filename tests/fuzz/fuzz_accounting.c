@@ -12,15 +12,15 @@ static int take_account_cb(const struct account *account, void *context, struct 
 {
     size_t *count = context;
 
-    fuzz_require(account->id && *account->id);
-    fuzz_require(!(account->duration_s < 0) && !(account->end_unix_s < account->start_unix_s));
+    require(account->id && *account->id);
+    require(!(account->duration_s < 0) && !(account->end_unix_s < account->start_unix_s));
     for (size_t i = 0; i < account_number_count; i++)
-        fuzz_require(!isinf(ACCOUNT_NUMBER(account, i)));
+        require(!isinf(ACCOUNT_NUMBER(account, i)));
     if ((*count)++ || account->nodes > 50)
         return 0;
 
     struct job *job = job_create();
-    fuzz_require(job);
+    require(job);
     if (account_describe(account, job, error) == 0)
         foreign_report(job);
     job_destroy(job);
@@ -30,7 +30,7 @@ static int take_account_cb(const struct account *account, void *context, struct 
 static void take_message_cb(size_t line, const char *message, void *context)
 {
     (void)context;
-    fuzz_require(line > 0 && *message);
+    require(line > 0 && *message);
 }
 
 /* Whatever was read can be written, and that can be read. */
@@ -42,8 +42,8 @@ static void read_cluster(const char *text)
 
     if (cluster_read_text(text, &cluster, &error) > 0) {
         cluster_write(&cluster, &written);
-        fuzz_require(cluster_read_text(buffer_text(&written), &again, &error) > 0);
-        fuzz_require(again.partition_count == cluster.partition_count);
+        require(cluster_read_text(buffer_text(&written), &again, &error) > 0);
+        require(again.partition_count == cluster.partition_count);
     }
     buffer_release(&written);
     cluster_release(&cluster);

@@ -60,11 +60,11 @@ static void start(struct node_run *run)
     char spool[PATH_MAX];
 
     snprintf(spool, sizeof(spool), "%s/spool", fuzz_folder());
-    fuzz_require(root_open(&run->root, fuzz_folder(), &error) == 0);
+    require(root_open(&run->root, fuzz_folder(), &error) == 0);
     if (node_meter_open(&premises->node, &run->root, &options, &error) < 0 ||
         !(run->roster.spool = spool_open(spool, SPOOL_LEAST_BYTES, &error)))
         return;
-    fuzz_require(census_open(&premises->census, &run->root) == 0);
+    require(census_open(&premises->census, &run->root) == 0);
     finder_open(&premises->finder, &run->root, fuzz_folder());
     /* To close a descriptor that has watches takes the kernel many milliseconds. */
     close(premises->finder.notices);
@@ -121,7 +121,7 @@ static void drain(struct spool *spool)
         struct bytes rest = bytes_of(&batches);
 
         while (rest.length)
-            fuzz_require(frame_take(&rest, &frame) == FRAME_READ);
+            require(frame_take(&rest, &frame) == FRAME_READ);
         spool_end_loan(spool, batches.length % 2 ? SPOOL_STORED : SPOOL_REJECTED);
     }
     buffer_release(&batches);
@@ -134,7 +134,7 @@ static void read_answer(struct bytes answer)
 
     watches_replace(&watches, text, 0);
     for (size_t i = 0; i < watches.count; i++)
-        fuzz_require(watches_interval_ns(&watches, watches.items[i].job, NULL, 0) > 0);
+        require(watches_interval_ns(&watches, watches.items[i].job, NULL, 0) > 0);
     free(watches.items);
     free(text);
 }
@@ -153,7 +153,7 @@ static void add_to_file(int *file, struct fuzz_piece piece)
     } else {
         pieces_put_frame(&contents, piece);
     }
-    fuzz_require(*file < 0 || write(*file, contents.data, contents.length) >= 0);
+    require(*file < 0 || write(*file, contents.data, contents.length) >= 0);
     buffer_release(&contents);
 }
 

@@ -25,7 +25,7 @@ static void open_dossier(struct bytes dossier)
 static void complain_cb(void *context, const struct error *complaint, bool is_loss)
 {
     (void)context, (void)is_loss;
-    fuzz_require(*complaint->text);
+    require(*complaint->text);
 }
 
 static void progress_cb(void *context, const char *what, double share)
@@ -37,8 +37,8 @@ static void require_json(const char *text, size_t length)
 {
     yajl_handle parser = yajl_alloc(NULL, NULL, NULL);
 
-    fuzz_require(yajl_parse(parser, (const uint8_t *)text, length) == yajl_status_ok &&
-                 yajl_complete_parse(parser) == yajl_status_ok);
+    require(yajl_parse(parser, (const uint8_t *)text, length) == yajl_status_ok &&
+            yajl_complete_parse(parser) == yajl_status_ok);
     yajl_free(parser);
 }
 
@@ -51,13 +51,13 @@ static void ask(struct centre *centre, const char *question, const char *format)
     size_t length = 0;
     FILE *out = open_memstream(&text, &length);
 
-    fuzz_require(out && filter_set(&filter, PARAMETER_FORMAT, format, &error) == 0);
-    fuzz_require(question_find(question)->answer(centre, &filter, out, &error) == 0);
+    require(out && filter_set(&filter, PARAMETER_FORMAT, format, &error) == 0);
+    require(question_find(question)->answer(centre, &filter, out, &error) == 0);
     fclose(out);
     if (strcmp(format, "json") == 0)
         require_json(text, length);
     else if (strcmp(format, "text") == 0)
-        fuzz_require(!memchr(text, '\033', length));
+        require(!memchr(text, '\033', length));
     free(text);
 }
 
@@ -70,10 +70,10 @@ static void import_and_ask(struct bytes file)
     struct error error;
     struct centre *centre = centre_open(fuzz_file("store", "", 0), DB_CREATE, rules, &error);
 
-    fuzz_require(centre);
+    require(centre);
     const char *path = fuzz_file("input", file.data, file.length);
-    fuzz_require(import_path(centre, path, &options, &counts, &error) == 0 &&
-                 import_finish(centre, &options, &error) == 0);
+    require(import_path(centre, path, &options, &counts, &error) == 0 &&
+            import_finish(centre, &options, &error) == 0);
     for (const char *const *question = questions; *question; question++)
         for (const char *const *format = formats; *format; format++)
             ask(centre, *question, *format);
@@ -86,7 +86,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
     struct error error;
 
-    fuzz_require(rules || (rules = rules_create(&error)));
+    require(rules || (rules = rules_create(&error)));
     if (size && *data == 'd')
         open_dossier((struct bytes){data + 1, size - 1, false});
     else if (size && *data == 'i')

@@ -16,7 +16,7 @@ static void parse_url(const char *url)
     struct error error;
 
     if (db_is_url(url) && link_open(&link, url, &error) == 0)
-        fuzz_require(link.shard_count && !strpbrk(link.database, "`'\\ "));
+        require(link.shard_count && !strpbrk(link.database, "`'\\ "));
     link_close(&link);
 }
 
@@ -35,7 +35,7 @@ static void read_answers(const uint8_t *data, size_t size)
     struct merger *merger = merger_create(&query, &columns, exchanges, SHARDS);
     while (merger_next(merger, &row, &error) > 0) {
         const struct load_row *load = row;
-        fuzz_require(strlen(load->cluster) + load->figures.length < size);
+        require(strlen(load->cluster) + load->figures.length < size);
         figures_read_loads(load, loads);
         figures_read_footprint(&(struct job_row){.figures = load->figures}, &footprint);
     }

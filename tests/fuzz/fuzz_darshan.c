@@ -10,7 +10,7 @@ static void list(const uint8_t *data, size_t size)
     struct buffer bytes = {0};
     struct error error;
 
-    fuzz_require((nowhere = nowhere ?: fopen("/dev/null", "we")));
+    require((nowhere = nowhere ?: fopen("/dev/null", "we")));
     buffer_append(&bytes, data, size);
     struct darshan_log *log = darshan_log_parse(&bytes, &error);
     if (!log)

@@ -14,16 +14,16 @@ static void check_names(const char *list, long count)
     const char *names[MOST_NAMES];
     char first[HOSTLIST_MAX_NAME_BYTES];
 
-    fuzz_require(hostlist_expand(&expanded, list) == count);
+    require(hostlist_expand(&expanded, list) == count);
     names[0] = expanded.data;
     for (long i = 1; i < count; i++)
         names[i] = names[i - 1] + strlen(names[i - 1]) + 1;
-    fuzz_require(hostlist_first(list, first) && strcmp(first, names[0]) == 0);
+    require(hostlist_first(list, first) && strcmp(first, names[0]) == 0);
 
     hostlist_format(&folded, names, (size_t)count);
     for (long i = 0; i < count; i++) {
-        fuzz_require(hostlist_holds(list, names[i]));
-        fuzz_require(hostlist_holds(buffer_text(&folded), names[i]));
+        require(hostlist_holds(list, names[i]));
+        require(hostlist_holds(buffer_text(&folded), names[i]));
     }
     buffer_release(&expanded);
     buffer_release(&folded);

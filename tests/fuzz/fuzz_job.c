@@ -31,7 +31,7 @@ static void add_rules_of_all_features(struct rules *rules)
                     count);
             buffer_printf(&yaml, "  - '{%s}'\n", feature->name);
         }
-    fuzz_require(rules_add(rules, "all", yaml.data, yaml.length, &error) == 0);
+    require(rules_add(rules, "all", yaml.data, yaml.length, &error) == 0);
     buffer_release(&yaml);
 }
 
@@ -41,7 +41,7 @@ static const struct rules *rules_of(bool all_features)
     struct error error;
 
     if (!made[all_features]) {
-        fuzz_require((made[all_features] = rules_create(&error)));
+        require((made[all_features] = rules_create(&error)));
         if (all_features)
             add_rules_of_all_features(made[all_features]);
     }
@@ -53,12 +53,12 @@ static void check_job(struct job *job, const struct rules *rules)
     struct replay_visitor drawing;
     struct error error;
 
-    fuzz_require(clocks_align(job, &error) == 0);
+    require(clocks_align(job, &error) == 0);
 
     struct sheet *timeline = timeline_start(job, &drawing, &error);
-    fuzz_require(timeline);
+    require(timeline);
     struct diagnosis *diagnosis = analysis_diagnose_with(job, rules, &drawing, &error);
-    fuzz_require(diagnosis && timeline_finish(timeline, &error) == 0);
+    require(diagnosis && timeline_finish(timeline, &error) == 0);
     check_text_and_json(diagnosis);
     check_page(diagnosis, timeline);
     timeline_destroy(timeline);
@@ -71,7 +71,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     struct error error;
     struct grid grid;
 
-    fuzz_require(grid_for_job(job, UINT32_MAX, &grid, &error) == 0);
+    require(grid_for_job(job, UINT32_MAX, &grid, &error) == 0);
     if (grid.length <= (size && data[0] == '+' ? MOST_BINS : USUAL_BINS))
         check_job(job, rules_of(size && data[0] == '*'));
     job_destroy(job);

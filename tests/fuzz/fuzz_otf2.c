@@ -15,7 +15,7 @@ const char *__asan_default_options(void)
 /* Under libFuzzer, the sanitizer puts a child's complaints in the working folder. */
 static void leave_working_folder(void)
 {
-    fuzz_require(chdir(fuzz_folder()) == 0);
+    require(chdir(fuzz_folder()) == 0);
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)

@@ -21,16 +21,15 @@ static void check_name(const char *name, const char *unit_text)
     struct column column;
     struct unit unit;
 
-    fuzz_require(metric == METRIC_FOREIGN || strcmp(metric_catalogue[metric].name, name) == 0);
-    fuzz_require(feature_find(name, &arena, &feature) ? feature.name != NULL
-                                                      : metric == METRIC_FOREIGN);
-    fuzz_require(!unit_parse(unit_text, &unit) || (unit.base && isnormal(unit.factor)));
-    fuzz_require(metric == METRIC_FOREIGN || !(unit_factor_to_metric(unit_text, metric) <= 0));
-    fuzz_require(mpi_role_of(name) == ROLE_STATE || strncmp(name, "MPI_", 4) == 0);
+    require(metric == METRIC_FOREIGN || strcmp(metric_catalogue[metric].name, name) == 0);
+    require(feature_find(name, &arena, &feature) ? feature.name != NULL : metric == METRIC_FOREIGN);
+    require(!unit_parse(unit_text, &unit) || (unit.base && isnormal(unit.factor)));
+    require(metric == METRIC_FOREIGN || !(unit_factor_to_metric(unit_text, metric) <= 0));
+    require(mpi_role_of(name) == ROLE_STATE || strncmp(name, "MPI_", 4) == 0);
 
     column_describe(&column, name, *unit_text ? unit_text : NULL, &arena);
     if (column.role == COLUMN_VALUES)
-        fuzz_require(isnormal(column.factor) && column.metric == metric_find(column.name));
+        require(isnormal(column.factor) && column.metric == metric_find(column.name));
     arena_release(&arena);
 }
 
@@ -46,7 +45,7 @@ static void check_payload(const char *format, const char *given, size_t given_by
     payload_describe(&from_kept, format, kept);
     /* Blanks may be Fortran's padding, and a text's length may be too large for any payload. */
     if (*format && !memchr(whole, ' ', sizeof(whole)) && !strstr(format, "%s"))
-        fuzz_require(strcmp(buffer_text(&from_whole), buffer_text(&from_kept)) == 0);
+        require(strcmp(buffer_text(&from_whole), buffer_text(&from_kept)) == 0);
     buffer_release(&from_whole);
     buffer_release(&from_kept);
 }
@@ -64,9 +63,9 @@ static const struct viewer *made_viewer(void)
 
     if (!diagnosis) {
         struct job *job = job_from_script(script, sizeof(script) - 1);
-        fuzz_require((diagnosis = analysis_diagnose(job, &none, &error)));
-        fuzz_require(viewer_prepare(&viewer, diagnosis, timeline_create(job, &error), &error) == 0);
-        fuzz_require(timeline_tile_count(viewer.timeline) > 2);
+        require((diagnosis = analysis_diagnose(job, &none, &error)));
+        require(viewer_prepare(&viewer, diagnosis, timeline_create(job, &error), &error) == 0);
+        require(timeline_tile_count(viewer.timeline) > 2);
         strcpy(viewer.token, "secret");
     }
     return &viewer;
@@ -77,14 +76,14 @@ static void check_request(const char *method, const char *path)
     struct http_reply reply = {.status = HTTP_OK};
 
     viewer_answer(made_viewer(), method, path, &reply);
-    fuzz_require(reply.status < HTTP_INTERNAL_ERROR && !reply.body.failed);
+    require(reply.status < HTTP_INTERNAL_ERROR && !reply.body.failed);
     if (reply.status == HTTP_OK)
-        fuzz_require(strncmp(path + (*path == '/'), "secret/", strlen("secret/")) == 0);
+        require(strncmp(path + (*path == '/'), "secret/", strlen("secret/")) == 0);
     if (reply.status == HTTP_OK && !reply.content_type) {
         struct bytes body = bytes_of(&reply.body);
         for (const char *comma = path; comma; comma = strchr(comma + 1, ','))
             bytes_take_counted(&body);
-        fuzz_require(!body.failed && !body.length);
+        require(!body.failed && !body.length);
     }
     buffer_release(&reply.body);
     buffer_release(&reply.headers);

@@ -20,9 +20,9 @@ static int check_file_cb(void *context, const struct io_file *file, struct error
 {
     (void)context;
     (void)error;
-    fuzz_require(file->path[0] == '/' || file->path[0] == '<');
+    require(file->path[0] == '/' || file->path[0] == '<');
     for (size_t i = 0; i < io_module_names[file->module].timer_count; i++)
-        fuzz_require(isfinite(file->timers[i]));
+        require(isfinite(file->timers[i]));
     return 0;
 }
 
@@ -31,7 +31,7 @@ static int check_operation_cb(void *context, const struct io_operation *operatio
 {
     (void)context;
     (void)error;
-    fuzz_require(operation->start_s >= 0 && operation->end_s >= operation->start_s);
+    require(operation->start_s >= 0 && operation->end_s >= operation->start_s);
     return 0;
 }
 
@@ -39,7 +39,7 @@ static int check_calls_cb(void *context, const struct mpi_calls *calls, struct e
 {
     (void)context;
     (void)error;
-    fuzz_require(calls->count > 0 && calls->nested_ns <= calls->time_ns);
+    require(calls->count > 0 && calls->nested_ns <= calls->time_ns);
     return 0;
 }
 
@@ -47,7 +47,7 @@ static void require_success(int status, const struct error *error)
 {
     if (status < 0)
         error_print(error);
-    fuzz_require(status >= 0);
+    require(status >= 0);
 }
 
 static void check_part(const char *path)
@@ -58,7 +58,7 @@ static void check_part(const char *path)
     struct error error;
 
     require_success(store_open(path, &job, &error), &error);
-    fuzz_require(job && job->complete);
+    require(job && job->complete);
     require_success(io_visit(job, &files, &error), &error);
     require_success(mpi_visit(&job->mpi, &(struct mpi_visitor){.calls = check_calls_cb}, &error),
                     &error);
@@ -74,12 +74,12 @@ static void follow_process(struct meter *meter, int folder_fd, const uint8_t *da
 {
     int fd = openat(folder_fd, "2147483647-1" PROBE_FILE_SUFFIX, O_RDWR | O_CREAT, 0600);
 
-    fuzz_require(fd >= 0 && flock(fd, LOCK_SH) == 0);
+    require(fd >= 0 && flock(fd, LOCK_SH) == 0);
     for (size_t halves = 1; halves <= 2; halves++) {
         size_t bytes = size * halves / 2;
-        fuzz_require(pwrite(fd, data, bytes, 0) == (ssize_t)bytes);
+        require(pwrite(fd, data, bytes, 0) == (ssize_t)bytes);
         if (halves == 2 && size < SEGMENT_BYTES && size % 2 == 0)
-            fuzz_require(ftruncate(fd, SEGMENT_BYTES) == 0);
+            require(ftruncate(fd, SEGMENT_BYTES) == 0);
         harvest_poll(meter->traffic.harvest);
     }
     close(fd);
@@ -130,14 +130,14 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     struct meter meter;
     struct error error;
 
-    fuzz_require(job && folder_fd >= 0);
+    require(job && folder_fd >= 0);
     require_success(meter_open(&meter, fuzz_folder(), &allocation, 0, &error), &error);
     meter.header.origin = anchor_now();
     meter.header.origin.monotonic_ns -= LATER_US * INT64_C(1000);
     meter.header.origin.cycles -= LATER_US * INT64_C(1000);
     part_writer_begin(meter.writer, &meter.header);
     probes.origin = meter.header.origin;
-    fuzz_require((meter.traffic.harvest = harvest_create(meter.writer, &probes)));
+    require((meter.traffic.harvest = harvest_create(meter.writer, &probes)));
     summary_start(job, (char *[]){"job", NULL}, 1, &allocation);
 
     follow_process(&meter, folder_fd, data, size);

@@ -39,7 +39,7 @@ static sqlite3 *open_copy(const struct buffer *record)
 {
     sqlite3 *sqlite;
 
-    fuzz_require(sqlite3_open(fuzz_file("job.sonde", record->data, record->length), &sqlite) == 0);
+    require(sqlite3_open(fuzz_file("job.sonde", record->data, record->length), &sqlite) == 0);
     sqlite3_exec(sqlite, "PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF; BEGIN", 0, 0, 0);
     return sqlite;
 }
@@ -50,7 +50,7 @@ static struct buffer close_copy(sqlite3 *sqlite)
     struct error error;
 
     sqlite3_exec(sqlite, "COMMIT", NULL, NULL, NULL);
-    fuzz_require(file_read(sqlite3_db_filename(sqlite, "main"), 1 << 26, &record, &error) == 0);
+    require(file_read(sqlite3_db_filename(sqlite, "main"), 1 << 26, &record, &error) == 0);
     sqlite3_close(sqlite);
     return record;
 }
@@ -64,7 +64,7 @@ static void unpack_cb(sqlite3_context *context, int count, sqlite3_value **value
     struct bytes body = block_unpack(&codec, packed);
     uint8_t *plain = calloc(1, 1 + body.length);
 
-    fuzz_require(count == 1 && plain && !body.failed);
+    require(count == 1 && plain && !body.failed);
     memcpy(plain + 1, body.data, body.length);
     sqlite3_result_blob64(context, plain, 1 + body.length, free);
     block_codec_release(&codec);
@@ -156,7 +156,7 @@ static void change_row(sqlite3 *sqlite, const char *table, enum change change, c
             ? sqlite3_mprintf("INSERT INTO %s SELECT * FROM %s", table, table)
             : sqlite3_mprintf("UPDATE %s SET \"%s\" = ?", table, sqlite3_column_name(row, column));
     char *sql = sqlite3_mprintf("%z WHERE rowid = %lld", start, sqlite3_column_int64(row, 0));
-    fuzz_require(sqlite3_prepare_v2(sqlite, sql, -1, &update, NULL) == SQLITE_OK);
+    require(sqlite3_prepare_v2(sqlite, sql, -1, &update, NULL) == SQLITE_OK);
     bind_value(update, change, value, row, column);
     sqlite3_finalize(row);
     sqlite3_step(update);
@@ -203,7 +203,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
                   piece.body);
     }
     store_open(fuzz_file("job.sonde", record.data, record.length), &job, &error);
-    fuzz_require(job || !is_sound);
+    require(job || !is_sound);
     stored_use(job, size);
     buffer_release(&record);
     return 0;

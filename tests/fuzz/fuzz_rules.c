@@ -24,8 +24,8 @@ static struct job *make_job(void)
     node->cores = 4;
     job->duration_s = 1200;
     for (int minute = 0; minute < 20; minute++)
-        fuzz_require(series_append(cpu, 60 * minute, minute < 10 ? 90 : 0) == 0 &&
-                     series_append(other, 60 * minute, 7) == 0);
+        require(series_append(cpu, 60 * minute, minute < 10 ? 90 : 0) == 0 &&
+                series_append(other, 60 * minute, 7) == 0);
     return job;
 }
 
@@ -34,17 +34,17 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     struct rules *rules = calloc(1, sizeof(*rules));
     struct error error;
 
-    fuzz_require(rules &&
-                 rules_add(rules, "earlier", earlier_rules, strlen(earlier_rules), &error) == 0);
+    require(rules &&
+            rules_add(rules, "earlier", earlier_rules, strlen(earlier_rules), &error) == 0);
     if (rules_add(rules, "mine", (const char *)data, size, &error) == 0) {
         struct job *job = make_job();
         struct diagnosis *diagnosis = analysis_diagnose(job, rules, &error);
-        fuzz_require(diagnosis);
+        require(diagnosis);
         check_text_and_json(diagnosis);
         diagnosis_destroy(diagnosis);
         job_destroy(job);
     } else {
-        fuzz_require(text_starts_with(error.text, "mine:"));
+        require(text_starts_with(error.text, "mine:"));
     }
     rules_destroy(rules);
     return 0;

@@ -49,15 +49,14 @@ static void complain_cb(void *context, const struct error *cause)
 static void do_tasks(void)
 {
     for (enum task_kind kind = 0; kind < TASK_KIND_COUNT; kind++)
-        fuzz_require(tasks_run(centre, kind, &(struct task_run){.complain = complain_cb}, &error) ==
-                     0);
+        require(tasks_run(centre, kind, &(struct task_run){.complain = complain_cb}, &error) == 0);
 }
 
 static const char *open_store(void)
 {
     const char *path = fuzz_file("store.db", empty_store.data, empty_store.length);
 
-    fuzz_require((centre = centre_open(path, DB_CREATE, stored_rules(), &error)));
+    require((centre = centre_open(path, DB_CREATE, stored_rules(), &error)));
     return path;
 }
 
@@ -77,15 +76,15 @@ static void start(void)
     const char *path = open_store();
 
     centre_close(centre);
-    fuzz_require(file_read(path, 1 << 26, &empty_store, &error) == 0);
+    require(file_read(path, 1 << 26, &empty_store, &error) == 0);
     service.options = (struct service_options){
         .rules = stored_rules(),
         .access = {.token_file = fuzz_file("tokens", TOKENS, strlen(TOKENS)),
                    .proxies = "127.0.0.1",
                    .user_header = "User",
                    .operators = "root"}};
-    fuzz_require((service.access = access_create(&service.options.access, &error)) &&
-                 (service.http = http_start(&options, &error)));
+    require((service.access = access_create(&service.options.access, &error)) &&
+            (service.http = http_start(&options, &error)));
     signal(SIGPIPE, SIG_IGN);
     atexit(stop);
 }
@@ -98,7 +97,7 @@ static void exchange(const struct buffer *request)
     int link = socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0);
     char reply[1 << 14];
 
-    fuzz_require(link >= 0 && connect(link, (const void *)&address, sizeof(address)) == 0);
+    require(link >= 0 && connect(link, (const void *)&address, sizeof(address)) == 0);
     if (write(link, request->data, request->length) > 0 && shutdown(link, SHUT_WR) == 0)
         while (read(link, reply, sizeof(reply)) > 0)
             continue;
@@ -130,7 +129,7 @@ static void add_gzip(struct buffer *body, struct bytes text)
     gzFile file = gzopen(path, "w1");
 
     gzwrite(file, text.data, (unsigned)text.length);
-    fuzz_require(gzclose(file) == Z_OK && file_read(path, 1 << 26, body, &error) == 0);
+    require(gzclose(file) == Z_OK && file_read(path, 1 << 26, body, &error) == 0);
 }
 
 static void add_to_body(struct buffer *body, struct fuzz_piece piece)
@@ -169,7 +168,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
             add_to_body(&body, piece);
         send_request(head, &body);
     }
-    fuzz_require(expiry_run(centre, centre_now_s(), centre_now_s(), &error) == 0);
+    require(expiry_run(centre, centre_now_s(), centre_now_s(), &error) == 0);
     centre_close(centre);
     return 0;
 }

@@ -38,7 +38,7 @@ static void check_rank_cb(void *context, const struct rank *rank, const char *en
                           size_t bytes)
 {
     (void)context;
-    fuzz_require(rank->name.number >= 0 && rank->launch_size >= 0);
+    require(rank->name.number >= 0 && rank->launch_size >= 0);
     environment_block_get(environment, bytes, "OMP_NUM_THREADS");
 }
 
@@ -49,7 +49,7 @@ static void look_at_hardware(struct survey *survey)
 
     counters_destroy(counters_create(&survey->root));
     counters_wanted_by(&survey->root, RECORDER);
-    fuzz_require(gpus);
+    require(gpus);
     gpu_source.open(gpus, survey);
     const char *environment = root_read(&survey->root, NULL, "proc/%d/environ", RECORDER);
     if (environment) {
@@ -66,16 +66,16 @@ static void start(struct scene *scene)
     struct error error;
     size_t count;
 
-    fuzz_require((scene->sampler = sampler_create(&options, &error)));
+    require((scene->sampler = sampler_create(&options, &error)));
     sampler_channels(scene->sampler, &count);
     scene->values = calloc(count + 1, sizeof(double));
     scene->last_values = calloc(count + 1, sizeof(double));
-    fuzz_require(scene->values && scene->last_values);
+    require(scene->values && scene->last_values);
     scene->ranks.found = check_rank_cb;
     scene->survey.hardware = &scene->survey.root;
-    fuzz_require(root_open(&scene->survey.root, fuzz_folder(), &error) == 0);
+    require(root_open(&scene->survey.root, fuzz_folder(), &error) == 0);
     for (size_t i = 0; i < ARRAY_LENGTH(fetched); i++) {
-        fuzz_require((scene->states[i] = calloc(1, fetched[i]->state_bytes)));
+        require((scene->states[i] = calloc(1, fetched[i]->state_bytes)));
         fetched[i]->open(scene->states[i], &scene->survey);
     }
     look_at_hardware(&scene->survey);
@@ -83,7 +83,7 @@ static void start(struct scene *scene)
 
 static void check_value(double value)
 {
-    fuzz_require(isnan(value) || (isfinite(value) && value >= 0));
+    require(isnan(value) || (isfinite(value) && value >= 0));
 }
 
 static void sample(struct scene *scene)
@@ -96,8 +96,7 @@ static void sample(struct scene *scene)
     sampler_read(scene->sampler, scene->values);
     for (size_t i = 0; i < count; i++) {
         check_value(scene->values[i]);
-        fuzz_require(channels[i].kind != SERIES_COUNTER ||
-                     !(scene->values[i] < scene->last_values[i]));
+        require(channels[i].kind != SERIES_COUNTER || !(scene->values[i] < scene->last_values[i]));
         scene->last_values[i] = fmax(scene->last_values[i], scene->values[i]);
     }
     sampler_io(scene->sampler);
@@ -117,7 +116,7 @@ static void finish(struct scene *scene)
     struct job *job = job_create();
     struct node *node = job ? job_node(job, "node") : NULL;
 
-    fuzz_require(node && sampler_describe(scene->sampler, job, node) == 0);
+    require(node && sampler_describe(scene->sampler, job, node) == 0);
     for (size_t i = 0; i < ARRAY_LENGTH(fetched); i++) {
         if (fetched[i]->describe)
             fetched[i]->describe(scene->states[i], &scene->survey, job, node);
@@ -142,7 +141,7 @@ static void put_file(const char *name, const char *text, size_t bytes)
 
     if (strlen(name) > MOST_PATH_BYTES || strstr(name, ".."))
         return;
-    fuzz_require(asprintf(&path, "%s/%s", fuzz_folder(), name) > 0);
+    require(asprintf(&path, "%s/%s", fuzz_folder(), name) > 0);
     for (char *slash = path + strlen(fuzz_folder()); (slash = strchr(slash + 1, '/'));) {
         *slash = '\0';
         mkdir(path, 0700);
@@ -150,7 +149,7 @@ static void put_file(const char *name, const char *text, size_t bytes)
     }
 
     FILE *file = fopen(path, "w");
-    fuzz_require(!file || (fwrite(text, 1, bytes, file) == bytes && fclose(file) == 0));
+    require(!file || (fwrite(text, 1, bytes, file) == bytes && fclose(file) == 0));
     free(path);
 }
 

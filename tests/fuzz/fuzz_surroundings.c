@@ -36,7 +36,7 @@ struct probe_process probe = {.settings.folder = "/dev/shm/probes"};
 
 void *probe_map_private(size_t bytes)
 {
-    fuzz_require(block_count < MOST_BLOCKS && (blocks[block_count] = calloc(1, bytes)));
+    require(block_count < MOST_BLOCKS && (blocks[block_count] = calloc(1, bytes)));
     return blocks[block_count++];
 }
 
@@ -71,12 +71,12 @@ static void read_scheduler(const char *answer)
     struct buffer nodes = {0};
     struct slurm_job job;
 
-    fuzz_require(!(allocation.cpus <= 0) && !(allocation.memory_bytes <= 0) &&
-                 !(allocation.time_limit_s <= 0));
-    fuzz_require(task.count >= 1 && task.local_count >= 1 && task.node_count >= 1);
+    require(!(allocation.cpus <= 0) && !(allocation.memory_bytes <= 0) &&
+            !(allocation.time_limit_s <= 0));
+    require(task.count >= 1 && task.local_count >= 1 && task.node_count >= 1);
     scheduler_list_nodes(&nodes);
     buffer_release(&nodes);
-    fuzz_require(!slurm_read_job(answer, "7", &job) || !(job.time_limit_s < 0));
+    require(!slurm_read_job(answer, "7", &job) || !(job.time_limit_s < 0));
     slurm_read_accounts(answer, 1700000000, &job);
 }
 
@@ -87,16 +87,16 @@ static void read_settings(char **command)
 
     if (invitation_import(&invitation, &error) == 0) {
         struct door_address address = door_address(invitation.run_id, invitation.job_id, NULL);
-        fuzz_require(address.bytes <= sizeof(address.socket) && invitation.interval_s >= 0);
+        require(address.bytes <= sizeof(address.socket) && invitation.interval_s >= 0);
         sampler_check_skip(invitation.skip, &error);
     }
-    fuzz_require(log_name_job_id(1) > 0);
+    require(log_name_job_id(1) > 0);
     log_name_launcher_rank();
     free(log_name_folder(&error));
     free(log_name_mpe_folder(&error));
 
     char *name = destination_default_name(*command ? *command : "", getenv("PBS_JOBID") ?: "", 1);
-    fuzz_require(name && !strchr(name, '/') && !strchr(".-", *name));
+    require(name && !strchr(name, '/') && !strchr(".-", *name));
     free(name);
 }
 
@@ -105,7 +105,7 @@ static size_t count_words(char *const *list)
     size_t count = 0;
 
     for (; list[count]; count++)
-        fuzz_require(!strchr(list[count], '\n'));
+        require(!strchr(list[count], '\n'));
     return count;
 }
 
@@ -115,9 +115,9 @@ static int check_start_cb(void *context, char *const *arguments, char *const *en
     char **command = context;
     size_t count = count_words(command);
 
-    fuzz_require(count_words(environment) < 2 * (size_t)MOST_LINES);
-    fuzz_require(arguments[0] == command[0] &&
-                 (!count || arguments[count_words(arguments) - 1] == command[count - 1]));
+    require(count_words(environment) < 2 * (size_t)MOST_LINES);
+    require(arguments[0] == command[0] &&
+            (!count || arguments[count_words(arguments) - 1] == command[count - 1]));
     return 0;
 }
 
@@ -141,8 +141,8 @@ static void read_as_probe(const char *text)
 
     path_walk(&path, text);
     path_finish(&path);
-    fuzz_require(path.text[0] == '/' && path.length < PROBE_NAME_BYTES &&
-                 !memmem(path.text, path.length, "/../", 4));
+    require(path.text[0] == '/' && path.length < PROBE_NAME_BYTES &&
+            !memmem(path.text, path.length, "/../", 4));
     payload_copy(payload, memcpy(probe_map_private(length + 1), text, length), length,
                  getenv("FORMAT") ?: "");
 }
@@ -156,7 +156,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     take_lines(&rest, variables);
     take_lines(&rest, command);
     const char *path = fuzz_file("file", rest, size - (size_t)(rest - input));
-    fuzz_require(chmod(path, 0700) == 0);
+    require(chmod(path, 0700) == 0);
     fitness_of(path);
     aim_node_files(variables, path);
 

@@ -30,9 +30,9 @@ static void try_frames(struct bytes in)
     batch_unpacked_bytes(in);
     for (enum frame_result result = FRAME_READ; stream && result == FRAME_READ;) {
         result = frame_take(&in, &taken);
-        fuzz_require(frame_read(stream, &storage, &read, &error) == result);
-        fuzz_require(result != FRAME_READ ||
-                     (read.type == taken.type && read.payload.length == taken.payload.length));
+        require(frame_read(stream, &storage, &read, &error) == result);
+        require(result != FRAME_READ ||
+                (read.type == taken.type && read.payload.length == taken.payload.length));
     }
     frame_is_cut_short(in);
     if (stream)
@@ -56,11 +56,11 @@ static void try_samples(struct bytes in)
     block_begin(&codec, times_us[0], rows);
     block_add_column(&codec, channels[0], values[0]);
     block_end(&codec, &again);
-    fuzz_require(block_open(&codec, bytes_of(&again), &reader, times_us[1]) == 0 &&
-                 block_next_column(&reader, &channels[1], values[1]) == 1);
-    fuzz_require(reader.rows == rows && channels[0] == channels[1] &&
-                 memcmp(times_us[0], times_us[1], rows * sizeof(int64_t)) == 0 &&
-                 memcmp(values[0], values[1], rows * sizeof(int64_t)) == 0);
+    require(block_open(&codec, bytes_of(&again), &reader, times_us[1]) == 0 &&
+            block_next_column(&reader, &channels[1], values[1]) == 1);
+    require(reader.rows == rows && channels[0] == channels[1] &&
+            memcmp(times_us[0], times_us[1], rows * sizeof(int64_t)) == 0 &&
+            memcmp(values[0], values[1], rows * sizeof(int64_t)) == 0);
     buffer_release(&again);
 }
 
@@ -73,7 +73,7 @@ static void try_events(struct bytes in)
     if (events_read_body(&events, &codec, in) == 0)
         for (size_t row = 0; row < (size_t)events.head.count; row++)
             if (io_codec_read_operation(&events, row, &operation))
-                fuzz_require(strlen(operation.path) < events.names.length);
+                require(strlen(operation.path) < events.names.length);
     events_release(&events);
 }
 
@@ -86,8 +86,8 @@ static void try_trace(struct bytes in)
     if (trace_decode(&codec, in, &(struct trace_maps){list, list, list, list, 0}, &block) < 0)
         return;
     for (size_t i = 0; i < block.count; i++)
-        fuzz_require(block.events[i].start_ns <= block.events[i].end_ns &&
-                     (!i || block.events[i - 1].start_ns <= block.events[i].start_ns));
+        require(block.events[i].start_ns <= block.events[i].end_ns &&
+                (!i || block.events[i - 1].start_ns <= block.events[i].start_ns));
 }
 
 static void try_sketch(struct bytes entries)
@@ -104,7 +104,7 @@ static void try_tokens(struct bytes in)
     const struct access_options options = {.token_file = fuzz_file("tokens", in.data, in.length)};
     struct access *access = access_create(&options, &error);
 
-    fuzz_require(!access || access_identify_token(access, "").role == ROLE_NONE);
+    require(!access || access_identify_token(access, "").role == ROLE_NONE);
     access_destroy(access);
 }
 
@@ -114,9 +114,9 @@ static void try_quantities(struct bytes in)
     double value;
 
     if (units_parse_duration(text, &value) == 0)
-        fuzz_require(value >= 0 && isfinite(value) && *units_duration(value).text);
+        require(value >= 0 && isfinite(value) && *units_duration(value).text);
     if (units_parse_bytes(text, &value) == 0)
-        fuzz_require(value >= 0 && isfinite(value) && *units_bytes(value).text);
+        require(value >= 0 && isfinite(value) && *units_bytes(value).text);
     free(text);
 }
 
@@ -129,13 +129,13 @@ static void try_text(struct bytes in)
 
     json_start(&json, out, JSON_IN_HTML);
     json_text(&json, NULL, text);
-    fuzz_require(json_finish(&json, &error) == 0 && fclose(out) == 0 && !strchr(written, '<'));
+    require(json_finish(&json, &error) == 0 && fclose(out) == 0 && !strchr(written, '<'));
 
     yajl_val parsed = yajl_tree_parse(written, NULL, 0);
-    fuzz_require(YAJL_IS_STRING(parsed));
+    require(YAJL_IS_STRING(parsed));
     text_make_printable(text);
     for (const char *at = text; *at; at += text_character_bytes(at))
-        fuzz_require(text_character_bytes(at) && (unsigned char)*at >= ' ' && *at != 0x7f);
+        require(text_character_bytes(at) && (unsigned char)*at >= ' ' && *at != 0x7f);
     yajl_tree_free(parsed);
     free(written);
     free(text);

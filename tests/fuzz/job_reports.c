@@ -18,8 +18,8 @@ static void require_json(const char *text, size_t bytes)
 {
     yajl_handle parser = yajl_alloc(NULL, NULL, NULL);
 
-    fuzz_require(yajl_parse(parser, (const unsigned char *)text, bytes) == yajl_status_ok);
-    fuzz_require(yajl_complete_parse(parser) == yajl_status_ok);
+    require(yajl_parse(parser, (const unsigned char *)text, bytes) == yajl_status_ok);
+    require(yajl_complete_parse(parser) == yajl_status_ok);
     yajl_free(parser);
 }
 
@@ -27,9 +27,9 @@ static void require_printable(const char *text, size_t bytes)
 {
     for (const char *at = text; at < text + bytes; at += text_character_bytes(at)) {
         unsigned char first = (unsigned char)at[0], second = (unsigned char)at[1];
-        fuzz_require(text_character_bytes(at));
-        fuzz_require(first == '\n' || (first >= ' ' && first != 0x7f));
-        fuzz_require(first != 0xc2 || second >= 0xa0);
+        require(text_character_bytes(at));
+        require(first == '\n' || (first >= ' ' && first != 0x7f));
+        require(first != 0xc2 || second >= 0xa0);
     }
 }
 
@@ -43,7 +43,7 @@ static void check_text(const struct diagnosis *diagnosis, const struct compariso
     io_text_write(&screen, diagnosis);
     mpi_text_write(&screen, diagnosis);
     comparison_write_text(&screen, comparison);
-    fuzz_require(!screen.text.failed && !screen.line.failed);
+    require(!screen.text.failed && !screen.line.failed);
     require_printable(screen.text.data, screen.text.length);
     buffer_release(&screen.text);
     buffer_release(&screen.line);
@@ -59,10 +59,10 @@ static void check_json(const struct diagnosis *diagnosis, const struct compariso
 
     json_start(&json, out, JSON_COMPACT);
     json_open_array(&json, NULL);
-    fuzz_require(document_write_long(&json, diagnosis, ~0U, &error) == 0);
+    require(document_write_long(&json, diagnosis, ~0U, &error) == 0);
     comparison_write_json(&json, NULL, comparison);
     json_close_array(&json);
-    fuzz_require(json_finish(&json, &error) == 0 && fclose(out) == 0);
+    require(json_finish(&json, &error) == 0 && fclose(out) == 0);
     require_json(text, bytes);
     free(text);
 }
@@ -72,8 +72,8 @@ void check_text_and_json(struct diagnosis *diagnosis)
     struct comparison comparison;
     struct error error;
 
-    fuzz_require(compare_runs(&comparison, (struct diagnosis *[]){diagnosis, diagnosis},
-                              (char *[]){"first", "second"}, 2, &error) == 0);
+    require(compare_runs(&comparison, (struct diagnosis *[]){diagnosis, diagnosis},
+                         (char *[]){"first", "second"}, 2, &error) == 0);
     check_text(diagnosis, &comparison);
     check_json(diagnosis, &comparison);
     arena_release(&comparison.arena);
@@ -91,12 +91,12 @@ void check_page(const struct diagnosis *diagnosis, const struct sheet *timeline)
     FILE *out = open_memstream(&text, &bytes);
     struct error error;
 
-    fuzz_require(page_write(out, diagnosis, timeline, PAGE_BYTES, &error) >= 0 && fclose(out) == 0);
+    require(page_write(out, diagnosis, timeline, PAGE_BYTES, &error) >= 0 && fclose(out) == 0);
 
     const char *data = strstr(text, opening);
-    fuzz_require(data);
+    require(data);
     data += strlen(opening);
     require_json(data, strcspn(data, "<"));
-    fuzz_require(text_starts_with(data + strcspn(data, "<"), "</script>\n"));
+    require(text_starts_with(data + strcspn(data, "<"), "</script>\n"));
     free(text);
 }

@@ -113,7 +113,7 @@ static void add_node(struct script *script)
     struct node *before = job->node_count ? last_node(script) : NULL;
     struct node *node = job->node_count < MOST_NODES ? job_node(job, script_text(script)) : before;
 
-    fuzz_require(node);
+    require(node);
     node->status = (enum node_status)script_index(script, 0, NODE_STATUS_COUNT);
     for (size_t i = 0; before && i < node_figure_count; i++)
         *node_figure(node, &node_figures[i]) = *node_figure(before, &node_figures[i]);
@@ -164,7 +164,7 @@ static void add_samples(struct script *script)
                        (i % period < high ? height : 0);
         if (series->kind == SERIES_COUNTER && series->sample_count && i)
             value = series->samples[series->sample_count - 1].value + value * step_s;
-        fuzz_require(series_append(series, script->time_s, value) == 0);
+        require(series_append(series, script->time_s, value) == 0);
         script->time_s += step_s;
     }
 }
@@ -214,7 +214,7 @@ static void set_account(struct script *script)
         ACCOUNT_NUMBER(&account, member) = script_number(script);
     else
         account.averages[member - account_number_count] = script_number(script);
-    fuzz_require(account_describe(&account, script->job, &error) == 0);
+    require(account_describe(&account, script->job, &error) == 0);
 }
 
 static void destroy_cluster(void *cluster)
@@ -228,7 +228,7 @@ static void describe_cluster(struct script *script)
 {
     struct cluster *cluster = calloc(1, sizeof(*cluster));
 
-    fuzz_require(cluster && job_adopt(script->job, cluster, destroy_cluster) == 0);
+    require(cluster && job_adopt(script->job, cluster, destroy_cluster) == 0);
     for (int i = 0; i < 2; i++) {
         struct partition *partition = cluster_partition(cluster, script_text(script));
         partition->special = (enum special_resource)script_index(script, 0, SPECIAL_COUNT);
@@ -288,9 +288,9 @@ struct job *job_from_script(const uint8_t *data, size_t size)
 {
     struct script script = {data, data + size, job_create(), .budget = BUDGET};
 
-    fuzz_require(script.job);
+    require(script.job);
     script_start_calls(&script);
     run_commands(&script);
-    fuzz_require(!script.job->arena.failed);
+    require(!script.job->arena.failed);
     return script.job;
 }

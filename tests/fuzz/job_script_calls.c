@@ -54,12 +54,12 @@ static int visit_profile(void *source, const struct mpi_visitor *visitor, struct
 
     for (size_t i = 0; i < calls->row_count; i++) {
         const struct row *row = &calls->rows[i];
-        fuzz_require((row->letter == 'c'   ? GIVE(visitor, calls, &row->calls)
-                      : row->letter == 'p' ? GIVE(visitor, pair, &row->pair)
-                      : row->letter == 'z' ? GIVE(visitor, sizes, &row->sizes)
-                      : row->letter == 'h' ? GIVE(visitor, heat, &row->heat)
-                      : row->letter == 'b' ? GIVE(visitor, pending, &row->pending)
-                                           : 0) == 0);
+        require((row->letter == 'c'   ? GIVE(visitor, calls, &row->calls)
+                 : row->letter == 'p' ? GIVE(visitor, pair, &row->pair)
+                 : row->letter == 'z' ? GIVE(visitor, sizes, &row->sizes)
+                 : row->letter == 'h' ? GIVE(visitor, heat, &row->heat)
+                 : row->letter == 'b' ? GIVE(visitor, pending, &row->pending)
+                                      : 0) == 0);
     }
     return 0;
 }
@@ -70,11 +70,11 @@ static int visit_files(void *source, const struct io_visitor *visitor, struct er
 
     for (size_t i = 0; i < calls->row_count; i++) {
         const struct row *row = &calls->rows[i];
-        fuzz_require((row->letter == 'f'   ? GIVE(visitor, file, &row->file)
-                      : row->letter == 'o' ? GIVE(visitor, operation, &row->operation)
-                      : row->letter == 'i' ? GIVE(visitor, heat, &row->io_heat)
-                      : row->letter == 'l' ? GIVE(visitor, stripes, &row->stripes)
-                                           : 0) == 0);
+        require((row->letter == 'f'   ? GIVE(visitor, file, &row->file)
+                 : row->letter == 'o' ? GIVE(visitor, operation, &row->operation)
+                 : row->letter == 'i' ? GIVE(visitor, heat, &row->io_heat)
+                 : row->letter == 'l' ? GIVE(visitor, stripes, &row->stripes)
+                                      : 0) == 0);
     }
     return 0;
 }
@@ -118,7 +118,7 @@ void script_start_calls(struct script *script)
     struct job *job = script->job;
 
     script->calls = calloc(1, sizeof(*script->calls));
-    fuzz_require(script->calls && job_adopt(job, script->calls, destroy_calls) == 0);
+    require(script->calls && job_adopt(job, script->calls, destroy_calls) == 0);
     job->mpi.source = job->io.source = script->calls;
     job->mpi.read_block = read_block;
     append_region(&job->mpi, "step", NULL);

@@ -14,7 +14,7 @@ const struct rules *stored_rules(void)
     static struct rules *rules;
     struct error error;
 
-    fuzz_require(rules || (rules = rules_create(&error)));
+    require(rules || (rules = rules_create(&error)));
     return rules;
 }
 
@@ -26,14 +26,14 @@ struct buffer stored_example(const char *name)
     char path[PATH_MAX];
 
     snprintf(path, sizeof(path), "%s/tests/store/format-1/%s", source ? source : ".", name);
-    fuzz_require(file_read(path, 1 << 20, &contents, &error) == 0);
+    require(file_read(path, 1 << 20, &contents, &error) == 0);
     return contents;
 }
 
 static int operation_cb(void *context, const struct io_operation *operation, struct error *error)
 {
     (void)error;
-    fuzz_require(operation->module < IO_MODULE_COUNT && operation->call < IO_CALL_COUNT);
+    require(operation->module < IO_MODULE_COUNT && operation->call < IO_CALL_COUNT);
     *(size_t *)context += strlen(operation->path);
     return 0;
 }
@@ -41,7 +41,7 @@ static int operation_cb(void *context, const struct io_operation *operation, str
 static int file_cb(void *context, const struct io_file *file, struct error *error)
 {
     (void)error;
-    fuzz_require(file->module < IO_MODULE_COUNT);
+    require(file->module < IO_MODULE_COUNT);
     *(size_t *)context += strlen(file->path);
     return 0;
 }
@@ -63,7 +63,7 @@ static void read_series(const struct node *node)
     for (size_t i = 0; i < node->series_count; i++) {
         series_cursor_start(&cursor, node->series[i]);
         while (series_cursor_next(&cursor, &span, &error) > 0)
-            fuzz_require(!isnan(span.value));
+            require(!isnan(span.value));
     }
 }
 
@@ -76,14 +76,14 @@ static bool is_index(int32_t index, int32_t lowest, size_t count)
 static void check_event(const struct job_mpi *mpi, const struct trace_block *block,
                         const struct trace_event *event)
 {
-    fuzz_require(event->kind < TRACE_KIND_COUNT && event->start_ns <= event->end_ns);
+    require(event->kind < TRACE_KIND_COUNT && event->start_ns <= event->end_ns);
     if (event->kind > TRACE_INSTANT)
-        fuzz_require(is_index(event->peer, MPI_ANY, mpi->process_count) &&
-                     is_index(event->communicator, MPI_NONE, mpi->communicator_count));
+        require(is_index(event->peer, MPI_ANY, mpi->process_count) &&
+                is_index(event->communicator, MPI_NONE, mpi->communicator_count));
     else
-        fuzz_require(is_index(event->region, 0, mpi->region_count) &&
-                     is_index(event->site, MPI_NONE, mpi->site_count) &&
-                     is_index(event->payload, MPI_NONE, block->payload_count));
+        require(is_index(event->region, 0, mpi->region_count) &&
+                is_index(event->site, MPI_NONE, mpi->site_count) &&
+                is_index(event->payload, MPI_NONE, block->payload_count));
 }
 
 static void read_trace(const struct job_mpi *mpi)
@@ -105,7 +105,7 @@ static void write_document(const struct diagnosis *diagnosis)
     struct error error;
     struct json json;
 
-    fuzz_require(out);
+    require(out);
     json_start(&json, out, JSON_COMPACT);
     document_write_long(&json, diagnosis, DOCUMENT_IO | DOCUMENT_MPI, &error);
     json_finish(&json, &error);

@@ -12,7 +12,7 @@ char *fuzz_text(const uint8_t *data, size_t size)
 {
     char *text = calloc(1, size + 1);
 
-    fuzz_require(text);
+    require(text);
     return size ? memcpy(text, data, size) : text;
 }
 
@@ -25,7 +25,7 @@ static int remove_entry(const char *path, const struct stat *status, int kind, s
 
 void fuzz_empty_folder(void)
 {
-    fuzz_require(nftw(fuzz_folder(), remove_entry, 16, FTW_DEPTH | FTW_PHYS) == 0);
+    require(nftw(fuzz_folder(), remove_entry, 16, FTW_DEPTH | FTW_PHYS) == 0);
 }
 
 static void remove_folder(void)
@@ -40,7 +40,7 @@ const char *fuzz_folder(void)
         const char *parent = getenv("TMPDIR");
 
         snprintf(folder, sizeof(folder), "%s/sonde-fuzz-XXXXXX", parent ? parent : "/tmp");
-        fuzz_require(mkdtemp(folder));
+        require(mkdtemp(folder));
         atexit(remove_folder);
     }
     return folder;
@@ -58,6 +58,6 @@ const char *fuzz_file(const char *name, const void *data, size_t size)
     }
 
     FILE *file = fopen(path, "w");
-    fuzz_require(file && (!size || fwrite(data, size, 1, file) == 1) && fclose(file) == 0);
+    require(file && (!size || fwrite(data, size, 1, file) == 1) && fclose(file) == 0);
     return path;
 }
